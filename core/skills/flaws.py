@@ -60,7 +60,7 @@ def _of_file(document: Document) -> Iterator[Flaw]:
     elif parts.before:
         yield Flaw("fences", "", "Text stands before the frontmatter. Make `---` the first line.")
     elif not parts.fenced or decoded.newline == "\r":
-        yield Flaw("fences", "", "The frontmatter must stand between two lines of exactly `---`, ended by LF or CRLF.")
+        yield Flaw("fences", "", "The frontmatter must be YAML between lines of exactly `---`, ended by LF or CRLF.")
 
 
 def _of_syntax(document: Document) -> Iterator[Flaw]:
@@ -74,6 +74,8 @@ def _of_syntax(document: Document) -> Iterator[Flaw]:
             yield Flaw("syntax", key, "The frontmatter has lines that belong to no key. Move them into the body.")
         elif field.reading == "loose":
             yield Flaw("syntax", key, f"`{key}` is not valid YAML, so it was read as plain text. Quote its value.")
+        elif field.reading == "unindented":
+            yield Flaw("syntax", key, f"`{key}` goes on in a line that is not indented, as YAML asks. Indent it.")
         elif field.reading == "misread":
             message = f"Other YAML readers cut `{key}` at its # or take its \\ for an escape. Put it in single quotes."
             yield Flaw("misread", key, message)

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 from .. import limits
 from ..errors import InvalidError
+from .text import with_line_feeds
+from .toml_head import as_yaml
 from .yaml_values import NotYamlError, Pair, Plain, Reader, Value, typed
 
 _KNOWN = "name|description|license|compatibility|metadata|allowed-tools|platforms|version|tags|author"
@@ -19,6 +21,11 @@ _LOOSE_CLOSING = re.compile(r"^[ \t]*+-{3,}+[ \t\r\xa0]*+(?:\n|\Z)|(?<![-\s|:])-
 _PREAMBLE = re.compile(r"(?:[\s\ufeff\u200b]++|<!--.*?-->)*+", re.DOTALL)
 _TITLE = re.compile(r"(?:(?:```|~~~)[^\n]*+\n|(?:#[^\n]*+\n\s*+){1,8}+)")
 _NOTE = re.compile(r"(?:(?!```|~~~|---)[^\s][^\n]*+\n){1,8}+\s*+")
+# Other marks around the keys. A doubled `---` is what pasting a whole YAML document between the fences leaves.
+_OTHER_OPENING = re.compile(
+    r"(?:(\+{3}|\*{3}|--)|(`{3}|~{3})(?i:ya?ml|toml)?|(---)(?:[ \t\r]*+\n---)?)[ \t\r]*+\n(?:[ \t\r]*+\n|#[^\n]*+\n)*+"
+    r"(?=[\w-]++[ \t]*+([:=]))"
+)
 _HEADING_THEN_PROSE = re.compile(r"\n\r?\n(?=(?:#{1,6} [^\n]*+\n(?:\r?\n)*+){1,4}+(\w[^\n]*+))")
 _BARE_KEYS = re.compile(r"name:[^\n]*+\ndescription:[^\n]*+\n(?:[ \t]*+\S[^\n]*+\n)*+")
 _BLANK_LINE = re.compile(r"[ \t\r]*+(?:\n|\Z)")
@@ -37,14 +44,14 @@ _HASH_WORD = re.compile(r"[ \t]#[^\s#]")
 _TEXT_KEYS = ("name", "description")
 _STATED = ("name:", "description:")
 
-Reading = Literal["yaml", "unportable", "misread", "loose"]
-"""`misread` is valid YAML that does not say what its author meant. `loose` is not YAML at all."""
+Reading = Literal["yaml", "unportable", "unindented", "misread", "loose"]
+"""`unindented` is YAML only to lenient readers, `misread` does not say what its author meant, `loose` is no YAML."""
 
 
 class Parts(NamedTuple):
     before: str
     head: str | None
-    """The lines between the fences, with line feeds. None when there is no frontmatter."""
+    """The lines between the fences, with line feeds, and as YAML if they were TOML. None without frontmatter."""
     body: str
     fenced: bool = True
     """Both fences are exactly `---`."""
@@ -60,6 +67,28 @@ class Field:
 
 
 def split(text: str) -> Parts:
+    return _between_other_marks(text) or _between_dashes(text)
+
+
+def _between_other_marks(text: str) -> Parts | None:
+    """These marks have other uses, so they count only at the very top, and only around a description."""
+    start = _past_preamble(text)
+    opening = _OTHER_OPENING.match(text, start)
+    if not opening or (opening[3] and opening[4] == ":" and not re.match(r"---\s*+---", opening[0])):
+        return None
+    mark, sign = opening[1] or opening[2] or opening[3], opening[4]
+    inside = text.index("\n", start) + 1
+    closing = re.compile(rf"^{re.escape(mark)}[ \t\r]*+(?:\n|\Z)", re.MULTILINE).search(text, opening.end())
+    head = re.sub(r"\A---.*\n", "", with_line_feeds(text[inside : closing.start()])) if closing else ""
+    if not closing or not re.search(rf"^description[ \t]*+{sign}", head, re.MULTILINE) or _swallowed_body(head):
+        return None
+    _check_head(head)
+    if sign == "=":
+        _check_head(head := as_yaml(head))
+    return Parts(text[:start], head, text[closing.end() :], fenced=False)
+
+
+def _between_dashes(text: str) -> Parts:
     if text.startswith(("---\n", "---\r\n")):
         start, inside = 0, text.index("\n") + 1
     elif found := _find_opening(text):
@@ -77,12 +106,7 @@ def split(text: str) -> Parts:
     end, fence = closing.end(), closing[0]
     if body_start := _swallowed_body(head):
         head, end, fence = head[:body_start], inside + body_start, ""
-    if len(head) > limits.FRONTMATTER_BYTES // 4 and len(head.encode()) > limits.FRONTMATTER_BYTES:
-        raise InvalidError(
-            f"The frontmatter is {len(head.encode()):,} bytes, past the limit of "
-            f"{limits.FRONTMATTER_BYTES // limits.KIB} KiB. Move the long values into the body."
-        )
-    _refuse_conflict(head)
+    _check_head(head)
     fences = (text[start:inside], fence)
     fenced = all(re.fullmatch(r"---[ \t]*(?:\r?\n)?", fence) for fence in fences) and head[-1:] in ("", "\n")
     if "\r" in head:
@@ -91,9 +115,22 @@ def split(text: str) -> Parts:
     return Parts(text[:start], head if head[-1:] in ("", "\n") else head + "\n", text[end:], fenced)
 
 
+def _check_head(head: str) -> None:
+    if len(head) > limits.FRONTMATTER_BYTES // 4 and len(head.encode()) > limits.FRONTMATTER_BYTES:
+        raise InvalidError(
+            f"The frontmatter is {len(head.encode()):,} bytes, past the limit of "
+            f"{limits.FRONTMATTER_BYTES // limits.KIB} KiB. Move the long values into the body."
+        )
+    _refuse_conflict(head)
+
+
+def _past_preamble(text: str) -> int:
+    return match.end() if (match := _PREAMBLE.match(text)) else 0
+
+
 def _find_opening(text: str) -> tuple[int, int] | None:
     """Where the opening fence starts and ends, past blank lines, comments, a title, a note or a chat's code fence."""
-    start = match.end() if (match := _PREAMBLE.match(text)) else 0
+    start = _past_preamble(text)
     if opening := _OPENING.match(text, start):
         return start, opening.end()
     _refuse_conflict(text[start : start + 9])
@@ -201,7 +238,8 @@ def _pieces(head: str) -> list[str]:
 
 def _as_meant(pair: Pair, source: str) -> Field:
     """A name or a description is text, even where YAML sees a comment, a list, a tag or an escape in it."""
-    field = Field(pair.key, pair.value, source, "yaml" if pair.portable else "unportable")
+    reading = "unportable" if not pair.portable else "yaml" if pair.indented else "unindented"
+    field = Field(pair.key, pair.value, source, reading)
     if pair.key.lower() not in _TEXT_KEYS or not (key := _KEY.match(source)) or _name(key) != pair.key:
         return field
     written = source[key.end() :]
@@ -212,7 +250,7 @@ def _as_meant(pair: Pair, source: str) -> Field:
         return Field(pair.key, _loose_text(written), source, "loose")
     cut = isinstance(pair.value, Plain) and pair.key.lower() == "description" and "#" in written
     if (cut and _HASH_WORD.search(_uncommented(written))) or (first[:1] == '"' and _DRIVE_PATH.search(written)):
-        valid = pair.portable and isinstance(typed(pair.value), str)
+        valid = reading == "yaml" and isinstance(typed(pair.value), str)
         return Field(pair.key, _loose_text(written), source, "misread" if valid else "loose")
     return field
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 from urllib.parse import unquote
 
 from .text import with_line_feeds
 
-_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d{1,3}[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
+_FENCE = re.compile(r"([ \t>]*+)((?:[-*+]|\d{1,3}[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _LINK = re.compile(
     r"\]\([ \t]*+(?:<([^<>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,100}+\)){1,500}+))"
@@ -18,31 +19,48 @@ _SUPPORT_PATH = re.compile(
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/#~$<{]")
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, int]]:
-    """Each line but the fences, with its number and that of its block's opening fence, or 0 in prose."""
-    fence, opened = "", 0
-    for number, line in enumerate(with_line_feeds(text).split("\n"), 1):
-        match = _FENCE.match(line)
-        if match and not fence:
-            fence, opened = match[1], number
-        elif match and match[1].startswith(fence) and not match[2].strip():
-            fence, opened = "", 0
-        else:
-            yield number, line, opened
+class Fences:
+    """Tells, line by line, whether Markdown is inside a code block."""
+
+    def __init__(self) -> None:
+        self.open = ""
+        self._quotes = 0
+
+    def read(self, line: str) -> Literal["prose", "opening", "code", "closing"]:
+        if self._quotes and not line.lstrip().startswith(">"):
+            # A block in a quotation ends with the quotation.
+            self.open, self._quotes = "", 0
+        if ("```" in line or "~~~" in line) and (match := _FENCE.match(line)):
+            lead, bullet, fence, rest = match.groups()
+            if not self.open:
+                self.open, self._quotes = fence, lead.count(">")
+                return "opening"
+            if fence.startswith(self.open) and lead.count(">") == self._quotes and not (bullet or rest.strip()):
+                self.open, self._quotes = "", 0
+                return "closing"
+        return "code" if self.open else "prose"
+
+    def holds(self, line: str) -> bool:
+        return self.read(line) != "prose"
 
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     """The numbered lines that lie outside code blocks."""
-    return ((number, line) for number, line, block in _lines(text) if not block)
+    fences = Fences()
+    return (
+        (number, line) for number, line in enumerate(with_line_feeds(text).split("\n"), 1) if not fences.holds(line)
+    )
 
 
 def code_blocks(text: str) -> list[str]:
     """The content of each fenced block, without its fences."""
-    blocks: dict[int, list[str]] = {}
-    for _, line, block in _lines(text):
-        if block:
-            blocks.setdefault(block, []).append(line)
-    return ["\n".join(lines) for lines in blocks.values()]
+    fences, blocks = Fences(), list[list[str]]()
+    for line in with_line_feeds(text).split("\n"):
+        if (kind := fences.read(line)) == "opening":
+            blocks.append([])
+        elif kind == "code":
+            blocks[-1].append(line)
+    return ["\n".join(lines) for lines in blocks if lines]
 
 
 def links(text: str) -> list[str]:

@@ -3,10 +3,8 @@
 from ..errors import InvalidError
 from .document import Document, read_skill
 from .flaws import Flaw, flaws_of
-from .names import is_legal, legal_name, name_problem
+from .names import is_legal, legal_name
 from .repair import mended
-
-__all__ = ["check_edit", "make_valid", "name_problem"]
 
 _SHRINKS_FROM = 500
 

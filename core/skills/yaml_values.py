@@ -47,6 +47,8 @@ class Pair(NamedTuple):
     line: int
     portable: bool
     """It has no anchor, alias, tag, repeated key or number past JSON's range, all of which strict hosts refuse."""
+    indented: bool
+    """What goes on in another line, in quotes or brackets, is indented. YAML 1.2 demands that, and libyaml does not."""
 
 
 class Reader:
@@ -55,24 +57,25 @@ class Reader:
     def __init__(self) -> None:
         self._anchors: dict[str, tuple[Value, int, int]] = {}
         self._size = self._aliased = self._deepest = 0
-        self._portable = True
+        self._portable = self._indented = True
+        self._lines: list[str] = []
         self._next: Callable[[], Any] = lambda: None
 
     def pairs(self, text: str) -> list[Pair]:
         if _UNSAFE.search(text):
             raise NotYamlError
-        self._next = _LOADER(text).get_event
+        self._next, self._lines = _LOADER(text).get_event, text.split("\n")
         found: list[Pair] = []
         try:
             self._next()
             if type(self._next()) is yaml.StreamEndEvent:
                 return found
-            if type(self._next()) is not yaml.MappingStartEvent:
+            if type(root := self._next()) is not yaml.MappingStartEvent:
                 raise NotYamlError
             while type(event := self._next()) is not yaml.MappingEndEvent:
-                self._portable = True
-                key, value = self._key(event), self._value(self._next(), 1)
-                found.append(Pair(key, value, event.start_mark.line, self._portable))
+                self._portable = self._indented = True
+                key, value = self._key(event), self._value(self._next(), 1, _margin(root, -1))
+                found.append(Pair(key, value, event.start_mark.line, self._portable, self._indented))
             self._next()
             if type(self._next()) is not yaml.StreamEndEvent:
                 raise NotYamlError
@@ -87,7 +90,8 @@ class Reader:
         self._portable &= not (event.tag or event.anchor)
         return event.value
 
-    def _value(self, event: Any, depth: int) -> Value:
+    def _value(self, event: Any, depth: int, margin: int) -> Value:
+        """`margin` is the column of the block that holds the value."""
         if type(event) is yaml.AliasEvent:
             return self._alias(event.anchor or "", depth)
         size, deepest, self._deepest = self._size, self._deepest, 0
@@ -95,32 +99,45 @@ class Reader:
         self._size += 4
         self._portable &= not (event.tag or event.anchor)
         value: Value
+        last = event
         if type(event) is yaml.ScalarEvent:
             self._size += len(event.value)
             value = event.value if event.style or event.tag else Plain(event.value)
             self._portable &= not (isinstance(value, Plain) and _is_outlandish(value))
         elif type(event) is yaml.SequenceStartEvent:
             value = []
-            while type(item := self._next()) is not yaml.SequenceEndEvent:
-                value.append(self._value(item, depth + 1))
+            while type(last := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._value(last, depth + 1, _margin(event, margin)))
         else:
-            value = self._mapping(depth)
+            value, last = self._mapping(depth, _margin(event, margin))
+        if last.end_mark.line > event.start_mark.line:
+            self._check_indent(event, last, margin)
         if event.anchor:
             self._anchors[event.anchor] = (value, self._size - size, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
         return value
 
-    def _mapping(self, depth: int) -> dict[str, Value]:
+    def _check_indent(self, first: Any, last: Any, margin: int) -> None:
+        lines = self._lines[first.start_mark.line + 1 : last.end_mark.line + 1]
+        if first is not last and first.flow_style:
+            # A comment may start anywhere, and readers agree to let a closing bracket do so.
+            lines = [line for line in lines if not line.lstrip().startswith(("#", "]", "}"))]
+        elif first is not last or first.style not in ("'", '"'):
+            return
+        self._indented &= all(line.startswith(" " * (margin + 1)) for line in lines if line.strip(" "))
+
+    def _mapping(self, depth: int, margin: int) -> tuple[dict[str, Value], Any]:
+        """With the event that ends it."""
         mapping: dict[str, Value] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
-            key, value = self._key(event), self._value(self._next(), depth + 1)
+            key, value = self._key(event), self._value(self._next(), depth + 1, margin)
             merges = key == "<<" and not event.style
             self._portable &= key not in mapping and not merges
             if merges and isinstance(value, dict):
                 mapping = value | mapping
             else:
                 mapping[key] = value
-        return mapping
+        return mapping, event
 
     def _alias(self, anchor: str, depth: int) -> Value:
         if anchor not in self._anchors:
@@ -141,6 +158,10 @@ class Reader:
         self._deepest = max(self._deepest, depth)
         if depth > DEPTH:
             raise InvalidError(f"The frontmatter is nested past the limit of {DEPTH} levels deep. Flatten it.")
+
+
+def _margin(collection: Any, outer: int) -> int:
+    return outer if collection.flow_style else collection.start_mark.column
 
 
 def _is_outlandish(text: str) -> bool:

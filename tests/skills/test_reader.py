@@ -49,6 +49,7 @@ DESCRIPTIONS = {
     " 'Sum up the users' week.'": "Sum up the users' week.",
     ' "Cut 12" boards."': 'Cut 12" boards.',
     r' "Clear c:\temp\new."': r"Clear c:\temp\new.",
+    ' "Sort mail\nand file it."': "Sort mail and file it.",
     ' "Never closed': "Never closed",
     ' "Say "go" now." # note': 'Say "go" now.',
     " 'It''s fine.'": "It's fine.",
@@ -97,6 +98,13 @@ FILES = [
     "Tidy up.\n\n---\nname: a form to fill in\n",
     f"<!-- a --- b -->\n<!-- c -->\n---\n{HEAD}---\n{BODY}",
     f"```markdown\n---\n{HEAD}---\n{BODY}```\n",
+    f"```yaml\n{HEAD}```\n{BODY}",
+    f"---\n---\n{HEAD}---\n{BODY}",
+    f"***\n{HEAD}***\n{BODY}",
+    f"+++\n{HEAD}+++\n{BODY}",
+    f'+++\nname = "tidy"\ndescription = """\nTidy\nup."""\n+++\n{BODY}'.replace("\n", "\r\n"),
+    f"---\nname = tidy\ndescription = Tidy up.\n---\n{BODY}",
+    "```yaml\nname: a sample\non: push\n```\nTidy up.\n",
     f"---\n{HEAD}---\n{BODY}".replace("\n", "\r"),
     f"---\n{HEAD}---\n{BODY}".replace("\n", "\r\r\n"),
     f"---\r\n{HEAD}---\r\n{BODY}",
@@ -156,6 +164,31 @@ def test_a_rule_in_the_body_does_not_stand_in_for_a_missing_fence():
     assert fixed(f"---\n{HEAD}{body}".encode(), "tidy").decode() == f"---\n{HEAD}---\n{body}"
     commented = read_skill(f"---\n{HEAD}\n# A comment\nwhen to use: always\n---\n{BODY}".encode(), "tidy")
     assert (commented.body, commented.frontmatter["when to use"]) == (BODY, "always")
+
+
+def test_toml_becomes_yaml_with_its_types_and_comments():
+    toml = 'description = "Go." # mine\nname = "tidy"\ndisable-model-invocation = true\n[metadata]\nteam = "1"\n'
+    assert fixed(f"+++\n{toml}+++\nBody\n".encode(), "tidy").decode() == (
+        '---\ndescription: Go.\nname: tidy\ndisable-model-invocation: true\nmetadata:\n  team: "1"\n'
+        '# description = "Go." # mine\n---\nBody\n'
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "valid"),
+    [
+        ('license: "a\n\n b"', True),
+        ('license: "a\nb"', False),
+        ("metadata:\n  a: 'b\n   c'", True),
+        ("metadata:\n  a: 'b\n  c'", False),
+        ("tags: [\n  a,\n# note\n]", True),
+        ("tags: [a,\nb]", False),
+    ],
+)
+def test_a_value_that_goes_on_unindented_is_not_yaml_1_2_and_is_repaired(lines, valid):
+    data = f"---\n{HEAD}{lines}\n---\n{BODY}".encode()
+    assert (conform(data, "tidy").data == data) == valid
+    assert read_skill(fixed(data, "tidy"), "tidy").frontmatter == read_skill(data, "tidy").frontmatter
 
 
 def test_a_fix_touches_only_the_flawed_key():
