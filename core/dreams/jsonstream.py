@@ -9,7 +9,8 @@ WINDOW = 1 << 20
 """A value of up to this many characters is read whole."""
 
 _DECODER = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"\s*+")
+# Files that were joined keep their byte order marks.
+_SPACE = re.compile(r"[\s\ufeff]*+")
 # A surrogate pair is taken together, so that no piece of a long string ends inside one.
 _STRING_PIECE = re.compile(
     r'(?:[^"\\]++|\\u[dD][89abAB]\w\w(?:\\u\w{4}|(?=[^\\]|\\[^u]))|\\u(?![dD][89abAB])\w{4}|\\[^u])*+'

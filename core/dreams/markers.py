@@ -8,13 +8,15 @@ from typing import cast
 
 from ..errors import InvalidError
 from ..library.operations import MemoryOperation, MemoryTarget, Operation, SkillOperation
-from .reading import Fences, Passage
+from ..skills.links import Fences
+from ..skills.text import with_line_feeds
+from .reading import Passage
 from .records import Evidence, Idea, Skipped
 
 KINDS = ("memory", "user", "fact", "skill")
 LONGEST_MARKER = 20_000
 
-_LEAD = r"[\s\ufeff\u200b]*+(?:(?:[-*+•]|\d{1,3}[.)])\s++|[-•])?"
+_LEAD = r"[\s\ufeff\u200b]*+(?:(?:[*+]|\d{1,3}[.)])\s++|[-–—•◦▪‣·]\s*+)?(?:\[[ xX]\]\s++)?"
 _KIND = "|".join(KINDS)
 _MARKER = re.compile(rf"{_LEAD}dream\s*+:\s*+({_KIND})\s*+:(.*)", re.IGNORECASE | re.DOTALL)
 _ATTEMPT = re.compile(
@@ -32,7 +34,7 @@ def find_markers(passages: Iterable[Passage]) -> Iterator[Idea | Skipped]:
         if passage.quoted or (":" not in passage.text and "：" not in passage.text):
             continue
         fences = Fences()
-        for line in re.split(r"\r\n?|\n", _COLOUR.sub("", passage.text)):
+        for line in with_line_feeds(_COLOUR.sub("", passage.text)).split("\n"):
             if not fences.holds(line) and (found := _read_line(passage, line)):
                 yield found
 

@@ -5,20 +5,20 @@ import io
 import json
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InvalidError
+from ..skills.links import Fences
 from ..skills.secrets import MASK
-from ..skills.text import decode
+from ..skills.text import decode, with_line_feeds
 from ..store.hermes_sessions import SIGNATURE, hermes_messages
 from .jsonstream import WINDOW, JsonStream
 from .records import Skipped, Source
 from .transcripts import Role, Said, Transcript
 
-_FENCE = re.compile(r"[ \t]*+(?:(?:[-*+]|\d{1,3}[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
 _KEY_LINE = re.compile(r"[\s>]*+[A-Za-z0-9+/=]++\s*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -33,22 +33,6 @@ class Passage(NamedTuple):
     role: Role
     text: str
     quoted: bool = False
-
-
-class Fences:
-    """Tells, line by line, whether Markdown is inside a code block."""
-
-    def __init__(self) -> None:
-        self.open = ""
-
-    def holds(self, line: str) -> bool:
-        match = _FENCE.match(line) if "```" in line or "~~~" in line else None
-        if match and not self.open:
-            self.open = match[1]
-        elif match and match[1].startswith(self.open) and not match[2].strip():
-            self.open = ""
-            return True
-        return bool(self.open)
 
 
 class Reader:
@@ -99,7 +83,8 @@ class Reader:
     def _is_json(self, head: str) -> bool:
         if self.path.suffix.lower() in _TRANSCRIPTS:
             return head.lstrip().startswith(("{", "[")) or "\n{" in head
-        return bool(re.match(r'\s*\{[^\n]*"(?:role|type|messages)"\s*:', head))
+        # Notes may start with a line of JSON too, but they do not go on with one.
+        return bool(re.match(r'\s*+\{(?=[^\n]*"(?:role|type|messages)"\s*:)[^\n\r]*+\s*+(?:\{|\Z)', head))
 
     def _piece(self) -> str:
         """The next line, or the next part of a very long one."""
@@ -135,10 +120,15 @@ class Reader:
         while text := self._piece():
             if not text.strip():
                 continue
+            spread = first and self._opens_document(text.strip())
             try:
-                for role, said in self._record(transcript, text, first):
-                    yield Passage(self._shown, self._line, role, printable(said), quoted=role == "tool")
+                for said in _records(transcript, text, self._block if spread else self._rest_of_line):
+                    # The stream reads ahead, so a document spread over many lines is cited as a whole.
+                    yield self._passage(1 if spread else self._line, said)
             except (ValueError, RecursionError):
+                if spread:
+                    self._report(0, "its JSON is broken or cut short, and was read only up to that place.")
+                    break
                 broken.append(self._line)
             while self._rest_of_line():
                 pass
@@ -157,38 +147,57 @@ class Reader:
             self._line += 1
             with suppress(ValueError, TypeError, RecursionError):
                 message["tool_calls"] = json.loads(message.get("tool_calls") or "[]")
-            for role, said in transcript.read(message):
-                yield Passage(self._shown, int(message["id"]), role, printable(said), quoted=role == "tool")
+            for said in transcript.read(message):
+                yield self._passage(int(message["id"]), said)
 
-    def _record(self, transcript: Transcript, text: str, first: bool) -> Iterator[Said]:
-        spread = first and (text.strip() == "{" or text.lstrip().startswith("["))
-        if self._line_ended and not spread:
-            yield from transcript.read(json.loads(text, strict=False))
-            return
-        stream = JsonStream(text, self._block if spread else self._rest_of_line)
-        if spread:
-            # The stream reads ahead, so a document spread over many lines is cited as a whole.
-            self._line = 1
-        if stream.peek() == "[":
-            for item in stream.items():
-                yield from transcript.read(item)
-            return
-        record: dict[str, object] = {}
-        for key in stream.keys():  # noqa: SIM118
-            if key == "messages" and stream.peek() == "[":
-                for message in stream.items():
-                    yield from transcript.read({"messages": [message]})
-            else:
-                value = stream.value()
-                if len(record) < 200:
-                    record[key] = value
-        yield from transcript.read(record)
+    def _passage(self, line: int, said: Said) -> Passage:
+        return Passage(self._shown, line, said.role, printable(said.text), quoted=said.role == "tool")
+
+    def _opens_document(self, line: str) -> bool:
+        """Whether a file's first line starts JSON that goes on in the next, and is not just a broken line of JSONL."""
+        if line.startswith("["):
+            return line[1:].lstrip()[:1] in ("", "{") and not line.endswith("]")
+        return line == "{" or (self.path.suffix.lower() == ".json" and line[0] == "{" and line[-1] in ",[{")
 
     def _block(self) -> str:
         return self._file.read(WINDOW)
 
     def _report(self, line: int, why: str) -> None:
         self.problems.append(Skipped(f"{self._shown}:{line}" if line else self._shown, why, fault=False))
+
+
+def _records(transcript: Transcript, text: str, more: Callable[[], str]) -> Iterator[Said]:
+    """From all the JSON values in `text` and in what `more` gives: messages, sessions, or lists of either."""
+    try:
+        whole = json.loads(text, strict=False) if len(text) < WINDOW and text.startswith("{") else None
+    except ValueError:
+        whole = None
+    if whole is not None:
+        yield from transcript.read(whole)
+        return
+    stream = JsonStream(text, more)
+    while first := stream.peek():
+        if first == "[":
+            for item in stream.items():
+                yield from transcript.read(item)
+        elif first == "{":
+            yield from _record(transcript, stream)
+        else:
+            stream.value()
+
+
+def _record(transcript: Transcript, stream: JsonStream) -> Iterator[Said]:
+    """A session's messages one by one, so that a long one loses none and a broken one keeps its start."""
+    record: dict[str, object] = {}
+    for key in stream.keys():  # noqa: SIM118
+        if key == "messages" and stream.peek() == "[":
+            for message in stream.items():
+                yield from transcript.read({"messages": [message]})
+        else:
+            value = stream.value()
+            if len(record) < 200:
+                record[key] = value
+    yield from transcript.read(record)
 
 
 def printable(text: str) -> str:
@@ -199,5 +208,5 @@ def printable(text: str) -> str:
 def text_passages(text: str, name: str) -> Iterator[Passage]:
     """Text that was handed over directly."""
     fences = Fences()
-    for number, line in enumerate(re.split(r"\r\n?|\n", printable(text)), 1):
+    for number, line in enumerate(with_line_feeds(printable(text)).split("\n"), 1):
         yield Passage(name, number, "note", line, fences.holds(line))

@@ -37,6 +37,8 @@ def markers_in(path):
         "- DREAM: memory:",
         "  * DREAM: memory:",
         "2. DREAM: memory:",
+        "- [ ] DREAM: memory:",
+        "◦ DREAM: memory:",
     ],
 )
 def test_a_marker_has_any_letter_case_and_an_optional_indent_or_bullet(start):
@@ -61,6 +63,8 @@ def test_every_spelling_of_a_path_means_the_skill(path):
         f"~~~\n{NO}\n~~~",
         f"````md\n```\n{NO}\n```\n{NO}\n````",
         f"- ```\n  {NO}\n  ```",
+        f"```\n> ```\n- ```\n{NO}\n```",
+        f"> ```\n> {NO}",
         "Dreams are reviewed by a user: always.",
         "Total memory: 4 GB",
     ],
@@ -164,11 +168,19 @@ HERMES = [
         (json.dumps({"system_prompt": NO, "messages": HERMES}, indent=2), ".json"),
         (json.dumps(HERMES), ".json"),
         (jsonl(*HERMES), ".txt"),
+        ("\n".join(json.dumps(message, indent=2) for message in HERMES), ".jsonl"),
+        (jsonl(HERMES[:2], HERMES[2:]), ".jsonl"),
+        ("\ufeff".join(map(json.dumps, HERMES)), ".jsonl"),
+        (f'{{"id": "s",\n"messages": {json.dumps(HERMES)}}}', ".json"),
     ],
-    ids=["export", "session log", "list", "gateway log"],
+    ids=["export", "session log", "list", "gateway log", "through jq", "lists", "joined", "wrapped"],
 )
 def test_hermes_exports_are_read(dreams, text, suffix):
     assert [quote for _, quote in markers_in(dreams.source(text, suffix))] == [YES, ALSO]
+
+
+def test_notes_that_start_with_a_line_of_json_are_still_notes(dreams):
+    assert markers_in(dreams.source(f'{{"type": "preference"}}\n{YES}\n')) == [(2, YES)]
 
 
 def test_the_database_of_hermes_is_read_and_left_as_it_is(dreams, tmp_path):
