@@ -4,7 +4,6 @@ import gc
 import pickle
 import subprocess
 import sys
-from array import array
 from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import IO, cast
@@ -90,8 +89,8 @@ def _send(value: object, pipe: IO[bytes]) -> None:
 
 
 def _analyse(skills: list[Skill], analyser: Analyser) -> Batch:
-    in_about: defaultdict[int, array[int]] = defaultdict(array("H").__copy__)
-    in_text: defaultdict[int, array[int]] = defaultdict(array("H").__copy__)
+    in_about: defaultdict[int, list[int]] = defaultdict(list)
+    in_text: defaultdict[int, list[int]] = defaultdict(list)
     sequences: list[bytes] = []
     unread: set[int] = set()
     for skill in skills:
@@ -110,7 +109,7 @@ def _analyse(skills: list[Skill], analyser: Analyser) -> Batch:
     return Batch(join_terms(in_about, in_text), sequences, analyser.stems(" ".join(map(about, skills))), unread)
 
 
-def _post(lists: "defaultdict[int, array[int]]", counts: Counter[int], key: int, length: float) -> None:
+def _post(lists: defaultdict[int, list[int]], counts: Counter[int], key: int, length: float) -> None:
     slot, half = key % BLOCK << WEIGHT_BITS, _K1 * (1 - _B + _B * length)
     entries = {count: slot | max(1, round(MAX_WEIGHT * count / (count + half))) for count in set(counts.values())}
     for term, count in counts.items():

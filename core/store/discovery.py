@@ -3,12 +3,14 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from .. import limits
 from ..errors import SkillkeepError
-from .files import SUPPORT_FOLDERS, is_main, is_unicode, is_within, read_bytes, skips_folder, stamp_of
+from .files import SUPPORT_FOLDERS, fingerprint, is_main, is_unicode, is_within, read_bytes, skips_folder, stamp_of
 from .records import ARCHIVE, BUNDLED, HOME, Root, Skill, digest_of, skill_id
 
 
@@ -19,7 +21,7 @@ def discover(root: Root, known: Mapping[str, Skill]) -> dict[str, Skill]:
 
 def examine(root: Root, folder: str, known: Skill | None) -> Skill | None:
     """What one folder holds now."""
-    if known and is_unchanged(known):
+    if known and _is_unchanged(known, known.directory):
         return known
     path = f"{root.path}/{folder}"
     if not os.path.lexists(path.rstrip("/")):
@@ -30,14 +32,28 @@ def examine(root: Root, folder: str, known: Skill | None) -> Skill | None:
         return _unreadable(root, folder, known, error)
 
 
-def is_unchanged(skill: Skill) -> bool:
+def _is_unchanged(skill: Skill, folder: str, within: int | None = None) -> bool:
     if not skill.stamp:
         return False
-    folder = f"{skill.base}/{skill.folder}"
     try:
-        return skill.stamp == stamp_of(os.stat(f"{folder}/{skill.main}"), os.stat(folder).st_mtime_ns)
+        main = os.stat(f"{folder}/{skill.main}", dir_fd=within)
+        return skill.stamp == fingerprint(main, os.stat(folder, dir_fd=within).st_mtime_ns)
     except OSError:
         return False
+
+
+@contextmanager
+def _opened(path: str) -> Generator[tuple[str, int | None]]:
+    """A prefix and a descriptor that name a folder's entries. A descriptor spares the system the way to the folder."""
+    descriptor = None
+    if os.stat in os.supports_dir_fd:
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+    try:
+        yield f"{path}/" if descriptor is None else "", descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 class _Walk:
@@ -49,8 +65,12 @@ class _Walk:
         self._links: deque[tuple[str, bool]] = deque()
 
     def run(self) -> dict[str, Skill]:
-        if os.path.isdir(self._root.path):
-            self._visit("", os.path.realpath(self._root.path), in_skill=False, linked=False)
+        real = os.path.realpath(self._root.path)
+        if os.path.isdir(real):
+            self._visit("", real, in_skill=False, linked=False)
+        if self._links:
+            # `_keep_unchanged` does not note its folders, since only a link can lead to one again.
+            self._visited.update(real + os.sep + folder.replace("/", os.sep) for folder in self._found)
         while self._links:
             self._follow(*self._links.popleft())
         return self._found
@@ -60,9 +80,6 @@ class _Walk:
             return
         self._visited.add(real)
         known = self._known.get(folder)
-        if known and known.leaf and not (linked or known.link) and is_unchanged(known):
-            self._found[folder] = known
-            return
         try:
             skill, inside = _look(self._root, folder, real, known)
         except OSError as error:
@@ -76,7 +93,7 @@ class _Walk:
                 self._report(folder, cause)
             return
         prefix = folder + "/" if folder else ""
-        for entry in inside:
+        for entry in inside if linked or not inside else self._keep_unchanged(prefix, inside):
             if not is_unicode(entry.name):
                 shown = os.fsencode(entry.name).decode("utf-8", "backslashreplace")
                 self._report(prefix + shown, "The folder's name is not valid UTF-8. Rename it.")
@@ -84,6 +101,19 @@ class _Walk:
                 self._links.append((prefix + entry.name, in_skill))
             else:
                 self._visit(prefix + entry.name, real + os.sep + entry.name, in_skill, linked)
+
+    def _keep_unchanged(self, prefix: str, inside: list[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
+        """Gives the entries that need a look inside. A sweep spends nearly all its time here."""
+        rest: list[os.DirEntry[str]] = []
+        with _opened(f"{self._root.path}/{prefix}") as (way, descriptor):
+            for entry in inside:
+                known = self._known.get(prefix + entry.name)
+                plain = known and known.leaf and not (known.link or entry.is_symlink())
+                if known and plain and _is_unchanged(known, way + entry.name, descriptor):
+                    self._found[known.folder] = known
+                else:
+                    rest.append(entry)
+        return rest
 
     def _follow(self, folder: str, in_skill: bool) -> None:
         path = f"{self._root.path}/{folder}"
@@ -108,7 +138,7 @@ def _look(root: Root, folder: str, real: str, known: Skill | None) -> tuple[Skil
     path = f"{root.path}/{folder}"
     folder_time = os.stat(path).st_mtime_ns
     with os.scandir(path) as listing:
-        listed = sorted(listing, key=lambda entry: entry.name)
+        listed = sorted(listing, key=attrgetter("name"))
     main = next((entry for entry in listed if is_main(entry.name) and not entry.is_dir(follow_symlinks=False)), None)
     inside = [
         entry
@@ -124,7 +154,8 @@ def _look(root: Root, folder: str, real: str, known: Skill | None) -> tuple[Skil
     if main.is_symlink():
         real = os.path.dirname(os.path.realpath(main.path))
     link = "" if real == os.path.normpath(f"{root.real}/{folder}") or not is_unicode(real) else real
-    seen = replace(known or _blank(root, folder), main=main.name, link=link, leaf=not inside)
+    seen = replace(known) if known else _blank(root, folder)
+    seen.main, seen.link, seen.leaf = main.name, link, not inside
     skill = _read(seen, main.path, folder_time)
     if skill.problem and root.name == ARCHIVE and known and known.name and main.is_symlink():
         return known, inside

@@ -56,6 +56,11 @@ def stamp_of(status: os.stat_result, folder_time: int = 0) -> int:
         return 0
     if os.name == "nt" and abs(time.time_ns() - status.st_mtime_ns) < _SETTLED_NS:
         return 0
+    return fingerprint(status, folder_time)
+
+
+def fingerprint(status: os.stat_result, folder_time: int) -> int:
+    """To compare with a stamp. What equals one is old enough to trust."""
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, folder_time)) or 1
 
 

@@ -23,7 +23,7 @@ USUAL_TERMS = 900
 """The length of an ordinary SKILL.md."""
 
 _DENSE_FROM = 48
-_HEAD = struct.Struct("<Q5H")
+_HEAD, _LONE = struct.Struct("<Q5H"), struct.Struct("<Q6H")
 _ONE = ord("1")
 _EVEN_BYTES = int.from_bytes(b"\xff\0" * (BLOCK // 2), "little")
 _DIGITS = [(b"0" * 2**bit + b"1" * 2**bit) * 2 ** (7 - bit) for bit in range(8)]
@@ -52,9 +52,13 @@ def join_terms(in_about: Mapping[int, Entries], in_text: Mapping[int, Entries]) 
     """Every term of `in_about` must be in `in_text`."""
     parts: list[bytes] = []
     for term in sorted(in_text):
-        described, (text, weight) = in_about.get(term, ()), encode(in_text[term])
-        about = encode(described)[0] if described else b""
-        parts += _HEAD.pack(term, len(about), len(text), len(described), len(in_text[term]), weight), about, text
+        described, entries = in_about.get(term, ()), in_text[term]
+        if len(entries) == 1 and not described:
+            # Half of any library's terms.
+            parts.append(_LONE.pack(term, 0, 2, 0, 1, entries[0] & MAX_WEIGHT, entries[0]))
+            continue
+        about, (text, weight) = encode(described)[0] if described else b"", encode(entries)
+        parts += _HEAD.pack(term, len(about), len(text), len(described), len(entries), weight), about, text
     return b"".join(parts)
 
 

@@ -178,7 +178,11 @@ class Store:
         if (news := await self._scan()) and not (news.can_wait and not self.lock.held and self.lock.is_taken()):
             async with self.locked():
                 if seen != (self.db.epoch, self.catalogue.seq):
-                    news = await self._scan()
+                    # The scan may have met a change half made. Mostly that is all its news, and writers need not
+                    # wait for another.
+                    await to_thread.run_sync(news.drop_recorded, self.catalogue)
+                    if seen[0] != self.db.epoch or not news.can_wait:
+                        news = await self._scan()
                 await self._save(news)
         self._swept, self._swept_epoch = started, self.db.epoch
         async with self.db.transaction() as tx:

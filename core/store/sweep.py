@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .catalogue import fold
+from .catalogue import Catalogue, fold
+from .discovery import examine
 from .records import ARCHIVE, STANDING, Skill
 
 
@@ -32,6 +33,24 @@ class News:
             elif old is not skill:
                 self.changed.append((old, skill))
         self.gone += [skill for folder, skill in known.items() if folder not in found]
+
+    def drop_recorded(self, catalogue: Catalogue) -> None:
+        """Takes out what a writer has put on record since the scan. Hold the lock."""
+
+        def is_recorded(skill: Skill, scanned_row: Skill | None) -> bool:
+            row = catalogue.folders[skill.root].get(skill.folder)
+            if row is scanned_row or row is None:
+                return row is not scanned_row
+            found = examine(catalogue.roots[row.root], row.folder, row)
+            return found is not None and not differs(row, found)
+
+        self.changed = [
+            (old, new)
+            for old, new in self.changed
+            if not (is_recorded(old, old) if differs(old, new) else catalogue.rows.get(old.key) is not old)
+        ]
+        self.arrived = [skill for skill in self.arrived if not is_recorded(skill, None)]
+        self.gone = [skill for skill in self.gone if not is_recorded(skill, skill)]
 
 
 def differs(old: Skill, new: Skill) -> bool:

@@ -20,7 +20,8 @@ from skillkeep.core.library.library import open_library
 from skillkeep.core.library.operations import SkillOperation
 from skillkeep.core.library.permissions import PERSON
 from skillkeep.core.library.writer import write
-from skillkeep.core.store import apply, changes, database
+from skillkeep.core.store import apply, changes, database, store
+from skillkeep.core.store.discovery import discover
 from support.agent import over_stdio
 from support.skills import live_files, skill_text
 
@@ -223,6 +224,33 @@ async def test_a_sweep_that_finds_only_new_times_does_not_queue_behind_writers(s
     os.utime(seeded / "skills/a/SKILL.md", (1, 1))
     async with library.store.locked():
         await asyncio.wait_for(asyncio.ensure_future(library.fresh(force=True)), 60)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+async def test_a_sweep_that_meets_writes_scans_again_only_for_a_hand_edit(seeded, library, monkeypatch, by_hand):
+    scans = []
+
+    async def write_elsewhere():
+        async with open_library(seeded) as other:
+            await write(other, PERSON, [SkillOperation(**PATCH)])
+            await write(other, PERSON, [SkillOperation(action="create", name="new", content=skill_text("new"))])
+
+    def scan(root, known):
+        scans.append(root.name)
+        if scans == ["skills"]:
+            monkeypatch.setattr(store, "discover", discover)
+            asyncio.run(write_elsewhere())
+            monkeypatch.setattr(store, "discover", scan)
+            if by_hand:
+                (seeded / "skills/a/SKILL.md").write_text(skill_text("a", description="By hand."), encoding="utf-8")
+        return discover(root, known)
+
+    await library.fresh()
+    monkeypatch.setattr(store, "discover", scan)
+    await library.fresh(force=True)
+    assert scans.count("skills") == 1 + by_hand
+    assert (library.catalogue.live("a").description == "By hand.") == by_hand
+    assert await library.store.db.rows("SELECT count(*) FROM changes WHERE kind = 'hand'") == [(by_hand,)]
 
 
 async def test_eight_servers_that_start_on_an_empty_home_lose_no_write(tmp_path):
