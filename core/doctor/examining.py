@@ -8,6 +8,7 @@ from ..library.library import Library
 from ..library.memory import MEMORY_FILES
 from ..library.other_clients import loaded_by_clients
 from ..library.permissions import PERSON, Guard
+from ..library.wording import counted
 from ..library.writer import writing
 from ..skills.repair import fixed
 from ..skills.secrets import mask
@@ -63,5 +64,4 @@ async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:
                 change.draft.write(skill, file, new)
             except SkillkeepError as error:
                 library.store.warnings.append(f"{main_path(skill) if skill else file} was not fixed. {error}")
-        count = len(change.draft.edits())
-        return (await change.commit(f"doctor --fix mended {count:,} file{'s' * (count != 1)}")).change
+        return (await change.commit(f"doctor --fix mended {counted(len(change.draft.edits()), 'file')}")).change

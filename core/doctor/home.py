@@ -10,17 +10,17 @@ from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
 from ..library.memory_entries import as_fact
+from ..library.wording import some
 from ..skills.text import decode
 from ..store.database import LOSS_KEY
-from ..store.files import entries, is_main
 from ..store.records import ARCHIVE, BUNDLED, HOME
 from ..store.usage import DAY
 from .disks import network_disk
 from .findings import Finding
-from .skills import check_text, some
+from .near_misses import loose_files, near_misses
+from .skills import NAMED, check_text
 
 _LOSS_DAYS = 30
-_NOT_SKILLS = ("readme", "description", "license", "changelog", "contributing", "agents", "claude", "index")
 
 
 async def check_store(library: Library) -> AsyncIterator[Finding]:
@@ -47,32 +47,11 @@ def check_folders(library: Library) -> Iterator[Finding]:
             what = "is not a folder" if os.path.exists(root.path) else "does not exist"
             yield Finding(root.path, "error", f"This skills folder {what}, so nothing in it is served. Check the path.")
         elif root.name not in (ARCHIVE, BUNDLED):
-            yield from _near_misses(root.path, flat=root.name == HOME)
+            yield from near_misses(root.path)
+            yield from loose_files(root.path) if root.name == HOME else ()
     for name in (HOME, "memories"):
         if os.path.isdir(path := library.home / name) and not os.access(path, os.W_OK):
             yield Finding(str(path), "warning", "Nothing can be saved in this folder. Check its permissions.")
-
-
-def _near_misses(root: str, flat: bool) -> Iterator[Finding]:
-    """What its author took for a skill."""
-    found = entries(root)
-    for entry in () if any(is_main(entry.name) for entry in found) else found:
-        stem, suffix = os.path.splitext(entry.name)
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            names = [inner.name for inner in entries(entry.path)]
-            misnamed = [
-                name for name in names if name.lower() in ("skill.md.txt", "skill.md.md", "skill.txt", "skills.md")
-            ]
-            if misnamed and not any(map(is_main, names)):
-                yield Finding(
-                    os.path.join(entry.path, misnamed[0]), "warning", "It is no skill by that name. Rename it SKILL.md."
-                )
-        elif flat and suffix == ".md" and stem.lower() not in _NOT_SKILLS:
-            yield Finding(entry.path, "warning", f"A skill is a folder. Move this file to {stem}/SKILL.md to serve it.")
-        elif flat and suffix in (".zip", ".skill"):
-            yield Finding(entry.path, "warning", "An archive is not served. Unpack it with `skillkeep import`.")
 
 
 async def check_settings(library: Library) -> AsyncIterator[Finding]:
@@ -84,7 +63,7 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
             yield Finding(path, "warning", f"core names {name!r}, which is left out. {error}")
     for key, values in (("agent_paths", config.agent_paths), ("dream.sources", config.dream.sources)):
         if missing := [value for value in values if not os.path.exists(setting_path(library.home, value))]:
-            yield Finding(path, "warning", f"{key} names what does not exist: {some(missing)}. Check the path.")
+            yield Finding(path, "warning", f"{key} names what does not exist: {some(missing, NAMED)}. Check the path.")
 
 
 def check_memory(library: Library) -> Iterator[Finding]:
@@ -103,7 +82,8 @@ def check_memory(library: Library) -> Iterator[Finding]:
             yield Finding(path, "warning", f"{used} It is past its limit and cannot grow. Shorten it.")
         lines = enumerate(decoded.text.split("\n"), 1) if target == "fact" else ()
         if broken := [str(number) for number, line in lines if line.strip() and as_fact(line.strip()) is None]:
-            yield Finding(path, "warning", f"Line {some(broken)} is not a JSON object, so it is read as text. Mend it.")
+            message = f"Line {some(broken, NAMED)} is not a JSON object, so it is read as text. Mend it."
+            yield Finding(path, "warning", message)
         yield from check_text(path, decoded.text)
 
 

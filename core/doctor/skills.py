@@ -3,10 +3,11 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from .. import limits
 from ..errors import SkillkeepError
+from ..library.wording import some
 from ..skills.document import read_skill
 from ..skills.flaws import flaws_of
 from ..skills.hazards import hazards
@@ -18,7 +19,8 @@ from ..store.files import own_files, read_bytes, served_files
 from ..store.records import BUNDLED, HOME, Skill
 from .findings import Finding
 
-_NAMED = 5
+NAMED = 5
+"""How many of a kind one finding names."""
 
 
 def may_fix(skill: Skill) -> bool:
@@ -43,7 +45,7 @@ def check_catalogue(catalogue: Catalogue) -> Iterator[Finding]:
             by_name[fold(skill.name)].append(skill)
     for skills in by_name.values():
         if len(skills) > 1:
-            ids = some(sorted(skill.id for skill in skills))
+            ids = some(sorted(skill.id for skill in skills), NAMED)
             for skill in (skill for skill in skills if skill.root != BUNDLED):
                 message = f"The name {skill.name!r} is shared by {ids}. Open each by its id, or rename one."
                 yield Finding(main_path(skill), "warning", message)
@@ -87,9 +89,8 @@ def _check_file(skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
         yield Finding(path, "warning", flaw.message, flaw.is_fixable and may_fix(skill))
     yield from check_text(path, document.decoded.text, skill)
     if missing := [link for link in links(document.body) if _is_missing(skill, link)]:
-        yield Finding(
-            path, "warning", f"It links to files that it does not have: {some(missing)}. Add them, or mend the links."
-        )
+        message = f"It links to files that it does not have: {some(missing, NAMED)}. Add them, or mend the links."
+        yield Finding(path, "warning", message)
 
 
 def _is_missing(skill: Skill, link: str) -> bool:
@@ -102,12 +103,8 @@ def check_text(path: str, text: str, skill: Skill | None = None) -> Iterator[Fin
     for warning in hazards(text):
         yield Finding(path, "warning", warning)
     if secrets := find_secrets(text):
-        lines = some([f"{secret.line} ({secret.kind})" for secret in secrets])
+        lines = some([f"{secret.line} ({secret.kind})" for secret in secrets], NAMED)
         start = f"Line {lines} holds" if len(secrets) == 1 else f"Lines {lines} hold"
         purge = f" History keeps a copy until `skillkeep purge {skill.id}`." if skill and skill.in_home else ""
         message = f"{start} what looks like a credential. Take it out and change the secret.{purge}"
         yield Finding(path, "warning", message)
-
-
-def some(items: Sequence[str]) -> str:
-    return ", ".join(items[:_NAMED]) + (f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else "")

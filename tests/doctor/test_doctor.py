@@ -67,6 +67,24 @@ def test_files_that_are_not_served_are_pointed_out(cli, home, make_skill, tmp_pa
         assert part in report
 
 
+def test_a_skill_that_discovery_passes_over_is_named_at_any_depth(cli, home):
+    skills = home / "skills"
+    for id in ("python/venv", ".draft", "web", "web/node_modules/vendored", "web/examples/venv"):
+        write_skill(skills, id)
+    (skills / "ops" / "deploy" / "SKILL.md").mkdir(parents=True)
+    (skills / "ops" / "notepad").mkdir()
+    (skills / "ops" / "notepad" / "SKILL.md.txt").write_bytes(b"x")
+    found = {finding["path"]: finding["message"] for finding in cli("doctor", "--json").json}
+    steps = {
+        "python/venv": "vendor folder. To serve it, rename",
+        ".draft": "starts with a dot. To serve it, rename",
+        "ops/deploy/SKILL.md": "Put a file named SKILL.md in its place",
+        "ops/notepad/SKILL.md.txt": "Rename it SKILL.md",
+    }
+    assert set(found) == {str(skills / path) for path in steps}
+    assert all(step in found[str(skills / path)] for path, step in steps.items())
+
+
 @pytest.mark.parametrize(
     ("settings", "code", "part"),
     [
