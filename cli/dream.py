@@ -11,6 +11,7 @@ from ..core.dreams.rehearsal import Verdict
 from ..core.dreams.report import one_line, tally
 from ..core.dreams.showing import headline
 from ..core.dreams.sources import find_sources
+from ..core.errors import RefusedError
 from ..core.library.library import Library
 from ..core.library.permissions import PERSON
 from ..core.library.wording import counted
@@ -28,6 +29,7 @@ _ROOTS = (
 )
 _DREAM_HELP = "an id, a unique prefix, a dream's folder, or a folder that holds one pending dream"
 _DREAM = arg("dream", metavar="DREAM", help=_DREAM_HELP)
+_DREAM_OR_ONLY = arg("dream", metavar="DREAM", nargs="?", help=f"{_DREAM_HELP} (default: the only one that waits)")
 _PROPOSALS = arg("proposals", metavar="PROPOSAL", nargs="+", help="a proposal's id, or all")
 _DRY_RUN = arg("--dry-run", action="store_true", help="show what would happen, and change nothing")
 _MOST_KNOWN = 10
@@ -67,6 +69,7 @@ async def create(cli: Cli, args: argparse.Namespace) -> int:
         "proposals": [proposal_json(proposal, diff=args.dry_run) for proposal in staged.proposals],
         "skipped": [str(skipped) for skipped in staged.skipped],
         "notes": staged.notes,
+        "repeated": staged.repeated,
     }
     lines = _created(cli, library, staged, len(found.files))
     if args.provider != "openai" and not (staged.proposals or staged.skipped):
@@ -87,7 +90,8 @@ def _created(cli: Cli, library: Library, staged: Staged, files: int) -> list[str
     if staged.id is None:
         blocks = [line for proposal in staged.proposals for line in ("", *proposal_block(cli, proposal))]
         return [f"Dry run: would stage {count}.", *blocks, *more]
-    lines = [f"Staged dream {staged.id} with {count}, in {staged.path}"]
+    said = "Already staged as dream" if staged.repeated else "Staged dream"
+    lines = [f"{said} {staged.id} with {count}, in {staged.path}"]
     for proposal in staged.proposals:
         lines += [f"  {proposal_line(cli, proposal)}", *(f"      Warning: {one}" for one in proposal.warnings)]
     return [*lines, *more, f"Nothing is applied yet. Next: {spelled(library, 'review', staged.id)}"]
@@ -106,7 +110,7 @@ async def status(cli: Cli, args: argparse.Namespace) -> None:
     cli.report([dream_json(dream, proposals) for dream, proposals in dreams], text)
 
 
-@command("dream diff", _DREAM, *_ROOTS)
+@command("dream diff", _DREAM_OR_ONLY, *_ROOTS)
 async def diff(cli: Cli, args: argparse.Namespace) -> None:
     """Show each proposal with its reason, its source and its diff."""
     library, dream = await viewed(cli, args, await find(cli, args))
@@ -114,7 +118,7 @@ async def diff(cli: Cli, args: argparse.Namespace) -> None:
     cli.report(dream_json(dream, verdict.current(dream), diff=True), _whole(cli, dream, verdict))
 
 
-@command("dream validate", _DREAM, *_ROOTS)
+@command("dream validate", _DREAM_OR_ONLY, *_ROOTS)
 async def validate(cli: Cli, args: argparse.Namespace) -> int:
     """Check the result that applying would give. Exit 1 if it cannot be applied."""
     library, dream = await opened(cli, args)
@@ -180,14 +184,23 @@ async def reject(cli: Cli, args: argparse.Namespace) -> None:
 
 @command(
     "dream apply",
-    _DREAM,
+    _DREAM_OR_ONLY,
     arg("--approve", action="append", default=[], metavar="all|PROPOSAL", help="approve this too (repeatable)"),
     _DRY_RUN,
     *_ROOTS,
 )
 async def apply(cli: Cli, args: argparse.Namespace) -> None:
-    """Apply the approved proposals as one change, or none of them."""
+    """Apply the approved proposals as one change, or none of them.
+
+    --approve needs DREAM unless the one that waits was staged by `dream create`.
+    """
     library, dream = await opened(cli, args)
+    # Agents stage dreams at any moment, so the one that waits may be one that the person has never seen.
+    if args.dream is None and args.approve and not args.dry_run and dream.row.via != "person":
+        raise RefusedError(
+            f"The dream that waits was not staged by `dream create`, so --approve needs its id, {dream.id}. "
+            f"Nothing was applied. To read it first: {spelled(library, 'diff', dream.id)}"
+        )
     backups = path_of(args.backup_root)
     applied = await apply_dream(library, dream, PERSON, args.approve, dry_run=args.dry_run, backup_root=backups)
     ids = [proposal.id for proposal in applied.proposals]

@@ -27,8 +27,10 @@ async def given_library(cli: Cli) -> Library:
 
 
 async def find(cli: Cli, args: argparse.Namespace, wanted: DreamStatus = "staged") -> Path:
-    """DREAM is an id, a prefix, a dream's folder, or a folder in which one dream is `wanted`."""
+    """DREAM is an id, a prefix, a dream's folder, a folder in which one dream is `wanted`, or left out."""
     path, root = path_of(args.dream), path_of(args.artifact_root)
+    if args.dream is None:
+        return await _only_waiting(cli, args, root)
     if path is None:
         raise InvalidError("DREAM is empty. Give an id from `skillkeep dream status`, or a dream's folder.")
     if path.name in (artifact.MANIFEST, artifact.REPORT, artifact.PROPOSALS) and artifact.is_dream(path.parent):
@@ -103,6 +105,18 @@ async def listed(cli: Cli, args: argparse.Namespace, root: Path | None) -> list[
         except SkillkeepError as error:
             cli.warn(str(error))
     return sorted(found, key=lambda pair: (pair[1].row.time, pair[1].id), reverse=True)
+
+
+async def _only_waiting(cli: Cli, args: argparse.Namespace, root: Path | None) -> Path:
+    waiting = [dream for _, dream in await listed(cli, args, root) if dream.status == "staged"]
+    if not waiting:
+        raise NotFoundError("No dream is waiting. `skillkeep dream create --source PATH` stages one.")
+    if len(waiting) > 1:
+        raise InvalidError(
+            f"{len(waiting)} dreams are waiting. Give the id of one: {some([dream.id for dream in waiting], 10)}. "
+            "`skillkeep dream status` says what each holds."
+        )
+    return waiting[0].folder
 
 
 async def _only_one(cli: Cli, args: argparse.Namespace, root: Path, wanted: DreamStatus) -> Path:

@@ -128,3 +128,5 @@ class Staged:
     proposals: list[Proposal] = field(default_factory=list[Proposal])
     skipped: list[Skipped] = field(default_factory=list[Skipped])
     notes: list[str] = field(default_factory=list[str])
+    repeated: bool = False
+    """The very same dream was waiting already. This is that one."""

@@ -12,13 +12,15 @@ from ..errors import RefusedError, SkillkeepError
 from ..library.library import Library
 from ..library.operations import SkillOperation
 from ..library.permissions import Actor
+from ..library.wording import some
 from ..library.writer import writing
 from ..skills.document import read_skill
 from ..store import approvals
 from ..store.approvals import DreamRow
 from . import artifact, inbox
 from .drafting import Drafter, Drafts
-from .records import Idea, Manifest, Skipped, Source, Staged, Via
+from .inbox import Dream
+from .records import Idea, Manifest, Proposal, Skipped, Source, Staged, Via
 from .report import clean, render_report
 
 _MOST_SKIPPED = 300
@@ -60,9 +62,35 @@ async def stage(
         drafts = drafter.drafts
         left_out = [replace(one, place=clean(one.place), why=clean(one.why)) for one in (*skipped, *drafts.skipped)]
         staged = Staged(None, None, drafts.proposals, left_out, [clean(note) for note in (*notes, *drafts.notes)])
-        if dry_run or not drafts.proposals:
-            return staged
-        return await save_new(library, stager, drafts, staged, via, provider, sources, root)
+        overlapping = await _overlapping(library, drafts.proposals) if via in ("person", "agent") else []
+        for dream in () if dry_run else overlapping:
+            same_hands = (dream.row.via, dream.row.author, dream.row.scope) == (via, stager.name, stager.scope)
+            same_place = dream.folder.parent == (root or inbox.default_root(library))
+            if same_hands and same_place and dream.proposals == drafts.proposals:
+                return replace(staged, id=dream.id, path=dream.folder, repeated=True)
+        if drafts.proposals and not dry_run:
+            staged = await save_new(library, stager, drafts, staged, via, provider, sources, root)
+    # Not among the dream's own notes, which would outlast the other dream.
+    return replace(staged, notes=[*staged.notes, *(_overlap_note(dream, drafts.proposals) for dream in overlapping)])
+
+
+async def _overlapping(library: Library, proposals: Sequence[Proposal]) -> list[Dream]:
+    """The dreams in which some of these wait already."""
+    db, keys = library.store.db, {proposal.key for proposal in proposals}
+    dreams: list[Dream] = []
+    for row in await approvals.waiting(db) if keys & await approvals.waiting_keys(db) else ():
+        if any(decision.key in keys for decision in (await approvals.decisions(db, row.id)).values()):
+            with suppress(SkillkeepError):
+                dreams.append(await inbox.load(library, approvals.folder_of(db, row)))
+    return [dream for dream in dreams if any(proposal.key in keys for proposal in dream.undecided)]
+
+
+def _overlap_note(dream: Dream, proposals: Sequence[Proposal]) -> str:
+    theirs = {proposal.key for proposal in dream.undecided}
+    shared = some([proposal.id for proposal in proposals if proposal.key in theirs], 10)
+    note = f"Also waiting in dream {dream.id}: {shared}."
+    covered = theirs <= {proposal.key for proposal in proposals}
+    return f"{note} Nothing else waits there, so it can be discarded." if covered else note
 
 
 async def _with_twins(library: Library, idea: Idea) -> Idea:

@@ -287,6 +287,7 @@ def test_what_is_live_or_was_rejected_is_not_proposed_again_but_what_was_discard
         "proposals": [],
         "skipped": [],
         "notes": [],
+        "repeated": False,
     }
 
 
