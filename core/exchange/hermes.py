@@ -3,13 +3,17 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
+from .. import limits
 from ..errors import InvalidError
 from ..library.memory import MEMORY_FILES
 from ..library.memory_entries import Facts, Notes
+from ..library.wording import counted, some
+from ..store.files import entries, holds_skill, skips_folder
 from ..store.snapshot import DATABASE
 from .packages import Haul, Memory, Package, read_folder, read_small, read_text
 
@@ -18,6 +22,11 @@ Record = dict[str, Any]
 _STATE_FILES = (".usage.json", ".bundled_manifest", ".curator_state", ".hub")
 _CLASH_SUFFIX = re.compile(r"-\d{14}$")
 _MOST_USES = 2**31
+_LEFT = {
+    "config.yaml": "If you changed Hermes' curator or memory limits, set [curator] and [memory] in config.toml.",
+    "state.db": "`skillkeep dream create --source` reads the conversations in it.",
+    "profiles": "Each folder in it is a Hermes home. Import those that you want.",
+}
 
 
 def is_hermes_skills(folder: Path) -> bool:
@@ -35,18 +44,25 @@ def read_hermes_home(home: Path, now: float) -> Haul:
     for target, file in MEMORY_FILES.items():
         form = (Facts if target == "fact" else Notes)(read_text(home / file))
         haul.memories += [Memory(target, entry.text) for entry in form.entries()]
+    # First, since a long list of warnings is cut.
+    haul.warnings[:0] = _left_in(home)
+    return haul
+
+
+def _left_in(home: Path) -> list[str]:
+    left = [f"Not imported: {name}. {instead}" for name, instead in _LEFT.items() if os.path.exists(home / name)]
     if config := read_small(home / "config.yaml"):
-        haul.warnings += _unread_settings(config)
+        left += _unread_settings(config)
+    if waiting := len(list(home.glob("pending/*/*.json"))):
+        left.append(
+            f"Not imported: {counted(waiting, 'write')} in pending/. Decide each in Hermes, and import again."
+        )
     if os.path.exists(home / DATABASE):
-        haul.warnings.append(
+        left.append(
             f"{home} is a Skillkeep home. Its archive, history, origins and pins do not come: "
             "`skillkeep backup` moves a whole home."
         )
-    if waiting := len(list(home.glob("pending/*/*.json"))):
-        haul.warnings.append(
-            f"{waiting} writes still wait for approval in Hermes. Decide them there, and import again."
-        )
-    return haul
+    return left
 
 
 def read_hermes_skills(folder: Path, now: float) -> Haul:
@@ -56,6 +72,8 @@ def read_hermes_skills(folder: Path, now: float) -> Haul:
     for package in archive.packages:
         package.id, package.state = _CLASH_SUFFIX.sub("", package.id), "archived"
     haul.add(archive)
+    if descriptions := list(_category_descriptions(folder)):
+        haul.warnings.insert(0, f"Not imported: {some(descriptions, 5)}. A category has no description here.")
     # Hermes keeps one record for a name. It is the live skill's, or else that of the latest copy in the archive.
     claimed: set[str] = set()
     live = [package for package in haul.packages if package.state != "archived"]
@@ -67,6 +85,15 @@ def read_hermes_skills(folder: Path, now: float) -> Haul:
             _set_activity(package, unclaimed, now)
         claimed.update(keys)
     return haul
+
+
+def _category_descriptions(root: Path, prefix: str = "") -> Iterator[str]:
+    for entry in entries(f"{root}/{prefix}"):
+        if entry.name == "DESCRIPTION.md":
+            yield prefix + entry.name
+        elif entry.is_dir(follow_symlinks=False) and prefix.count("/") < limits.FOLDER_DEPTH:
+            is_category = not (skips_folder(entry.name) or holds_skill(entry.path))
+            yield from _category_descriptions(root, f"{prefix}{entry.name}/") if is_category else ()
 
 
 def _leaf(id: str) -> str:

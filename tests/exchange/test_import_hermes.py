@@ -102,6 +102,16 @@ def test_memory_is_added_to_and_what_cannot_come_is_named(cli, home, hermes):
     assert token not in ran.out + ran.err
 
 
+def test_the_report_names_what_stays_in_hermes(cli, hermes):
+    assert cli("import", hermes, "--dry-run").err == ""
+    files = ("config.yaml", "state.db", "skills/kiln/deep/DESCRIPTION.md", "skills/stock/DESCRIPTION.md")
+    put(hermes, dict.fromkeys([*files, "pending/memory/1.json"], "{}"))
+    assert [warning.partition(". ")[0] for warning in cli("import", hermes, "--json").json["warnings"]] == [
+        f"Not imported: {what}"
+        for what in ("config.yaml", "state.db", "1 write in pending/", "kiln/deep/DESCRIPTION.md")
+    ]
+
+
 @pytest.fixture
 def live(tmp_path):
     files = {
