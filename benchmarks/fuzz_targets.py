@@ -76,6 +76,8 @@ def frontmatter(scratch: Path) -> Target:
         SKILL,
         "<!-- a -->\n" + SKILL,
         "# Title\n\nProse.\n",
+        '+++\nname = "tidy"\ndescription = """Tidy\nup.""" # a\ntags = [1, true]\n[metadata]\na.b = 2026-01-01\n+++\n',
+        "```yaml\nname: tidy\ndescription: 'Tidy\nup.'\n```\nGo.\n",
         *(f"---\nname: tidy\n{h}\n---\nGo.\n" for h in heads),
     ]
     words = [
@@ -90,6 +92,7 @@ def frontmatter(scratch: Path) -> Target:
         "!!str ",
         " #",
     ]
+    words += ["+++\n", "***\n", " = ", '"""', "[[a]]\n", "inf", "nan", "\\u0000"]
     words += ["&a ", "*a", "<<: ", "|+\n", ">\n", "null", ".inf", "0x1F", "%YAML 1.2\n", "<<<<<<< ", "\n  ", *ODD_TEXT]
     return Target(run, [*(seed.encode() for seed in seeds), SKILL.encode("utf-16")], words)
 

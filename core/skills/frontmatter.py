@@ -24,8 +24,9 @@ _NOTE = re.compile(r"(?:(?!```|~~~|---)[^\s][^\n]*+\n){1,8}+\s*+")
 # Other marks around the keys. A doubled `---` is what pasting a whole YAML document between the fences leaves.
 _OTHER_OPENING = re.compile(
     r"(?:(\+{3}|\*{3}|--)|(`{3}|~{3})(?i:ya?ml|toml)?|(---)(?:[ \t\r]*+\n---)?)[ \t\r]*+\n(?:[ \t\r]*+\n|#[^\n]*+\n)*+"
-    r"(?=[\w-]++[ \t]*+([:=]))"
+    r"(?=[\w-]++[ \t\xa0]*+([:=]))"
 )
+_PARAGRAPH = re.compile(r"""\n[ \t]*+\n(?:#[^\n]*+\n)*+(?![\w.-]++[ \t]*+:|- |["'])\S""")
 _HEADING_THEN_PROSE = re.compile(r"\n\r?\n(?=(?:#{1,6} [^\n]*+\n(?:\r?\n)*+){1,4}+(\w[^\n]*+))")
 _BARE_KEYS = re.compile(r"name:[^\n]*+\ndescription:[^\n]*+\n(?:[ \t]*+\S[^\n]*+\n)*+")
 _BLANK_LINE = re.compile(r"[ \t\r]*+(?:\n|\Z)")
@@ -71,21 +72,25 @@ def split(text: str) -> Parts:
 
 
 def _between_other_marks(text: str) -> Parts | None:
-    """These marks have other uses, so they count only at the very top, and only around a description."""
+    """These marks have other uses, so they count only at the very top, around keys with a description and no prose."""
     start = _past_preamble(text)
     opening = _OTHER_OPENING.match(text, start)
     if not opening or (opening[3] and opening[4] == ":" and not re.match(r"---\s*+---", opening[0])):
         return None
     mark, sign = opening[1] or opening[2] or opening[3], opening[4]
     inside = text.index("\n", start) + 1
-    closing = re.compile(rf"^{re.escape(mark)}[ \t\r]*+(?:\n|\Z)", re.MULTILINE).search(text, opening.end())
-    head = re.sub(r"\A---.*\n", "", with_line_feeds(text[inside : closing.start()])) if closing else ""
-    if not closing or not re.search(rf"^description[ \t]*+{sign}", head, re.MULTILINE) or _swallowed_body(head):
+    # `---` closes any of them, or the body would be taken for keys as far as the mark's next use.
+    mark, line_end = re.escape(mark), r"[ \t\r]*+(?:\n|\Z)"
+    closing = re.compile(rf"^(?:(?:---{line_end})?{mark}|---){line_end}", re.MULTILINE).search(text, opening.end())
+    if not closing or (opening[2] and not text[closing.end() :].strip()):
+        return None
+    head = re.sub(r"\A---.*\n", "", with_line_feeds(text[inside : closing.start()]))
+    if not re.search(rf"^description[ \t\xa0]*+{sign}", head, re.MULTILINE) or head.count('"""') % 2:
         return None
     _check_head(head)
     if sign == "=":
         _check_head(head := as_yaml(head))
-    return Parts(text[:start], head, text[closing.end() :], fenced=False)
+    return None if _PARAGRAPH.search(head) else Parts(text[:start], head, text[closing.end() :], fenced=False)
 
 
 def _between_dashes(text: str) -> Parts:

@@ -11,7 +11,7 @@ from .document import DESCRIPTION_CHARACTERS, Document, flattened, read_skill, s
 from .flaws import COMPATIBILITY_CHARACTERS, Flaw, flaws_of
 from .frontmatter import read_fields
 from .names import legal_name
-from .yaml_values import Json, Reader, Value, render, typed
+from .yaml_values import Json, Reader, Value, comments, render, typed
 
 
 class Conforming(NamedTuple):
@@ -59,7 +59,7 @@ def mended(document: Document, flaws: Sequence[Flaw], at_any_cost: bool = False)
     head = _edited_head(document, changes)
     if not _reads_as(head, values, left):
         head = "".join(render(*item) for item in values.items())
-        head += "".join(_commented(field.source) for field in document.fields if not field.key)
+        head += "".join(comments(f.source, f.value) if f.key else _commented(f.source) for f in document.fields)
     if not _reads_as(head, values, left):
         if not at_any_cost:
             raise InvalidError("The frontmatter cannot be rewritten as valid YAML with nothing lost. Mend it by hand.")
@@ -112,8 +112,7 @@ def _edited_head(document: Document, changes: dict[str, Value | None]) -> str:
         elif field is not last[key] or (value := changes[key]) is None:
             lines.append(_commented(field.source))
         else:
-            lines.append(render(key, value))
-            lines += re.findall(r"^#.*\n", field.source, re.MULTILINE)
+            lines.append(render(key, value) + comments(field.source, field.value))
     return "".join(lines)
 
 

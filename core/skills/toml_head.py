@@ -2,23 +2,38 @@
 
 import re
 import tomllib
-from contextlib import suppress
+from datetime import date
 from typing import cast
 
-from .yaml_values import Plain, Value, render
+from .yaml_values import Plain, Value, comments, render
 
+_BEFORE_KEY = re.compile(r"^(?=[\w-]++[ \t\xa0]*+=)", re.MULTILINE)
+_KEY = re.compile(r"^([\w-]++)[ \t\xa0]*+=[ \t\xa0]*+", re.MULTILINE)
+_TABLE = re.compile(r"^\[\[?([\w.-]++)\]\]?(?=[ \t]*+(?:#|$))", re.MULTILINE)
 # tomllib needs memory by the square of a dotted key's length.
 _MOST_DOTS = 200
 
 
 def as_yaml(head: str) -> str:
-    """Lines that may hold a comment stay as comments. Of broken TOML, only each `key =` becomes `key:`."""
-    lines = head.split("\n")
-    if all(line.count(".") <= _MOST_DOTS for line in lines):
-        with suppress(ValueError, RecursionError):
-            keys = "".join(render(key, _value(value)) for key, value in tomllib.loads(head).items())
-            return keys + "".join(f"# {line.lstrip('# ')}\n" for line in lines if "#" in line and line.isprintable())
-    return re.sub(r"^([\w-]++)[ \t]*+=[ \t]*+", r"\1: ", head, flags=re.MULTILINE)
+    """Broken TOML is taken key by key. Of a broken key, only `key =` becomes `key:`."""
+    if whole := _converted(head):
+        return whole
+    end = table.start() if (table := _TABLE.search(head)) else len(head)
+    keys = "".join(_converted(piece) or _KEY.sub(r"\1: ", piece) for piece in _BEFORE_KEY.split(head[:end]))
+    return keys + (_converted(head[end:]) or _TABLE.sub(r"\1:", _KEY.sub(r"  \1: ", head[end:])))
+
+
+def _converted(toml: str) -> str:
+    """Empty when it is not TOML."""
+    if any(line.count(".") > _MOST_DOTS for line in toml.split("\n")):
+        return ""
+    try:
+        # A float keeps its spelling, since 1.10 is a version.
+        table = tomllib.loads(toml, parse_float=lambda text: Plain(text.replace("_", "")))
+        values = {key: _value(value) for key, value in table.items()}
+        return "".join(render(*item) for item in values.items()) + comments(toml, values)
+    except (ValueError, RecursionError):
+        return ""
 
 
 def _value(value: object) -> Value:
@@ -26,4 +41,8 @@ def _value(value: object) -> Value:
         return {key: _value(item) for key, item in cast(dict[str, object], value).items()}
     if isinstance(value, list):
         return [_value(item) for item in cast(list[object], value)]
-    return Plain(str(value).lower()) if isinstance(value, int | float) else str(value)
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        return Plain(str(value).lower())
+    return value.isoformat() if isinstance(value, date) else str(value)

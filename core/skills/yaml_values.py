@@ -28,6 +28,8 @@ _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+# It stops where quoting or a list may make a value's spelling differ from its text.
+_AFTER_HASH = re.compile(r"""#[^"'\\,\]}]*+""")
 _BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[A-Za-z][A-Za-z0-9_.-]*")
 
 
@@ -110,14 +112,15 @@ class Reader:
                 value.append(self._value(last, depth + 1, _margin(event, margin)))
         else:
             value, last = self._mapping(depth, _margin(event, margin))
-        if last.end_mark.line > event.start_mark.line:
-            self._check_indent(event, last, margin)
+        self._check_indent(event, last, margin)
         if event.anchor:
             self._anchors[event.anchor] = (value, self._size - size, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
         return value
 
     def _check_indent(self, first: Any, last: Any, margin: int) -> None:
+        if last.end_mark.line == first.start_mark.line:
+            return
         lines = self._lines[first.start_mark.line + 1 : last.end_mark.line + 1]
         if first is not last and first.flow_style:
             # A comment may start anywhere, and readers agree to let a closing bracket do so.
@@ -200,6 +203,19 @@ def render(key: str, value: Value, indent: str = "") -> str:
     if isinstance(value, list) and value:
         return f"{start}\n" + "".join(f"{indent}  - {_inline(item)}\n" for item in value)
     return f"{start} {_inline(value)}\n"
+
+
+def comments(source: str, value: Value) -> str:
+    """The comments of the YAML or TOML that gave a value, a line each. Any `#` that the value lacks begins one."""
+    held, at = " ".join(json.dumps(value, ensure_ascii=False).split()), 0
+    lines: list[str] = []
+    for line in source.split("\n"):
+        for match in _AFTER_HASH.finditer(line):
+            if (found := held.find(" ".join(match[0].split()), at)) < 0:
+                lines.append(_UNSAFE.sub("", line[match.start() :]) + "\n")
+                break
+            at = found + 1
+    return "".join(lines)
 
 
 def _inline(value: Value) -> str:

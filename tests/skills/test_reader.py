@@ -102,6 +102,9 @@ FILES = [
     f"---\n---\n{HEAD}---\n{BODY}",
     f"***\n{HEAD}***\n{BODY}",
     f"+++\n{HEAD}+++\n{BODY}",
+    f"***\n{HEAD}---\n{BODY}",
+    f'+++\nname\xa0= "tidy"\ndescription =\xa0"Tidy up."\n+++\n{BODY}',
+    f'+++\nname = tidy\ndescription = """\nTidy\nup."""\n[metadata]\nname = Ann\n+++\n{BODY}',
     f'+++\nname = "tidy"\ndescription = """\nTidy\nup."""\n+++\n{BODY}'.replace("\n", "\r\n"),
     f"---\nname = tidy\ndescription = Tidy up.\n---\n{BODY}",
     "```yaml\nname: a sample\non: push\n```\nTidy up.\n",
@@ -167,10 +170,35 @@ def test_a_rule_in_the_body_does_not_stand_in_for_a_missing_fence():
 
 
 def test_toml_becomes_yaml_with_its_types_and_comments():
-    toml = 'description = "Go." # mine\nname = "tidy"\ndisable-model-invocation = true\n[metadata]\nteam = "1"\n'
+    toml = 'description = "Go." # mine\nv = 1.10\t# too\nname = "tidy"\n'
+    toml += 'disable-model-invocation = true\n[metadata]\nteam = "C#"\n'
     assert fixed(f"+++\n{toml}+++\nBody\n".encode(), "tidy").decode() == (
-        '---\ndescription: Go.\nname: tidy\ndisable-model-invocation: true\nmetadata:\n  team: "1"\n'
-        '# description = "Go." # mine\n---\nBody\n'
+        '---\ndescription: Go.\nv: 1.10\nname: tidy\ndisable-model-invocation: true\nmetadata:\n  team: "C#"\n'
+        "# mine\n# too\n---\nBody\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("start", "body"),
+    [
+        (f"```yaml\n{HEAD}---\n", "Run this:\n```\nls\n```\nDone.\n"),
+        (f"***\n{HEAD}---\n", "First.\n\n***\nSecond.\n"),
+        ("", '+++\ndescription = """\nGo.\n---\nStop."""\n+++\nFirst.\n'),
+        ("", f"```\n{HEAD}Run the tests.\n```\n"),
+        ("", f"```\n{HEAD}\nRun this:\n```\nls\n```\n"),
+        ("", '---\nname = "tidy"\ndescription = "Go."\n\n# Tidy\n\nFirst.\n\n---\nSecond.\n'),
+    ],
+)
+def test_other_marks_never_take_the_instructions_for_keys(start, body):
+    data = (start + body).encode()
+    assert read_skill(data, "tidy").body == body
+    assert fixed(data, "tidy").decode().endswith(body)
+
+
+def test_a_fix_keeps_the_comments_of_a_key_that_it_rewrites():
+    before = f"---\n{HEAD}metadata:\n  # who\n  v: 1 # bump, see #4\n  chat: 'in #ops' # ask\n---\nBody\n"
+    assert fixed(before.encode(), "tidy").decode() == (
+        f'---\n{HEAD}metadata:\n  v: "1"\n  chat: "in #ops"\n# who\n# bump, see #4\n# ask\n---\nBody\n'
     )
 
 
