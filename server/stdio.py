@@ -1,6 +1,7 @@
 """Serving one client over stdin and stdout, for as long as that client lives."""
 
 import asyncio
+import json
 import os
 import queue
 import sys
@@ -30,6 +31,8 @@ class _Wire:
     def __init__(self, finish: Callable[[], Awaitable[None]], stop: Callable[[], object]) -> None:
         self._loop, self._finish, self._stop = asyncio.get_running_loop(), finish, stop
         self._received: asyncio.Queue[str] = asyncio.Queue()
+        self.held = ""
+        """An `initialize` that the next run of the server begins with."""
         self._unsent: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         # From here on a stray print goes to stderr, and a child process cannot swallow a request.
         sys.stdout.flush()
@@ -42,7 +45,15 @@ class _Wire:
         self._writer.start()
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        while line := await self._received.get():
+        """Ends early where a client gives up on its probe: the SDK fixes a run's era by its first request."""
+        opening, probed = True, False
+        while line := self.held or await self._received.get():
+            self.held = ""
+            if opening and (method := _request_method(line)):
+                if probed and method == "initialize":
+                    self.held = line
+                    break
+                opening = probed = method == "server/discover"
             yield line
         await self._finish()
 
@@ -84,6 +95,16 @@ class _Wire:
             self._loop.call_soon_threadsafe(callback, *args)
 
 
+def _request_method(line: str) -> object:
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {"id": _, "method": method}:
+                return cast(object, method)
+            case _:
+                pass
+    return None
+
+
 async def serve_stdio(server: SkillServer) -> None:
     async with anyio.create_task_group() as tasks:
 
@@ -96,8 +117,11 @@ async def serve_stdio(server: SkillServer) -> None:
             with on_stop_signal(stop):
                 tasks.start_soon(run_background, server)
                 tasks.start_soon(_watch_parent, stop)
-                async with stdio_server(cast(Any, wire), cast(Any, wire)) as (requests, replies):
-                    await server.run(requests, replies, server.create_initialization_options())
+                while True:
+                    async with stdio_server(cast(Any, wire), cast(Any, wire)) as (requests, replies):
+                        await server.run(requests, replies, server.create_initialization_options())
+                    if not wire.held:
+                        break
         finally:
             stop()
             wire.close()

@@ -84,6 +84,17 @@ def test_stdout_is_only_utf8_protocol_and_requests_sent_before_the_end_are_answe
     assert done.stderr.replace(b"stray\n", b"").split(b"\n")[-1] == b"|"
 
 
+def test_a_client_that_gives_up_on_its_probe_can_still_shake_hands(home):
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    probe = {"jsonrpc": "2.0", "id": "probe", "method": "server/discover", "params": {"_meta": meta}}
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "probe"}}
+    sent = lines(probe, cancel, HELLO, READY, view(1, {})).encode()
+    done = subprocess.run([*SKILLKEEP, "serve", "--home", home], input=sent, capture_output=True, timeout=60)
+    replies = {reply.get("id"): reply for reply in map(json.loads, done.stdout.splitlines())}
+    assert replies[0]["result"]["protocolVersion"] == "2025-06-18"
+    assert "using-skillkeep" in replies[1]["result"]["content"][0]["text"]
+
+
 @posix
 def test_signals_end_it_cleanly_though_stdin_stays_open(server):
     server.send_signal(signal.SIGINT)
