@@ -82,7 +82,8 @@ def check_memory(library: Library) -> Iterator[Finding]:
             yield Finding(path, "warning", f"{used} It is past its limit and cannot grow. Shorten it.")
         lines = enumerate(decoded.text.split("\n"), 1) if target == "fact" else ()
         if broken := [str(number) for number, line in lines if line.strip() and as_fact(line.strip()) is None]:
-            message = f"Line {some(broken, NAMED)} is not a JSON object, so it is read as text. Mend it."
+            where = f"Line {broken[0]} is" if len(broken) == 1 else f"Each of lines {some(broken, NAMED)} is"
+            message = f"{where} not a JSON object, so it is read as text. Write one whole object on each line."
             yield Finding(path, "warning", message)
         yield from check_text(path, decoded.text)
 

@@ -12,12 +12,11 @@ from .. import limits
 from ..dreams.markers import skill_name
 from ..dreams.records import Evidence, Idea
 from ..errors import InvalidError, SkillkeepError
-from ..library.memory_entries import Facts, Notes
 from ..library.operations import MemoryOperation, MemoryTarget, Operation, SkillOperation
 from ..skills.names import legal_name
 from ..skills.repair import conform
 from ..store.files import entries, is_main
-from .packages import File, Haul, Memory, Package, Skipped, read_small, read_text
+from .packages import File, Haul, Memory, Package, Skipped, entries_in, read_small, read_text
 
 _FLAT_FILES: dict[str, MemoryTarget] = {"memory.md": "memory", "user.md": "user", "facts.jsonl": "fact"}
 _NOT_SKILLS = frozenset({"readme", "description", "license", "changelog", "contributing", "agents", "claude", "index"})
@@ -151,7 +150,7 @@ def _idea(artifact: str, proposal: _Proposal, lines: dict[str, list[str]]) -> Id
 
 def _entries(text: str, target: MemoryTarget) -> list[str]:
     """Each bullet or paragraph is an entry. A heading that says something goes in front of those below it."""
-    notes = [entry.text for entry in (Facts if target == "fact" else Notes)(text).entries()]
+    notes = entries_in(text, target)
     if target == "fact" or len(notes) > 1:
         return notes
     found: list[str] = []

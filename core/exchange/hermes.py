@@ -11,11 +11,10 @@ from typing import Any, cast
 from .. import limits
 from ..errors import InvalidError
 from ..library.memory import MEMORY_FILES
-from ..library.memory_entries import Facts, Notes
 from ..library.wording import counted, some
 from ..store.files import entries, holds_skill, skips_folder
 from ..store.snapshot import DATABASE
-from .packages import Haul, Memory, Package, read_folder, read_small, read_text
+from .packages import Haul, Memory, Package, entries_in, read_folder, read_small, read_text
 
 Record = dict[str, Any]
 
@@ -42,8 +41,7 @@ def is_hermes_home(folder: Path) -> bool:
 def read_hermes_home(home: Path, now: float) -> Haul:
     haul = read_hermes_skills(home / "skills", now)
     for target, file in MEMORY_FILES.items():
-        form = (Facts if target == "fact" else Notes)(read_text(home / file))
-        haul.memories += [Memory(target, entry.text) for entry in form.entries()]
+        haul.memories += [Memory(target, text) for text in entries_in(read_text(home / file), target)]
     # First, since a long list of warnings is cut.
     haul.warnings[:0] = _left_in(home)
     return haul
@@ -54,9 +52,7 @@ def _left_in(home: Path) -> list[str]:
     if config := read_small(home / "config.yaml"):
         left += _unread_settings(config)
     if waiting := len(list(home.glob("pending/*/*.json"))):
-        left.append(
-            f"Not imported: {counted(waiting, 'write')} in pending/. Decide each in Hermes, and import again."
-        )
+        left.append(f"Not imported: {counted(waiting, 'write')} in pending/. Decide each in Hermes, and import again.")
     if os.path.exists(home / DATABASE):
         left.append(
             f"{home} is a Skillkeep home. Its archive, history, origins and pins do not come: "

@@ -1,15 +1,18 @@
 """Skills on their way into the home: read whole from a folder, and held in memory."""
 
+import json
 import os
 import stat
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .. import limits
 from ..errors import InvalidError, SkillkeepError
+from ..library.memory_entries import Facts, Notes, canonical
 from ..library.operations import MemoryTarget
 from ..library.view import clean_path, read_file
 from ..library.wording import some
@@ -151,6 +154,18 @@ def read_text(path: Path) -> str:
     if is_binary(data):
         raise InvalidError(f"{path} is not text. Nothing was imported. Mend it, or rename it to go on without it.")
     return with_line_feeds(decode(data).text)
+
+
+def entries_in(text: str, target: MemoryTarget) -> list[str]:
+    """The entries of another program's memory file. Facts may have been saved as one JSON document."""
+    if target == "fact":
+        with suppress(ValueError, RecursionError):
+            whole: object = json.loads(text)
+            facts = cast(list[object], whole) if isinstance(whole, list) else [whole]
+            is_one_line = text.lstrip().startswith("{") and "\n" not in text.strip()
+            if not is_one_line and all(isinstance(fact, dict) for fact in facts):
+                return [canonical(json.dumps(fact)) for fact in facts]
+    return [entry.text for entry in (Facts if target == "fact" else Notes)(text).entries()]
 
 
 def _in_inner_skill(place: str, file: str, found: Mapping[str, Skill]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..config import MemorySettings
 from ..errors import ConflictError, SkillkeepError
 from ..library import memory
-from ..library.memory_entries import Facts, Notes, canonical
+from ..library.memory_entries import Facts, Notes, as_fact, canonical
 from ..library.view import read_file
 from ..library.wording import shorten
 from ..skills.hazards import hazards
@@ -155,5 +155,7 @@ def receive_memories(draft: Draft, memories: list[Memory], settings: MemorySetti
             else:
                 form, size = type(form)(form.added(text), form.newline), grown
                 received.entries += 1
+                if target == "fact" and as_fact(text) is None:
+                    received.warnings.append(f"{what} is not a JSON object, so it is read as text. Mend or remove it.")
         if form is not before:
             draft.write(None, path, decoded.encode(form.text))

@@ -138,6 +138,14 @@ def test_a_live_roots_flat_files_are_converted_with_nothing_lost(cli, home, live
     assert cli("import", live, "--json").json["change"] is None
 
 
+def test_facts_saved_as_one_document_come_whole_and_a_line_that_is_no_fact_is_named(cli, tmp_path):
+    facts = [{"key": "cone", "value": 6}, {"key": "fuel", "value": "gas"}, {"key": "lid", "value": "on"}]
+    cli("import", put(tmp_path / "list", {"facts.jsonl": json.dumps(facts[:2], indent=2)}))
+    cli("import", put(tmp_path / "one", {"memories/facts.jsonl": json.dumps(facts[2], indent=2)}))
+    assert [json.loads(line) for line in cli("memory", "show", "--target", "fact").out.splitlines()] == facts
+    assert "not a JSON object" in cli("import", put(tmp_path / "comma", {"facts.jsonl": '{"key": "a",}'})).err
+
+
 def proposal(id, kind, path, proposed, **more):
     return {
         "id": id,
