@@ -1,18 +1,17 @@
 """`backup` and `backup --restore`."""
 
 import argparse
-import os
 from pathlib import Path
 
 from ..core.exchange.backup import describe_backup, is_occupied, make_backup, restore_backup
 from ..core.library.wording import counted
-from .command import arg, command
+from .command import arg, command, full_path
 from .common import Cli
 
 
 @command(
     "backup",
-    arg("file", metavar="FILE", help="the backup, a gzipped tar file"),
+    arg("file", metavar="FILE", type=full_path, help="the backup, a gzipped tar file"),
     arg("--restore", action="store_true", help="make the home from FILE"),
 )
 async def backup(cli: Cli, args: argparse.Namespace) -> None:
@@ -20,7 +19,7 @@ async def backup(cli: Cli, args: argparse.Namespace) -> None:
 
     Servers may go on writing meanwhile. A restore over a home needs --yes, and keeps what was there in a folder.
     """
-    file = Path(os.path.abspath(os.path.expanduser(args.file)))
+    file: Path = args.file
     if args.restore:
         found, occupied = describe_backup(file), is_occupied(cli.home)
         if occupied:

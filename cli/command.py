@@ -2,8 +2,10 @@
 
 import argparse
 import importlib
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -57,6 +59,20 @@ class Argument:
 def arg(*names: str, **options: Any) -> Argument:
     """The arguments of argparse's `add_argument`."""
     return Argument(names, options)
+
+
+DRY_RUN = arg("--dry-run", action="store_true", help="show what would happen, and change nothing")
+
+
+def not_empty(text: str) -> str:
+    """An unset shell variable gives an empty path, which must not come to mean the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
+def full_path(text: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(not_empty(text))))
 
 
 @dataclass(frozen=True, slots=True)

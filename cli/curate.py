@@ -5,10 +5,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from ..core import limits
-from .command import arg, command
+from .command import DRY_RUN, arg, command
 from .common import Cli, UsageError
-
-_DRY_RUN = arg("--dry-run", action="store_true", help="report what would happen, and change nothing")
 
 
 @command("curate status")
@@ -22,7 +20,7 @@ async def status(cli: Cli, args: argparse.Namespace) -> None:
 
 @command(
     "curate run",
-    _DRY_RUN,
+    DRY_RUN,
     arg("--as-of", metavar="DATE", help="pretend it is this day or time (ISO 8601, UTC); always a dry run"),
 )
 async def run(cli: Cli, args: argparse.Namespace) -> None:

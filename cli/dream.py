@@ -15,47 +15,68 @@ from ..core.errors import RefusedError
 from ..core.library.library import Library
 from ..core.library.permissions import PERSON
 from ..core.library.wording import counted
-from .command import arg, command
+from .command import DRY_RUN, arg, command, full_path, not_empty
 from .common import Cli, UsageError
 from .dream_display import applied_lines, dream_json, proposal_block, proposal_json, proposal_line, spelled
-from .dream_finding import find, given_library, listed, opened, path_of, viewed
+from .dream_finding import find, given_library, listed, opened, viewed
 from .dream_review import review_dream
 
 _ROOTS = (
-    arg("--live-root", dest="home", metavar="DIR", default=argparse.SUPPRESS, help="another name for --home"),
-    arg("--artifact-root", metavar="DIR", help="where dreams are kept (default: dreams/ in the home)"),
-    arg("--backup-root", metavar="DIR", help="where apply copies the files that it changes (default: the dream)"),
-    arg("--archive-root", metavar="DIR", help="where discard moves a dream (default: it stays in place)"),
+    arg(
+        "--live-root",
+        dest="home",
+        metavar="DIR",
+        type=not_empty,
+        default=argparse.SUPPRESS,
+        help="another name for --home",
+    ),
+    arg("--artifact-root", metavar="DIR", type=full_path, help="where dreams are kept (default: dreams/ in the home)"),
+    arg(
+        "--backup-root",
+        metavar="DIR",
+        type=full_path,
+        help="where apply copies the files that it changes (default: the dream)",
+    ),
+    arg(
+        "--archive-root", metavar="DIR", type=full_path, help="where discard moves a dream (default: it stays in place)"
+    ),
 )
 _DREAM_HELP = "an id, a unique prefix, a dream's folder, or a folder that holds one pending dream"
 _DREAM = arg("dream", metavar="DREAM", help=_DREAM_HELP)
 _DREAM_OR_ONLY = arg("dream", metavar="DREAM", nargs="?", help=f"{_DREAM_HELP} (default: the only one that waits)")
 _PROPOSALS = arg("proposals", metavar="PROPOSAL", nargs="+", help="a proposal's id, or all")
-_DRY_RUN = arg("--dry-run", action="store_true", help="show what would happen, and change nothing")
 _MOST_KNOWN = 10
 
 
 @command(
     "dream create",
-    arg("--source", action="extend", nargs="+", required=True, metavar="PATH", help="a file or folder (repeatable)"),
+    arg(
+        "--source",
+        action="extend",
+        nargs="+",
+        required=True,
+        metavar="PATH",
+        type=full_path,
+        help="a file or folder (repeatable)",
+    ),
     arg("--provider", choices=("markers", "openai"), default="markers", help="read markers, or ask the model"),
     arg("--max-requests", type=int, default=MOST_REQUESTS, metavar="N", help="the most requests to the model (100)"),
-    _DRY_RUN,
+    DRY_RUN,
     *_ROOTS,
 )
 async def create(cli: Cli, args: argparse.Namespace) -> int:
     """Stage a dream from notes or transcripts."""
-    if args.max_requests < 1 or not all(args.source):
-        raise UsageError("--max-requests must be 1 or more" if all(args.source) else "--source is empty")
+    if args.max_requests < 1:
+        raise UsageError("--max-requests must be 1 or more")
     library = await cli.library()
-    found = find_sources(library.home, [path for given in args.source if (path := path_of(given))])
+    found = find_sources(library.home, args.source)
     with cli.progress("Reading") as advance:
         staged = await create_dream(
             library,
             PERSON,
             found,
             provider=args.provider,
-            root=path_of(args.artifact_root),
+            root=args.artifact_root,
             max_requests=args.max_requests,
             dry_run=args.dry_run,
             progress=advance,
@@ -100,7 +121,7 @@ def _created(cli: Cli, library: Library, staged: Staged, files: int) -> list[str
 @command("dream status", *_ROOTS)
 async def status(cli: Cli, args: argparse.Namespace) -> None:
     """List the dreams, newest first."""
-    found = await listed(cli, args, path_of(args.artifact_root))
+    found = await listed(cli, args, args.artifact_root)
     dreams = [(dream, (await _verdict(library, dream)).current(dream)) for library, dream in found]
     rows = [
         (dream.id, dream.status, dream.row.via, tally(proposals), one_line(proposals[0].summary) if proposals else "")
@@ -141,7 +162,7 @@ async def review(cli: Cli, args: argparse.Namespace) -> None:
     Without a terminal it only shows what waits.
     """
     if args.dream is None:
-        found = reversed(await listed(cli, args, path_of(args.artifact_root)))
+        found = reversed(await listed(cli, args, args.artifact_root))
         waiting = [(library, dream) for library, dream in found if library and dream.status == "staged"]
     else:
         waiting = [await opened(cli, args)]
@@ -156,7 +177,7 @@ async def review(cli: Cli, args: argparse.Namespace) -> None:
     for number, (library, dream) in enumerate(waiting, 1):
         cli.say(*[""] * (number > 1))
         place = f" ({number} of {len(waiting)})" if len(waiting) > 1 else ""
-        if not await review_dream(cli, library, dream, place, path_of(args.backup_root)):
+        if not await review_dream(cli, library, dream, place, args.backup_root):
             break
 
 
@@ -186,7 +207,7 @@ async def reject(cli: Cli, args: argparse.Namespace) -> None:
     "dream apply",
     _DREAM_OR_ONLY,
     arg("--approve", action="append", default=[], metavar="all|PROPOSAL", help="approve this too (repeatable)"),
-    _DRY_RUN,
+    DRY_RUN,
     *_ROOTS,
 )
 async def apply(cli: Cli, args: argparse.Namespace) -> None:
@@ -201,8 +222,9 @@ async def apply(cli: Cli, args: argparse.Namespace) -> None:
             f"The dream that waits was not staged by `dream create`, so --approve needs its id, {dream.id}. "
             f"Nothing was applied. To read it first: {spelled(library, 'diff', dream.id)}"
         )
-    backups = path_of(args.backup_root)
-    applied = await apply_dream(library, dream, PERSON, args.approve, dry_run=args.dry_run, backup_root=backups)
+    applied = await apply_dream(
+        library, dream, PERSON, args.approve, dry_run=args.dry_run, backup_root=args.backup_root
+    )
     ids = [proposal.id for proposal in applied.proposals]
     if args.dry_run:
         blocks = [line for proposal in applied.proposals for line in ("", *proposal_block(cli, proposal))]
@@ -217,7 +239,7 @@ async def apply(cli: Cli, args: argparse.Namespace) -> None:
     )
 
 
-@command("dream revert", _DREAM, _DRY_RUN, *_ROOTS)
+@command("dream revert", _DREAM, DRY_RUN, *_ROOTS)
 async def revert(cli: Cli, args: argparse.Namespace) -> None:
     """Take back all that a dream applied, and keep later edits."""
     library, dream = await opened(cli, args, "applied", damaged_ok=True)
@@ -232,19 +254,18 @@ async def revert(cli: Cli, args: argparse.Namespace) -> None:
 async def discard(cli: Cli, args: argparse.Namespace) -> None:
     """Drop what is left of a dream. No live file changes."""
     library, dream = await opened(cli, args, damaged_ok=True)
-    archive = path_of(args.archive_root)
-    dream = await deciding.discard(library, dream, PERSON, archive)
-    lines = [f"Discarded dream {dream.id}." + (f" It is now in {dream.folder}" if archive else "")]
+    dream = await deciding.discard(library, dream, PERSON, args.archive_root)
+    lines = [f"Discarded dream {dream.id}." + (f" It is now in {dream.folder}" if args.archive_root else "")]
     stays = f"What was applied of it stays. To take that back: {spelled(library, 'revert', dream.id)}"
     cli.report(dream_json(dream), lines + [stays] * bool(dream.changes))
 
 
-@command("dream expire", arg("--days", type=float, default=30, help="how long is too long (30)"), _DRY_RUN, *_ROOTS)
+@command("dream expire", arg("--days", type=float, default=30, help="how long is too long (30)"), DRY_RUN, *_ROOTS)
 async def expire(cli: Cli, args: argparse.Namespace) -> None:
     """Discard every dream that has waited too long."""
     if not args.days >= 0:
         raise UsageError("--days must be 0 or more")
-    old = await deciding.expire(await given_library(cli), args.days, path_of(args.artifact_root), dry_run=args.dry_run)
+    old = await deciding.expire(await given_library(cli), args.days, args.artifact_root, dry_run=args.dry_run)
     said = f"{'Would discard' if args.dry_run else 'Discarded'} {counted(len(old), 'dream')}."
     cli.report([dream_json(dream) for dream in old], [said, *(f"  {dream.id}" for dream in old)])
 

@@ -12,11 +12,8 @@ from ..core.errors import InvalidError, NotFoundError, RefusedError, SkillkeepEr
 from ..core.library.library import Library
 from ..core.library.wording import some
 from ..core.store import approvals
+from .command import full_path
 from .common import Cli
-
-
-def path_of(given: str | None) -> Path | None:
-    return Path(os.path.abspath(os.path.expanduser(given))) if given else None
 
 
 async def given_library(cli: Cli) -> Library:
@@ -28,11 +25,12 @@ async def given_library(cli: Cli) -> Library:
 
 async def find(cli: Cli, args: argparse.Namespace, wanted: DreamStatus = "staged") -> Path:
     """DREAM is an id, a prefix, a dream's folder, a folder in which one dream is `wanted`, or left out."""
-    path, root = path_of(args.dream), path_of(args.artifact_root)
+    root: Path | None = args.artifact_root
     if args.dream is None:
         return await _only_waiting(cli, args, root)
-    if path is None:
+    if not args.dream:
         raise InvalidError("DREAM is empty. Give an id from `skillkeep dream status`, or a dream's folder.")
+    path = full_path(args.dream)
     if path.name in (artifact.MANIFEST, artifact.REPORT, artifact.PROPOSALS) and artifact.is_dream(path.parent):
         return path.parent
     if artifact.is_dream(path):

@@ -1,7 +1,6 @@
 """`import` and `export`."""
 
 import argparse
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,10 +8,9 @@ from ..core.exchange.importing import Imported, import_path, what_came
 from ..core.exchange.packages import Skipped
 from ..core.exchange.receiving import Received
 from ..core.library.wording import counted
-from .command import arg, command
+from .command import DRY_RUN, arg, command, full_path
 from .common import Cli
 
-DRY_RUN = arg("--dry-run", action="store_true", help="say what would happen, and change nothing")
 INTO_CATEGORY = arg("--category", help="put the skills in this category")
 _MOST_LISTED = 30
 
@@ -20,7 +18,10 @@ _MOST_LISTED = 30
 @command(
     "import",
     arg(
-        "path", metavar="PATH", help="a skills folder, a .zip or .skill file, a Hermes home, or hermes-dreaming's files"
+        "path",
+        metavar="PATH",
+        type=full_path,
+        help="a skills folder, a .zip or .skill file, a Hermes home, or hermes-dreaming's files",
     ),
     arg("--adopt", action="store_true", help="let agents edit the skills, and the curator age them"),
     arg("--move", action="store_true", help="then set the source's skills aside, by renaming"),
@@ -35,7 +36,7 @@ async def import_skills(cli: Cli, args: argparse.Namespace) -> int:
     with cli.progress("Importing") as advance:
         result = await import_path(
             await cli.library(),
-            _path(args.path),
+            args.path,
             adopt=args.adopt,
             move=args.move,
             category=args.category,
@@ -58,7 +59,7 @@ async def import_skills(cli: Cli, args: argparse.Namespace) -> int:
 
 @command(
     "export",
-    arg("path", metavar="PATH", help="a folder, or a file that ends in .zip or .skill"),
+    arg("path", metavar="PATH", type=full_path, help="a folder, or a file that ends in .zip or .skill"),
     arg("names", nargs="*", metavar="NAME", help="the skills (default: all but the bundled and archived ones)"),
     arg("--category", help="the skills of this category"),
     arg("--exact", action="store_true", help="keep categories and every byte, for another Skillkeep or Hermes"),
@@ -70,7 +71,7 @@ async def export_skills(cli: Cli, args: argparse.Namespace) -> int:
     """
     from ..core.exchange.exporting import export
 
-    path = _path(args.path)
+    path: Path = args.path
     result = await export(await cli.library(), path, args.names, args.category, args.exact, cli.yes)
     lines = [f"Exported {counted(len(result.written), 'skill')} to {path}."]
     if result.unchanged:
@@ -141,7 +142,3 @@ def _import_lines(result: Imported, dry_run: bool) -> Iterator[str]:
     elif result.aside and result.aside.moves:
         yield f"The source's skills are set aside in {result.aside.folder}. To put them back:"
         yield from (f"  {line}" for line in result.aside.way_back)
-
-
-def _path(given: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(given)))

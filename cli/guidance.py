@@ -6,12 +6,11 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .command import arg, command
 from .common import Cli, harmless
-from .guidance_reports import describe
+from .guidance_reports import SCENARIOS, describe
 
 if TYPE_CHECKING:
     from ..core.config import ModelSettings
@@ -43,7 +42,7 @@ _RUN = (
     arg("--base-url", metavar="URL", help="its endpoint (default: base_url under [model])"),
     arg("--api", choices=["chat", "responses"], help="the API to use (default: api under [model])"),
     arg("--pattern", action="append", default=[], metavar="NAME", help="only this pattern (repeatable)"),
-    arg("--scenarios", action="append", default=[], type=Path, metavar="PATH", help="more scenario files (repeatable)"),
+    SCENARIOS,
     arg("--sample", type=_count, metavar="N", help="only N of each pattern's scenarios, for a cheap first look"),
     arg("--temperature", type=_temperature, metavar="T", help="sent only when given"),
     arg("--reply-tokens", type=_count, default=4096, metavar="N", help="the cap on one reply (default: 4096)"),

@@ -2,15 +2,17 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .command import arg, command
+from .command import arg, command, full_path
 from .common import Cli
 
 if TYPE_CHECKING:
     from ..core.guidance.records import Run
 
+SCENARIOS = arg(
+    "--scenarios", action="append", default=[], type=full_path, metavar="PATH", help="more scenario files (repeatable)"
+)
 _SIDE_BY_SIDE = 6
 
 
@@ -69,10 +71,7 @@ async def remove(cli: Cli, args: argparse.Namespace) -> None:
     cli.say(*outcome.notes)
 
 
-@command(
-    "guidance patterns",
-    arg("--scenarios", action="append", default=[], type=Path, metavar="PATH", help="more scenario files (repeatable)"),
-)
+@command("guidance patterns", SCENARIOS)
 async def patterns(cli: Cli, args: argparse.Namespace) -> None:
     """List the benchmark's patterns, and check your own scenario files."""
     from ..core.guidance.scenarios import load_patterns

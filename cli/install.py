@@ -4,9 +4,9 @@ import argparse
 
 from ..core.exchange import installing, updating
 from ..core.library.wording import counted
-from .command import arg, command
+from .command import DRY_RUN, arg, command
 from .common import Cli, UsageError
-from .exchange import DRY_RUN, INTO_CATEGORY, reasons, received_data, received_lines, warn
+from .exchange import INTO_CATEGORY, reasons, received_data, received_lines, warn
 
 _NAMES = "installed skills, or the URL that they came from"
 

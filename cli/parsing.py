@@ -5,18 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from ..core.version import VERSION
-from .command import COMMANDS, Argument, Command, arg, load
-
-
-def _folder(text: str) -> str:
-    if not text:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return text
-
+from .command import COMMANDS, Argument, Command, arg, load, not_empty
 
 GLOBAL = (
-    arg("--home", metavar="DIR", type=_folder, help="the home (default: $SKILLKEEP_HOME, else ~/.skillkeep)"),
-    arg("--skills", metavar="DIR", type=_folder, action="append", help="one more skill folder, read-only; repeatable"),
+    arg("--home", metavar="DIR", type=not_empty, help="the home (default: $SKILLKEEP_HOME, else ~/.skillkeep)"),
+    arg(
+        "--skills", metavar="DIR", type=not_empty, action="append", help="one more skill folder, read-only; repeatable"
+    ),
     arg("--yes", action="store_true", help="answer yes where a command would ask; it never approves a proposal"),
     arg("--json", action="store_true", help="print the result as JSON"),
 )

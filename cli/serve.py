@@ -8,6 +8,7 @@ import sys
 from argparse import ArgumentTypeError, Namespace
 from functools import partial
 
+from ..core.library.wording import counted
 from .command import arg, command
 from .common import Cli, UsageError
 
@@ -69,7 +70,7 @@ async def _announce(cli: Cli, url: str, guarded: bool) -> None:
     cli.report({"url": url}, f"Skillkeep is listening on {url}")
     count = len(await (await cli.library()).skills(hidden=True))
     cli.say(
-        f"Serving {count} skill{'' if count == 1 else 's'}. Home: {cli.home}",
+        f"Serving {counted(count, 'skill')}. Home: {cli.home}",
         "",
         "Connect a client:",
         f"  {_program()} connect claude-code --url {url}",

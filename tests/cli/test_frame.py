@@ -137,3 +137,10 @@ def test_a_table_counts_a_wide_character_as_two_columns(cli, make_skill, monkeyp
     rows = [line for line in cli("list", tty=True).out.splitlines() if line.startswith(("整理", "wide-one"))]
     assert len({len(row.partition("user")[0].encode("gbk")) for row in rows}) == 1
     assert all(len(row.removesuffix("…").encode("gbk")) in (88, 89) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "words", ["export", "import", "backup", "dream status --live-root", "guidance patterns --scenarios"]
+)
+def test_an_empty_path_never_means_the_current_folder(cli, words):
+    assert "the path is empty" in cli(*words.split(), "", code=2).err
