@@ -10,7 +10,7 @@ from ..core.errors import InvalidError
 from ..core.library.index import core_skills
 from ..core.library.library import Library
 from ..core.library.view import fill_folder, read_file
-from ..core.library.wording import call, shorten
+from ..core.library.wording import call, shorten, some
 from ..core.skills.names import legal_name
 from ..core.store.files import served_files
 from ..core.store.records import PLATFORM, Skill
@@ -71,9 +71,8 @@ async def get_prompt(library: Library, params: types.GetPromptRequestParams, loc
         _filled(fill_folder(body, skill) if local else body, given.get("arguments", "")),
     ]
     if files := served_files(skill)[1:]:
-        more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
         opening = call("skill_view", name=skill.id, file_path="<file>")
-        parts.append(f"Its files, which {opening} opens: {', '.join(files[:_FILES_NAMED])}{more}.")
+        parts.append(f"Its files, which {opening} opens: {some(files, _FILES_NAMED)}.")
     if skill.state == "archived":
         parts.append(f"This skill is archived. {call('curate', action='restore', name=skill.id)} brings it back.")
     await library.use(skill)

@@ -58,7 +58,7 @@ class Tool:
     open_world: bool = False
     """It may call the configured model."""
     reads: Callable[[Arguments], bool] = lambda arguments: False
-    """Whether a call changes nothing. A `read` token is refused every other call."""
+    """Whether a call to a tool that can write changes nothing. A `read` token is refused every other call."""
 
 
 class JsonText(Schema):

@@ -97,6 +97,6 @@ TOOL = Tool(
     reads=lambda arguments: (
         arguments.get("action", "status") == "status"
         or (arguments["action"] == "run" and arguments.get("dry_run", False))
-        or (arguments["action"] == "review" and "name" in arguments)
+        or (arguments["action"] == "review" and bool(arguments.get("name")))
     ),
 )

@@ -84,7 +84,7 @@ def operation_of(arguments: Arguments) -> "Operation":
         raise InvalidError(f"{action} takes no old_string. To remove some text, use patch with an empty new_string.")
     if source := given.pop("copy_from", None):
         path = given.get("file_path", "")
-        return CopyOperation(source=source, source_path=path, name=name, file_path=path)
+        return CopyOperation(source=source, source_path=path, name=name, file_path=path, revision=given.get("revision"))
     return SkillOperation(action=action, name=name, **given)
 
 
@@ -148,7 +148,7 @@ async def _history(call: Call, arguments: Arguments) -> str:
     await store.notice_edits([skill])
     changes = await store.history.log(skill.key, _CHANGES_SHOWN + 1)
     if "change" in arguments:
-        change = await store.history.get(arguments["change"])
+        change = await _change_to(call, skill, arguments["change"])
         # A credential that a person took out of a skill is still in its history.
         return f"{_line(change)}\n{mask(await store.history.diff(change, skill.key))}"
     if not changes:
@@ -161,19 +161,26 @@ async def _history(call: Call, arguments: Arguments) -> str:
 async def _undo(call: Call, arguments: Arguments) -> str:
     from ..core.library.operations import UndoOperation
     from ..core.library.resolve import recall
+    from ..core.library.view import check_revision
 
     store, id = call.library.store, arguments.get("change")
     if id is None or arguments.get("name"):
         skill = await recall(store, _name(arguments))
         await store.notice_edits([skill])
-        changes = await store.history.log(skill.key, 1) if id is None else [await store.history.get(id)]
+        changes = await store.history.log(skill.key, 1) if id is None else [await _change_to(call, skill, id)]
         if not changes:
             raise NotFoundError(f"{skill.id} has no recorded change to undo.")
-        if all(transition.skill != skill.key for transition in changes[0].transitions):
-            raise InvalidError(f'Change {id} is not a change to {skill.id}. action="history" lists those that are.')
+        check_revision(skill, arguments.get("revision"))
         id = changes[0].id
     reply, _ = await write_or_stage(call, [UndoOperation(change=id)], arguments.get("reason", ""))
     return reply
+
+
+async def _change_to(call: Call, skill: "Skill", id: int) -> "Change":
+    change = await call.library.store.history.get(id)
+    if all(transition.skill != skill.key for transition in change.transitions):
+        raise InvalidError(f'Change {id} is not a change to {skill.id}. action="history" lists those that are.')
+    return change
 
 
 async def _feedback(call: Call, arguments: Arguments) -> str:

@@ -51,5 +51,4 @@ TOOL = Tool(
     run=run,
     required=["query"],
     read_only=True,
-    reads=lambda arguments: True,
 )

@@ -11,6 +11,7 @@ from ..core.library.index import render_index
 from ..core.library.resolve import absorber
 from ..core.skills.text import decode, is_binary
 from ..core.store.approvals import staged_for
+from ..core.store.files import served_files
 from ..core.store.records import PLATFORM, Skill
 from .base import Arguments, Call, Image, Reply, Tool, integer, string
 from .paging import page
@@ -63,7 +64,7 @@ def _marks(skill: Skill, named: Skill) -> str:
 
 
 async def _skill(call: Call, skill: Skill) -> str:
-    files, data = view.served_files(skill), view.read_file(skill, skill.main)
+    files, data = served_files(skill), view.read_file(skill, skill.main)
     revision, written = view.revision(skill, files, data), decode(data).text
     text = view.fill_folder(written, skill) if call.local else written
     lines = ["", "---", f"Skill: {skill.id} ({_standing(skill)})", f"Revision: {revision}"]
@@ -83,7 +84,7 @@ async def _skill(call: Call, skill: Skill) -> str:
 
 def _standing(skill: Skill) -> str:
     words = [f"origin {skill.origin}"]
-    if not skill.in_home or skill.origin == "installed":
+    if not skill.in_home or skill.origin in ("installed", "bundled"):
         words.append("read-only")
     if skill.pinned:
         words.append("pinned, editable" if skill.pin == "editable" else "pinned")
@@ -121,5 +122,4 @@ TOOL = Tool(
     },
     run=run,
     read_only=True,
-    reads=lambda arguments: True,
 )

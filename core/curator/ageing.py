@@ -8,6 +8,7 @@ import anyio
 
 from ..errors import SkillkeepError
 from ..library.library import Library
+from ..library.notice import NOTICE_DAYS
 from ..library.operations import LifecycleOperation
 from ..library.other_clients import loaded_by_clients
 from ..library.permissions import Actor
@@ -24,7 +25,6 @@ from .report import command, leave_report, section
 from .state import AGEING_TAG, load_state, note_aged
 
 CURATOR = Actor("curator", "curator")
-NOTICE_DAYS = 3
 
 # An unattended pass lets go of the home's lock after this many skills, so that no agent's write waits long.
 _UNATTENDED_BATCH = 25

@@ -179,10 +179,6 @@ async def list_dreams(library: Library, root: Path | None = None) -> list[Dream]
             dreams.append(await load(library, folder))
         except SkillkeepError as error:
             library.store.warnings.append(str(error))
-    return newest_first(dreams)
-
-
-def newest_first(dreams: Iterable[Dream]) -> list[Dream]:
     return sorted(dreams, key=lambda dream: (dream.row.time, dream.id), reverse=True)
 
 

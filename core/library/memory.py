@@ -12,6 +12,7 @@ from ..skills.secrets import refuse_secrets
 from ..skills.text import Decoded, decode, is_binary, with_line_feeds
 from ..store.files import read_bytes
 from .memory_entries import SEPARATOR, Entry, Facts, Notes, as_fact, canonical
+from .wording import counted
 
 if TYPE_CHECKING:
     from ..store.draft import Draft
@@ -84,7 +85,7 @@ def limit_of(target: "MemoryTarget", settings: MemorySettings) -> int:
 
 
 def usage(entries: list[str], target: "MemoryTarget", settings: MemorySettings) -> str:
-    count = f"{len(entries):,} {'entry' if len(entries) == 1 else 'entries'}"
+    count = counted(len(entries), "entry", "entries")
     return (
         f"{file_name(target)}: {count}, {size_of(entries, target):,} of {limit_of(target, settings):,} {_unit(target)}."
     )

@@ -9,7 +9,7 @@ from ..store.usage import DAY
 from .library import Library
 from .wording import call, counted, shorten
 
-_NEWS_DAYS = 3
+NOTICE_DAYS = 3
 _NAMED = 3
 
 
@@ -18,7 +18,7 @@ async def notice(library: Library, for_agent: bool = True) -> str:
     db = library.store.db
     if not db.path.exists():
         return ""
-    recent = library.clock().timestamp() - _NEWS_DAYS * DAY
+    recent = library.clock().timestamp() - NOTICE_DAYS * DAY
     curator: dict[str, Any] = await db.get("curator") or {}
     parts: list[str] = []
 

@@ -70,6 +70,8 @@ class CopyOperation(_Operation):
     source_path: str
     name: str
     file_path: str
+    revision: str | None = Field(default=None, exclude=True)
+    """Of the skill that gets the file. A dream goes by its own hashes, and does not store it."""
 
 
 Operation = Annotated[

@@ -176,13 +176,8 @@ class Guard:
                 ):
                     continue
                 if other.origin != "agent" or other.pin == "locked" or not other.in_home:
-                    kind = (
-                        "pinned"
-                        if other.pin
-                        else "a person's"
-                        if other.in_home and other.origin == "user"
-                        else "read-only"
-                    )
+                    owned = "a person's" if other.in_home and other.origin == "user" else "read-only"
+                    kind = "pinned" if other.pin else owned
                     state = " and archived" * (other.root == ARCHIVE)
                     raise RefusedError(
                         f"The name {name} already belongs to {other.id}, which is {kind}{state}. Choose another name."

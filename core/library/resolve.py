@@ -69,7 +69,10 @@ def absorber(catalogue: Catalogue, skill: Skill) -> Skill:
 
 
 def legal_spelling(name: str) -> str:
-    """Hermes Agent allows dots and underscores in a name. Agent Skills does not."""
+    """Hermes Agent allows dots and underscores in a name. Agent Skills does not.
+
+    Narrower than `legal_name` on purpose: any other misspelling must not open a skill.
+    """
     return re.sub(r"[._]+", "-", name)
 
 

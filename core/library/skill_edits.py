@@ -20,13 +20,12 @@ from ..store.records import HOME, Skill
 from .operations import CopyOperation, SkillOperation
 from .patching import patched
 from .resolve import legal_spelling
-from .view import clean_path
+from .view import clean_path, unfill_folder
 
 _CATEGORY = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_-])?")
 _HERMES_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
 # What Windows cannot store. A library travels between systems by git, so these are refused everywhere.
 _UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)', re.IGNORECASE)
-_FOLDER_VARIABLE = re.compile(r"\$\{(?:CLAUDE|HERMES)_SKILL_DIR\}")
 _EXAMPLES = {
     "content": "the whole SKILL.md, with `name` and `description` in its frontmatter",
     "old_string": "the exact text to replace, copied from the skill",
@@ -55,9 +54,7 @@ class SkillEditor:
         name = folder.rpartition("/")[2]
         if operation.action == "append" and not content.lstrip().startswith("---"):
             description = shortened(" ".join(content.split()).lstrip("#-* "), 300)
-            head = "".join(
-                render(key, value).rstrip("\n") + "\n" for key, value in (("name", name), ("description", description))
-            )
+            head = render("name", name) + render("description", description)
             content = f"---\n{head}---\n\n{content.strip()}\n"
         skill = self._draft.add_skill(folder, origin="agent")
         self._save(skill, skill.main, content.removeprefix("\ufeff"))
@@ -78,7 +75,7 @@ class SkillEditor:
                 text = _needed(operation, "content" if operation.action == "edit" else "file_content", blank=True)
                 old = self._draft.read(skill, file)
                 if old and not is_binary(old):
-                    text = _unfilled(text, decode(old).text, skill)
+                    text = unfill_folder(text, decode(old).text, skill)
                 self._save(skill, file, text)
                 return f"{'Wrote' if old is None else 'Rewrote'} {skill.id}/{file}."
 
@@ -101,7 +98,7 @@ class SkillEditor:
             _needed(operation, "new_string", blank=True),
         )
         text = self._text(skill, file).text
-        old, new = _unfilled(old, text, skill), _unfilled(new, text, skill)
+        old, new = unfill_folder(old, text, skill), unfill_folder(new, text, skill)
         places = text.count(old) if operation.replace_all else 1
         if places * (len(new) - len(old)) > limits.SKILL_BYTES:
             raise InvalidError(f"The result would be past the limit of {limits.SKILL_BYTES // limits.MIB} MiB a skill.")
@@ -219,9 +216,3 @@ def _needed(operation: SkillOperation, argument: str, blank: bool = False) -> st
     if value is None or not (blank or value.strip()):
         raise InvalidError(f"{operation.action} needs {argument}: {_EXAMPLES[argument]}. Call again with it.")
     return value
-
-
-def _unfilled(given: str, text: str, skill: Skill) -> str:
-    """A view fills in the skill's folder for its variable. Text copied from the view gets the variable back."""
-    variable, folder = _FOLDER_VARIABLE.search(text), str(skill.path)
-    return re.sub(re.escape(folder) + r"(?![\w-])", variable[0], given) if variable and folder not in text else given

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from .. import limits
-from ..errors import InvalidError, NotFoundError, RefusedError, StorageError
+from ..errors import ConflictError, InvalidError, NotFoundError, RefusedError, StorageError
 from ..store.catalogue import fold
 from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_bytes, real_file, served_files, stamp_of
 from ..store.records import Skill, digest_of
@@ -82,9 +82,24 @@ def revision(skill: Skill, files: Sequence[str] | None = None, main: bytes | Non
     return digest_of("".join(lines).encode())[:12]
 
 
+def check_revision(skill: Skill, given: str | None) -> None:
+    """Refuses a write whose author saw an earlier revision."""
+    if given and given.strip() != (found := revision(skill)):
+        raise ConflictError(
+            f"{skill.id} has changed: its revision is now {found}, so {given:.20} is out of date. "
+            "Nothing was changed. View the skill again, and redo the edit on what it says now."
+        )
+
+
 def fill_folder(text: str, skill: Skill) -> str:
     """Puts the skill's folder where its text has the variables that Claude Code and Hermes set."""
     return _FOLDER_VARIABLE.sub(lambda _: str(skill.path), text) if "_SKILL_DIR}" in text else text
+
+
+def unfill_folder(given: str, text: str, skill: Skill) -> str:
+    """Gives what was copied from a view of `text` its variable back."""
+    variable, folder = _FOLDER_VARIABLE.search(text), str(skill.path)
+    return re.sub(re.escape(folder) + r"(?![\w-])", variable[0], given) if variable and folder not in text else given
 
 
 def _hash(path: str) -> str:

@@ -20,7 +20,7 @@ from .permissions import Actor, Guard, NeedsApproval
 from .resolve import absorber, legal_spelling, resolve_archived
 from .skill_edits import SkillEditor, check_size
 from .undo import build_undo
-from .view import revision
+from .view import check_revision
 
 _SUMMARY_CHARACTERS = 500
 
@@ -143,13 +143,7 @@ class Writing:
         if skill is None:
             await self._library.fresh(force=True)
             return self._editor.create(operation)[1]
-        if operation.revision and skill.key > 0:
-            found = revision(self.draft.before.get(skill.key, skill))
-            if operation.revision.strip() != found:
-                raise ConflictError(
-                    f"{skill.id} has changed: its revision is now {found}, so {operation.revision:.20} is out of date. "
-                    "Nothing was changed. View the skill again, and redo the edit on what it says now."
-                )
+        self._require_unchanged(skill, operation.revision)
         if operation.action == "delete":
             return await self._delete(skill, operation.absorbed_into)
         self._use(skill)
@@ -188,6 +182,7 @@ class Writing:
     async def _copy(self, operation: CopyOperation) -> str:
         source, skill = await self._find(operation.source), await self._find(operation.name)
         self._require_editable(skill)
+        self._require_unchanged(skill, operation.revision)
         self._use(skill)
         return self._editor.copy(source, skill, operation)
 
@@ -223,6 +218,10 @@ class Writing:
         raise InvalidError(
             f'{skill.id} is archived. Restore it first, with curate(action="restore", name="{skill.id}").'
         )
+
+    def _require_unchanged(self, skill: Skill, revision: str | None) -> None:
+        if skill.key > 0:
+            check_revision(self.draft.before.get(skill.key, skill), revision)
 
     def _use(self, skill: Skill) -> None:
         if skill.key > 0 and self._actor.kind != "curator":

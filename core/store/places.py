@@ -83,10 +83,8 @@ class Places:
             os.path.lexists(self._home / target) and not _is_folder(self._home / target)
         ):
             raise ConflictError(f"{target} is in the way of {source}. Move it aside, and try again.")
-        for name in sorted(os.listdir(self._home / source)):
-            if name not in inner:
-                below = [path.removeprefix(name + "/") for path in inner if path.startswith(name + "/")]
-                yield from self._renames(f"{source}/{name}", f"{target}/{name}", below)
+        for name, below in own_entries(self._home / source, inner):
+            yield from self._renames(f"{source}/{name}", f"{target}/{name}", below)
 
     def _claim(self, root: str, folder: str) -> str:
         parts = [root, *folder.split("/")]
@@ -105,6 +103,13 @@ class Places:
         if place.casefold() in self._claimed or f"{place}/".casefold() in self._claimed:
             return True
         return os.path.lexists(self._home / place)
+
+
+def own_entries(folder: Path, inner: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each entry of a folder that is no inner skill, with the inner skills below it."""
+    for name in sorted(os.listdir(folder)):
+        if name not in inner:
+            yield name, [path.removeprefix(name + "/") for path in inner if path.startswith(name + "/")]
 
 
 def _is_folder(path: Path) -> bool:

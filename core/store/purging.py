@@ -12,6 +12,7 @@ from .apply import erase
 from .catalogue import save_skills
 from .files import inner_skills
 from .history import save_change
+from .places import own_entries
 from .records import Change, Skill
 from .store import Store
 
@@ -65,10 +66,7 @@ def _own_paths(store: Store, skill: Skill) -> Iterator[str]:
         if not inner:
             yield path
             return
-        for name in os.listdir(store.home / path):
-            if name not in inner:
-                yield from below(
-                    f"{path}/{name}", [p.removeprefix(f"{name}/") for p in inner if p.startswith(f"{name}/")]
-                )
+        for name, deeper in own_entries(store.home / path, inner):
+            yield from below(f"{path}/{name}", deeper)
 
     return below(skill.place, [] if os.path.islink(skill.directory) else list(inner_skills(skill.directory)))

@@ -63,9 +63,6 @@ class Usage:
                 (int(now // DAY), now),
             )
 
-    async def last_activity(self) -> float | None:
-        return (await self._db.rows("SELECT max(last) FROM active_days"))[0][0]
-
     async def add_feedback(self, key: int, author: str, outcome: str, note: str) -> None:
         await self._db.execute(
             "INSERT INTO feedback VALUES (?, ?, ?, ?, ?)", (key, self._clock().timestamp(), author, outcome, note)

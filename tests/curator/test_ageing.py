@@ -309,6 +309,7 @@ async def test_weak_tokens_and_a_pause_keep_an_agents_run_from_changing_anything
     clock.advance(days=31)
     async with connect(scope="read") as agent:
         assert "read-only" in await agent.error("curate", action="run")
+        assert "read-only" in await agent.error("curate", action="review", name="")
         assert "old" in await agent.ok("curate", action="run", dry_run=True)
         assert str(home) not in await agent.ok("curate")
     async with connect(scope="propose") as agent:

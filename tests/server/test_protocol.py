@@ -9,6 +9,7 @@ from mcp import MCPError
 from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated
 
 from skillkeep.core.errors import InvalidError
+from skillkeep.core.store.curation import silent_since
 from skillkeep.tools import registry
 from skillkeep.tools.base import Tool, string
 from support.skills import skill_text
@@ -125,9 +126,9 @@ async def test_only_an_agents_work_counts_as_activity(connect, era):
     async with connect(era=era) as agent:
         await agent.client.list_tools()
         await agent.client.list_resources()
-        assert await agent.library.store.usage.last_activity() is None
+        assert await silent_since(agent.library.store.db) is None
         await agent.ok("skill_view")
-        assert await agent.library.store.usage.last_activity()
+        assert await silent_since(agent.library.store.db)
 
 
 async def until(condition):

@@ -135,7 +135,7 @@ async def test_only_the_owner_undoes_a_change_of_the_profile(connect, cli):
     cli("memory", "add", "Likes tea.", "--target", "user")
     async with connect(scope="write") as agent:
         assert "owner" in await agent.error("skill_manage", action="undo", change=1)
-        assert "tea" not in await agent.ok("skill_manage", action="history", name="using-skillkeep", change=1)
+        assert "tea" not in await agent.error("skill_manage", action="history", name="using-skillkeep", change=1)
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,8 @@ async def test_an_out_of_date_revision_is_refused(agent, adopted, cli):
     revision = cli("show", "db", "--json").json["revision"]
     (folder / "notes.md").write_text("by hand", encoding="utf-8")
     assert "out of date" in await agent.error("skill_manage", **patch("db", "Steps", "x", revision=revision))
+    for other in ({"action": "undo"}, {"action": "write_file", "file_path": "notes.md", "copy_from": "db"}):
+        assert "out of date" in await agent.error("skill_manage", name="db", revision=revision, **other)
     await agent.ok("skill_manage", **patch("db", "Steps", "x", revision=cli("show", "db", "--json").json["revision"]))
 
 
@@ -243,6 +245,7 @@ async def test_history_shows_changes_and_diffs_and_undo_takes_the_last(agent, ad
     history = await agent.ok("skill_manage", action="history", name="db")
     assert "Edit db by hand" in history and "test-agent: Patched db/SKILL.md: clearer" in history
     assert "+Moves for db." in await agent.ok("skill_manage", action="history", name="db", change=2)
+    assert "not a change to" in await agent.error("skill_manage", action="history", name="using-skillkeep", change=2)
     await agent.ok("skill_manage", action="undo", name="db")
     assert (folder / "notes.md").read_text(encoding="utf-8") == "one\n"
 
