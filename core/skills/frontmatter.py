@@ -37,6 +37,7 @@ _KEY = re.compile(
 )
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 _BLOCK_HEADER = re.compile(r"[|>][-+0-9]{0,2}(?:\s+#.*)?")
+_QUOTED = re.compile(r'\s*+"(?:[^"\\]|\\.)*+', re.DOTALL)
 # `"Plan B:\nwait"` means its line break, so a first `\n` counts only where the path goes on.
 _DRIVE_PATH = re.compile(r"(?<![\w\\])[A-Za-z]:\\(?:[A-Za-mo-z0-9]|n\w*+\\[A-Za-mo-z])")
 # `"Ship it" or "go"` starts and ends with a quote, but they are not a pair.
@@ -254,7 +255,8 @@ def _as_meant(pair: Pair, source: str) -> Field:
     if first[:1] == "!" and first != "!!":
         return Field(pair.key, _loose_text(written), source, "loose")
     cut = isinstance(pair.value, Plain) and pair.key.lower() == "description" and "#" in written
-    if (cut and _HASH_WORD.search(_uncommented(written))) or (first[:1] == '"' and _DRIVE_PATH.search(written)):
+    quoted = _QUOTED.match(written)
+    if (cut and _HASH_WORD.search(_uncommented(written))) or (quoted and _DRIVE_PATH.search(quoted[0])):
         valid = reading == "yaml" and isinstance(typed(pair.value), str)
         return Field(pair.key, _loose_text(written), source, "misread" if valid else "loose")
     return field

@@ -65,6 +65,7 @@ DESCRIPTIONS = {
     " Red \x1b[31mtext\x07.": "Red [31mtext.",
     " One\u2028two.": "One two.",
     r' "Plan B:\nwait."': "Plan B: wait.",
+    ' "Say \\"go\\"." # not C:\\temp\n# nor D:\\temp': 'Say "go".',
     r' "In C:\new\work."': r"In C:\new\work.",
     " a: C:\ufeff\\": "a: C:\\",
     " 2030-02-30": "2030-02-30",
