@@ -1,7 +1,7 @@
 """Measures Skillkeep, a bare MCP server and two peers over stdio, and fills in docs/benchmarks.md.
 
-A run with the peers and with 100 and 10,000 skills writes the main tables and the chart. A run with 10,000 and
-100,000 skills writes the table of growth. It exits 1 when a target is missed.
+A run with the peers and with 100 and 10,000 skills writes the main tables and the chart. A run with 10,000 skills
+and a larger size writes the table of growth. It exits 1 when a target is missed.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from .chart import chart
 from .client import ServerError
 from .contenders import BARE, PEERS, SKILLKEEP
 from .measure import Round, Samples
-from .report import HUGE, JUDGED, SMALL, Results
+from .report import JUDGED, SMALL, Results
 
 _PROJECT = Path(__file__).resolve().parents[2]
 
@@ -75,7 +75,7 @@ def _write(results: Results, conditions: str, peers: bool) -> None:
         report.fill(page, "smaller", "\n\n".join(smaller))
         page.with_suffix(".svg").write_text(chart(results), encoding="utf-8")
         print(f"Wrote the tables in {page}, and its chart.")
-    if {JUDGED, HUGE} <= set(results.sizes):
+    if JUDGED in results.sizes[:-1]:
         report.fill(page, "growth", f"{conditions}\n\n{report.growth_table(results)}")
         print(f"Wrote the table of growth in {page}.")
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .contenders import BARE, FASTMCP, SKILLKEEP, SKILLPORT
 from .measure import Samples
 
-JUDGED, SMALL, HUGE = 10_000, 100, 100_000
+JUDGED, SMALL = 10_000, 100
 US = SKILLKEEP.name
 TITLES = {US: US, BARE.name: "bare `mcp`", SKILLPORT.name: "skillport-mcp", FASTMCP.name: "fastmcp"}
 
@@ -128,12 +128,12 @@ def server_table(results: Results, size: int) -> str:
 
 
 def growth_table(results: Results) -> str:
-    rows = []
+    rows, largest = [], results.sizes[-1]
     for name, measure in MEASURES.items():
-        before, after = results.get(name), results.get(name, size=HUGE)
+        before, after = results.get(name), results.get(name, size=largest)
         growth = f"{after / before:.1f} ×" if measure.best is min else ""
         rows.append([measure.title, measure.show(before), measure.show(after), growth])
-    return _table([US, f"{JUDGED:,} skills", f"{HUGE:,} skills", "Growth"], rows)
+    return _table([US, f"{JUDGED:,} skills", f"{largest:,} skills", "Growth"], rows)
 
 
 def conditions(rounds: int, cpu: bool, load: float) -> str:
