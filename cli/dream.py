@@ -1,6 +1,7 @@
 """skillkeep dream: stage, look, decide, apply, take back."""
 
 import argparse
+from pathlib import Path
 
 from ..core.dreams import deciding, inbox, rehearsal
 from ..core.dreams.applying import apply_dream, revert_dream
@@ -21,6 +22,12 @@ from .dream_display import applied_lines, dream_json, proposal_block, proposal_j
 from .dream_finding import find, given_library, listed, opened, viewed
 from .dream_review import review_dream
 
+
+def _root(text: str) -> Path | None:
+    """Empty means the default, so that a script can pass a variable that is not set."""
+    return full_path(text) if text else None
+
+
 _ROOTS = (
     arg(
         "--live-root",
@@ -30,16 +37,14 @@ _ROOTS = (
         default=argparse.SUPPRESS,
         help="another name for --home",
     ),
-    arg("--artifact-root", metavar="DIR", type=full_path, help="where dreams are kept (default: dreams/ in the home)"),
+    arg("--artifact-root", metavar="DIR", type=_root, help="where dreams are kept (default: dreams/ in the home)"),
     arg(
         "--backup-root",
         metavar="DIR",
-        type=full_path,
+        type=_root,
         help="where apply copies the files that it changes (default: the dream)",
     ),
-    arg(
-        "--archive-root", metavar="DIR", type=full_path, help="where discard moves a dream (default: it stays in place)"
-    ),
+    arg("--archive-root", metavar="DIR", type=_root, help="where discard moves a dream (default: it stays in place)"),
 )
 _DREAM_HELP = "an id, a unique prefix, a dream's folder, or a folder that holds one pending dream"
 _DREAM = arg("dream", metavar="DREAM", help=_DREAM_HELP)

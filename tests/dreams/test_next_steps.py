@@ -52,3 +52,11 @@ def test_the_same_source_is_staged_once_and_a_longer_one_names_the_earlier_dream
     assert (
         dreams("create", "--source", notes, "--artifact-root", tmp_path / "other", "--json").json["repeated"] is False
     )
+
+
+def test_an_empty_root_means_its_default(dreams):
+    empty = ("--artifact-root", "", "--backup-root", "", "--archive-root", "")
+    created = dreams.create("DREAM: memory: Yes.", *empty)
+    assert created["path"] == str(dreams.home / "dreams" / created["id"])
+    dreams("apply", created["id"], "--approve", "all", *empty)
+    assert dreams.read("memories/MEMORY.md").strip() == "Yes."
