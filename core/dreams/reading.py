@@ -22,6 +22,8 @@ from .transcripts import Role, Said, Transcript
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
 _KEY_LINE = re.compile(r"[\s>]*+[A-Za-z0-9+/=]++\s*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_FIRST_RECORD = re.compile(r'\s*+\{(?=[^\n]*"(?:role|type|messages)"\s*:)[^\n\r]*+[\s\ufeff]*+')
+_MESSAGE_LINE = re.compile(r'^[ \t\ufeff]*+\{[^\n]*"(?:role|messages|payload)"\s*:', re.MULTILINE)
 _TRANSCRIPTS = (".jsonl", ".ndjson", ".json")
 
 
@@ -83,8 +85,9 @@ class Reader:
     def _is_json(self, head: str) -> bool:
         if self.path.suffix.lower() in _TRANSCRIPTS:
             return head.lstrip().startswith(("{", "[")) or "\n{" in head
-        # Notes may start with a line of JSON too, but they do not go on with one.
-        return bool(re.match(r'\s*+\{(?=[^\n]*"(?:role|type|messages)"\s*:)[^\n\r]*+\s*+(?:\{|\Z)', head))
+        # Notes may start with a line of JSON too, but they hold no message and do not go on with JSON.
+        first = _FIRST_RECORD.match(head)
+        return bool(first and (head[first.end() :][:1] in ("", "{") or _MESSAGE_LINE.search(head)))
 
     def _piece(self) -> str:
         """The next line, or the next part of a very long one."""
@@ -137,6 +140,8 @@ class Reader:
         if broken:
             others = f" (and {len(broken) - 1:,} more)" if len(broken) > 1 else ""
             self._report(broken[0], f"this line{others} is not valid JSON, and was left out.")
+        if role := printable(transcript.unknown_role):
+            self._report(0, f"messages with the role {role!r} were left out. Only user, assistant and tool are read.")
         if not transcript.kind and self._line:
             self._report(0, "no message of Claude Code, Codex or Hermes is in it.")
 

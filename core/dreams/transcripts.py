@@ -22,6 +22,7 @@ _INSERTED = re.compile(
     r"|^<(INSTRUCTIONS|skill|think)>.*?(?:</\2>|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_SILENT_ROLES = ("", "system", "developer", "session_meta")
 _NOT_SPOKEN = ("# AGENTS.md instructions", "[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 
 
@@ -35,6 +36,8 @@ class Transcript:
 
     def __init__(self) -> None:
         self.kind = ""
+        self.unknown_role = ""
+        """The first one met."""
         self._our_calls: deque[str] = deque(maxlen=200)
         self._spoken: deque[tuple[bool, Said]] = deque(maxlen=4)
 
@@ -74,7 +77,7 @@ class Transcript:
             yield said
 
     def _message(self, message: Record) -> Iterator[Said]:
-        role = message.get("role")
+        role = str(message.get("role") or "").strip().lower()
         if message.get("active") == 0:
             return
         if role in ("user", "assistant"):
@@ -85,6 +88,8 @@ class Transcript:
             yield from self._result(message)
         elif message.get("type") in _CALLS:
             yield from self._call(message)
+        elif role not in _SILENT_ROLES and message.get("content"):
+            self.unknown_role = self.unknown_role or role[:40]
 
     def _content(self, role: Role, message: Record) -> Iterator[Said]:
         content = message.get("content")

@@ -183,6 +183,19 @@ def test_notes_that_start_with_a_line_of_json_are_still_notes(dreams):
     assert markers_in(dreams.source(f'{{"type": "preference"}}\n{YES}\n')) == [(2, YES)]
 
 
+def test_a_log_whose_second_line_is_no_json_is_still_a_transcript(dreams):
+    created = dreams.create(jsonl(HERMES[0]) + "Warning: retrying\n" + jsonl(*HERMES[1:]), suffix=".log")
+    assert quotes(created) == [YES, ALSO]
+    assert ".log:2: this line is not valid JSON" in created["skipped"][0]
+
+
+def test_a_role_has_any_letter_case_and_an_unknown_one_is_reported(dreams):
+    said = {"system": NO, " User ": YES, "narrator": NO, "TOOL": NO, "ASSISTANT": ALSO}
+    created = dreams.create(jsonl(*({"role": role, "content": text} for role, text in said.items())), suffix=".jsonl")
+    assert quotes(created) == [YES, ALSO]
+    assert ["the role 'narrator' were left out" in one for one in created["skipped"]] == [True]
+
+
 def test_the_database_of_hermes_is_read_and_left_as_it_is(dreams, tmp_path):
     path = tmp_path / "state.db"
     with closing(sqlite3.connect(path)) as db, db:
