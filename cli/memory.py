@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..core.library.memory import joined, limit_of, read_entries, size_of, usage
+from ..core.library.memory import file_name, joined, limit_of, read_entries, read_text, size_of, unreadable_facts, usage
 from ..core.library.operations import MemoryOperation
 from .command import arg, command
 from .common import Cli
@@ -20,6 +20,8 @@ async def show(cli: Cli, args: argparse.Namespace) -> None:
     """Print the entries of memory, the user profile or facts."""
     library, target = await cli.library(), args.target
     entries, settings = read_entries(library.home, target), library.config.memory
+    if target == "fact" and (warning := unreadable_facts(read_text(library.home, target))):
+        cli.warn(f"{file_name(target)}: {warning}")
     lines = [joined(entries, target)] if entries else []
     if cli.terminal:
         lines.append(cli.style(usage(entries, target, settings), "dim"))

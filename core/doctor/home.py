@@ -9,7 +9,6 @@ from ..errors import SkillkeepError
 from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
-from ..library.memory_entries import as_fact
 from ..library.wording import some
 from ..skills.text import decode
 from ..store.database import LOSS_KEY
@@ -80,10 +79,7 @@ def check_memory(library: Library) -> Iterator[Finding]:
         if memory.size_of(held, target) > memory.limit_of(target, library.config.memory):
             used = memory.usage(held, target, library.config.memory)
             yield Finding(path, "warning", f"{used} It is past its limit and cannot grow. Shorten it.")
-        lines = enumerate(decoded.text.split("\n"), 1) if target == "fact" else ()
-        if broken := [str(number) for number, line in lines if line.strip() and as_fact(line.strip()) is None]:
-            where = f"Line {broken[0]} is" if len(broken) == 1 else f"Each of lines {some(broken, NAMED)} is"
-            message = f"{where} not a JSON object, so it is read as text. Write one whole object on each line."
+        if target == "fact" and (message := memory.unreadable_facts(decoded.text)):
             yield Finding(path, "warning", message)
         yield from check_text(path, decoded.text)
 

@@ -12,7 +12,7 @@ from ..skills.secrets import refuse_secrets
 from ..skills.text import Decoded, decode, is_binary, with_line_feeds
 from ..store.files import read_bytes
 from .memory_entries import SEPARATOR, Entry, Facts, Notes, as_fact, canonical
-from .wording import counted
+from .wording import counted, some
 
 if TYPE_CHECKING:
     from ..store.draft import Draft
@@ -58,6 +58,16 @@ def _refuse_broken_link(home: Path, target: "MemoryTarget") -> None:
 
 def read_entries(home: Path, target: "MemoryTarget") -> list[str]:
     return _texts(_form(target, read_text(home, target)))
+
+
+def unreadable_facts(text: str) -> str:
+    """A warning about the lines of facts.jsonl that are no facts. Empty when there are none."""
+    lines = enumerate(with_line_feeds(text).split("\n"), 1)
+    broken = [str(number) for number, line in lines if line.strip() and as_fact(line.strip()) is None]
+    if not broken:
+        return ""
+    where = f"Line {broken[0]} is" if len(broken) == 1 else f"Each of lines {some(broken, 5)} is"
+    return f"{where} not a JSON object, so it is read as text. Write one whole object on each line."
 
 
 def newest_facts(home: Path, characters: int) -> str:

@@ -228,3 +228,10 @@ def test_an_edit_changes_one_entry_and_no_other(text):
     for at, entry in enumerate(notes.entries()):
         assert texts(notes.removed(entry)) == before[:at] + before[at + 1 :]
         assert texts(notes.replaced(entry, "new")) == [*before[:at], "new", *before[at + 1 :]]
+
+
+def test_showing_facts_warns_of_lines_that_are_read_as_text(cli, home):
+    cli("memory", "add", '{"key": "port"}', "--target", "fact")
+    assert not cli("memory", "show", "--target", "fact").err
+    (home / "memories/facts.jsonl").write_text('```jsonl\n{"key": "port"}\n```\n', encoding="utf-8")
+    assert "facts.jsonl: Each of lines 1, 3 is not a JSON object" in cli("memory", "show", "--target", "fact").err
