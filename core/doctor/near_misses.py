@@ -5,11 +5,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from .. import limits
-from ..store.files import SUPPORT_FOLDERS, TEMPORARY, entries, holds_skill, is_main, is_within, skips_folder
+from ..store.files import NOT_SKILLS, SUPPORT_FOLDERS, TEMPORARY, entries, holds_skill, is_main, is_within, skips_folder
 from .findings import Finding
 
 _MISNAMED = ("skill.md.txt", "skill.md.md", "skill.txt", "skills.md")
-_NOT_SKILLS = ("readme", "description", "license", "changelog", "contributing", "agents", "claude", "index")
 
 
 def near_misses(root: str) -> Iterator[Finding]:
@@ -42,7 +41,7 @@ def loose_files(root: str) -> Iterator[Finding]:
         stem, suffix = os.path.splitext(entry.name)
         if entry.name.startswith(".") or entry.is_dir(follow_symlinks=False):
             continue
-        if suffix == ".md" and stem.lower() not in _NOT_SKILLS:
+        if suffix == ".md" and stem.lower() not in NOT_SKILLS:
             yield Finding(entry.path, "warning", f"A skill is a folder. Move this file to {stem}/SKILL.md to serve it.")
         elif suffix in (".zip", ".skill"):
             yield Finding(entry.path, "warning", "An archive is not served. Unpack it with `skillkeep import`.")

@@ -15,11 +15,10 @@ from ..errors import InvalidError, SkillkeepError
 from ..library.operations import MemoryOperation, MemoryTarget, Operation, SkillOperation
 from ..skills.names import legal_name
 from ..skills.repair import conform
-from ..store.files import entries, is_main
+from ..store.files import NOT_SKILLS, entries, is_main
 from .packages import File, Haul, Memory, Package, Skipped, entries_in, read_small, read_text
 
 _FLAT_FILES: dict[str, MemoryTarget] = {"memory.md": "memory", "user.md": "user", "facts.jsonl": "fact"}
-_NOT_SKILLS = frozenset({"readme", "description", "license", "changelog", "contributing", "agents", "claude", "index"})
 _PLAIN_TITLES = frozenset({"memory", "user", "memory.md", "user.md", "user profile"})
 _BULLET = re.compile(r"[-*+]\s+")
 _HEADING = re.compile(r"#{1,6}\s+(.*)")
@@ -69,7 +68,7 @@ def read_flat_skills(folder: Path) -> Haul:
     haul = Haul()
     for entry in entries(str(folder)):
         stem, suffix = os.path.splitext(entry.name)
-        if suffix.lower() != ".md" or stem.startswith(".") or stem.lower() in _NOT_SKILLS or is_main(entry.name):
+        if suffix.lower() != ".md" or stem.startswith(".") or stem.lower() in NOT_SKILLS or is_main(entry.name):
             continue
         try:
             if os.path.isfile(entry):

@@ -11,6 +11,8 @@ from ..errors import InvalidError, RefusedError
 from .records import Entry, Skill, digest_of
 
 SUPPORT_FOLDERS = frozenset({"references", "templates", "scripts", "assets", "examples"})
+NOT_SKILLS = frozenset({"readme", "description", "license", "changelog", "contributing", "agents", "claude", "index"})
+"""The stems of Markdown files that lie beside skills, and are not meant as one."""
 TEMPORARY = ".skillkeep-"
 MOST_LISTED = 10 * limits.SKILL_FILES
 LINK_MODE = stat.S_IFLNK | 0o777
