@@ -21,6 +21,7 @@ from .common import Cli, UsageError
 from .dream_display import applied_lines, dream_json, proposal_block, proposal_json, proposal_line, spelled
 from .dream_finding import find, given_library, listed, opened, viewed
 from .dream_review import review_dream
+from .keys import Keys
 
 
 def _root(text: str) -> Path | None:
@@ -175,15 +176,24 @@ async def review(cli: Cli, args: argparse.Namespace) -> None:
     if not (waiting and cli.interactive and cli.terminal):
         verdicts = [(dream, await rehearsal.validate(library, dream)) for library, dream in waiting]
         lines = [line for dream, verdict in verdicts for line in (*_whole(cli, dream, verdict), "")]
-        how = "There is no terminal to ask on. Decide with `skillkeep dream approve`, `reject` and `apply`."
         data = [dream_json(dream, verdict.current(dream), diff=True) for dream, verdict in verdicts]
-        cli.report(data, [*lines, how] if waiting else "No dream is waiting.")
+        cli.report(data, [*lines, *_how_to_decide(*waiting[0])] if waiting else "No dream is waiting.")
         return
+    keys = Keys(cli)
     for number, (library, dream) in enumerate(waiting, 1):
         cli.say(*[""] * (number > 1))
         place = f" ({number} of {len(waiting)})" if len(waiting) > 1 else ""
-        if not await review_dream(cli, library, dream, place, args.backup_root):
+        if not await review_dream(cli, keys, library, dream, place, args.backup_root):
             break
+
+
+def _how_to_decide(library: Library, dream: Dream) -> list[str]:
+    first = f"{dream.id} {next((proposal.id for proposal in dream.undecided), 'all')}"
+    steps = (("approve", first), ("reject", first), ("apply", dream.id))
+    return [
+        "There is no terminal to ask on. Decide with commands such as:",
+        *(f"  {spelled(library, *s)}" for s in steps),
+    ]
 
 
 @command("dream approve", _DREAM, _PROPOSALS, *_ROOTS)

@@ -14,7 +14,18 @@ def test_one_key_approves_rejects_or_skips_and_one_more_applies(dreams):
     assert dreams.read() == "A.\n§\nD."
 
 
-@pytest.mark.parametrize("keys", ["aqn", "a"])
+def test_a_word_typed_out_is_one_answer(dreams):
+    id = dreams.stage(*(f"memory: {letter}." for letter in "ABCDE"))
+    dreams("review", tty=True, input="approve\naprove\nSKIP\napproveskip\nyes\n")
+    assert dreams.status(id) == ["staged", "applied", "applied", "pending", "applied", "pending"]
+
+
+def test_without_a_terminal_it_gives_commands_that_work_as_printed(dreams):
+    id = dreams.stage("memory: A.")
+    assert f"  skillkeep dream approve {id} p1" in dreams("review").out
+
+
+@pytest.mark.parametrize("keys", ["aqn", "a", "a\x03y"])
 def test_quitting_or_the_end_of_input_keeps_approvals_and_applies_nothing(dreams, keys):
     first, second = dreams.stage("memory: A.", "memory: B."), dreams.stage("memory: C.")
     assert "+C." not in dreams("review", tty=True, input=keys).out

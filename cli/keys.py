@@ -1,0 +1,82 @@
+"""Questions that one key answers."""
+
+import os
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+from .common import Cli
+
+QUIT = "q"
+_ENDINGS = ("", "\x03", "\x04")
+
+
+class Keys:
+    def __init__(self, cli: Cli) -> None:
+        self._cli = cli
+        self._ended = False
+        self._untyped = ""
+        """The rest of the last answer's word, which a person may go on to type."""
+
+    def choose(self, question: str, choices: dict[str, str]) -> str:
+        """Ctrl-C or the end of input quits this question and every later one, and never says yes."""
+        if self._ended:
+            return QUIT
+        listed = "  ".join(f"[{self._cli.style(key, 'bold')}]{word[1:]}" for key, word in choices.items())
+        with _keyboard() as read_key:
+            print(f"{question}{listed} > ", end="", flush=True)
+            key = self._past_word(read_key)
+            while key not in (*choices, *_ENDINGS):
+                key = read_key().lower()
+        print(word := choices.get(key, ""))
+        self._ended, self._untyped = not word, word.partition(" ")[0][1:]
+        return key if word else QUIT
+
+    def _past_word(self, read_key: Callable[[], str]) -> str:
+        """The first key of a new answer. The `r` of a typed "approve", or "aprove", must not reject anything."""
+        key = read_key().lower()
+        if key == self._untyped[:1]:
+            for _ in self._untyped:
+                if not key.isalpha():
+                    break
+                key = read_key().lower()
+        return key
+
+
+@contextmanager
+def _keyboard() -> Generator[Callable[[], str]]:
+    """Gives a way to read one key without Enter, where the terminal allows it."""
+    try:
+        descriptor = sys.stdin.fileno()
+    except (OSError, ValueError):
+        yield lambda: sys.stdin.read(1)
+        return
+    if sys.platform == "win32":
+        import msvcrt
+
+        # An arrow or a function key is two characters, and the second is a letter.
+        yield lambda: key + msvcrt.getwch() if (key := msvcrt.getwch()) in "\0\xe0" else key
+        return
+    import select
+    import termios
+
+    def soon() -> bytes:
+        return os.read(descriptor, 1) if select.select([descriptor], [], [], 0.1)[0] else b""
+
+    def read_key() -> str:
+        key = os.read(descriptor, 1)
+        # The up arrow is sent as an escape that ends in A, which must not approve anything.
+        if key == b"\x1b" and soon() in (b"[", b"O"):
+            while b"" < soon() < b"@":
+                pass
+        return key.decode("latin-1")
+
+    before, during = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
+    # Ctrl-C arrives as a key too, so that the terminal is always put back.
+    during[3] &= ~(termios.ICANON | termios.ECHO | termios.ISIG)
+    during[6][termios.VMIN], during[6][termios.VTIME] = 1, 0
+    try:
+        termios.tcsetattr(descriptor, termios.TCSANOW, during)
+        yield read_key
+    finally:
+        termios.tcsetattr(descriptor, termios.TCSANOW, before)
