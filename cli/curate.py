@@ -60,14 +60,16 @@ async def review(cli: Cli, args: argparse.Namespace) -> int | None:
         # A person at a terminal only looks. The same cases must wait for the agent that they then ask.
         briefing = await brief(library, limits.PAGE_BYTES, record=not (args.dry_run or cli.terminal))
         cases = [{"skills": [s.id for s in case.skills], "findings": case.findings} for case in briefing.cases]
-        advice = ["", 'Ask a connected agent to "review the skill library", or set name under [model] in config.toml.']
+        advice = 'Ask a connected agent to "review the skill library", or set name under [model] in config.toml.'
         data = {"dream": None, "shortlist": cases, "left": briefing.left, "text": briefing.text}
         if cli.terminal and cases:
             listed = [
                 f"- {', '.join(s.id for s in case.skills)}: {' '.join(case.findings) or 'its turn.'}"
                 for case in briefing.cases
             ]
-            return cli.report(data, ["No model is set. A review would look at:", *listed, *advice])
+            return cli.report(data, ["No model is set. A review would look at:", *listed, "", advice])
+        if cases and not cli.json:
+            cli.warn(f"No model is set, so what follows is written for an agent. {advice}")
         return cli.report(data, briefing.text)
     from ..core.curator.review import review_now
 

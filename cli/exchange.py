@@ -72,7 +72,10 @@ async def export_skills(cli: Cli, args: argparse.Namespace) -> int:
     from ..core.exchange.exporting import export
 
     path: Path = args.path
-    result = await export(await cli.library(), path, args.names, args.category, args.exact, cli.yes)
+    library, is_new = await cli.library(), not path.exists()
+    result = await export(library, path, args.names, args.category, args.exact, cli.yes)
+    if is_new and not args.names and len(result.written) > 1 and path.name in result.written.values():
+        cli.warn(f"{path.name} was taken for the folder. For that skill alone: skillkeep export FOLDER {path.name}")
     lines = [f"Exported {counted(len(result.written), 'skill')} to {path}."]
     if result.unchanged:
         lines.append(f"Already there: {counted(len(result.unchanged), 'skill')}.")
@@ -140,5 +143,5 @@ def _import_lines(result: Imported, dry_run: bool) -> Iterator[str]:
     if result.aside and result.aside.moves and dry_run:
         yield f"Would set the source's skills aside in {result.aside.folder}."
     elif result.aside and result.aside.moves:
-        yield f"The source's skills are set aside in {result.aside.folder}. To put them back:"
+        yield f"The source's skills are set aside in {result.aside.folder}. No undo moves them. To put them back:"
         yield from (f"  {line}" for line in result.aside.way_back)

@@ -45,13 +45,16 @@ async def undo(cli: Cli, args: argparse.Namespace) -> None:
     """Take a change back.
 
     Later edits elsewhere in the same files are kept. If one would be lost, nothing is changed.
-    An undo is a change too, so it can be undone.
+    An undo is a change too, so it can be undone. A terminal asks first when the latest change is an edit by hand.
     """
     library = await _library(cli)
     if args.change is not None:
         id = _number(args.change)
     elif latest := await library.store.history.log(limit=1):
         id = latest[0].id
+        # A person who has just run a command has that in mind, and not a file that they saved since.
+        if latest[0].kind == "hand" and cli.interactive:
+            cli.confirm(f"The latest change is {id}: {latest[0].summary}. Undo it?")
     else:
         raise NotFoundError("There is no change to undo.")
     outcome = await write(library, PERSON, [UndoOperation(change=id)])

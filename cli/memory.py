@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..core.errors import InvalidError
 from ..core.library.memory import file_name, joined, limit_of, read_entries, read_text, size_of, unreadable_facts, usage
 from ..core.library.operations import MemoryOperation
 from .command import arg, command
@@ -44,6 +45,8 @@ async def remove(cli: Cli, args: argparse.Namespace) -> None:
 def _text(args: argparse.Namespace) -> str:
     from ..core.skills.text import decode
 
+    if not "".join(args.text).strip():
+        raise InvalidError("TEXT is empty, so nothing was changed. `skillkeep memory show` lists the entries.")
     # A terminal that is not UTF-8 hands over bytes that Python could not decode.
     return decode(" ".join(args.text).encode("utf-8", "surrogateescape")).text
 

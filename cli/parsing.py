@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..core.version import VERSION
 from .command import COMMANDS, Argument, Command, arg, load, not_empty
@@ -33,7 +33,9 @@ class Parser(argparse.ArgumentParser):
     def add(self, arguments: Iterable[Argument], title: str = "") -> "Parser":
         section = self.add_argument_group(title) if title else self
         for argument in arguments:
-            section.add_argument(*argument.names, **argument.options)
+            # Without a default, argparse names an optional list among the arguments that are missing.
+            default: dict[str, Any] = {"default": []} if argument.options.get("nargs") == "*" else {}
+            section.add_argument(*argument.names, **(default | argument.options))
         return self
 
     def error(self, message: str) -> NoReturn:

@@ -92,7 +92,7 @@ def _folded(skills: Sequence[Skill], rest: Sequence[Skill], room: int) -> list[s
 def _left_out(skills: int, categories: int, any_named: bool) -> str:
     parts = [counted(skills, "skill")] if skills else []
     parts += [counted(categories, "category", "categories")] if categories else []
-    missing = ", ".join(parts) + (" and " if parts else "") + "descriptions"
+    missing = ", ".join(parts) + (", and " if parts else "") + "all descriptions"
     everything = f"{call('skill_view', category=EVERYTHING)} lists everything."
     return f"\nLeft out for room: {missing}. {_OPEN + ' ' if any_named else ''}{everything}"
 

@@ -291,7 +291,7 @@ class Draft:
             raise InvalidError(f"{key} would never be served: hidden folders, vendor folders and .env files are not.")
         supporting = bool(folders) and folders[0] in SUPPORT_FOLDERS
         if folders and is_main(name) and not supporting:
-            raise RefusedError(f"{key} would make a skill inside {skill.id}. Create it as a skill of its own.")
+            raise RefusedError(f"{key} would be a skill inside {skill.id}. Create or edit it as a skill of its own.")
         found, planned = self._found(skill), self._files.get(skill.key, {})
         for depth in range(1, len(parts)):
             folder = "/".join(parts[:depth])

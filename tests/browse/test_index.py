@@ -42,7 +42,7 @@ Open one with skill_view(name="<id>"). Before a task, find the best with skill_s
   - ops/rollback
 - review: Does one thing well.
 
-Left out for room: 400 skills and descriptions. Open a category with skill_view(category="<category>"). skill_view(category="/") lists everything.\
+Left out for room: 400 skills, and all descriptions. Open a category with skill_view(category="<category>"). skill_view(category="/") lists everything.\
 """)
 
 

@@ -144,3 +144,10 @@ def test_a_table_counts_a_wide_character_as_two_columns(cli, make_skill, monkeyp
 )
 def test_an_empty_path_never_means_the_current_folder(cli, words):
     assert "the path is empty" in cli(*words.split(), "", code=2).err
+
+
+def test_a_slip_is_explained_in_the_words_of_the_command(cli, make_skill, tmp_path):
+    make_skill("db"), make_skill("web")
+    assert "required: PATH\n" in cli("export", code=2).err
+    assert "skillkeep export FOLDER db" in cli("export", tmp_path / "db").err
+    assert "TEXT is empty" in cli("memory", "remove", " ", code=1).err

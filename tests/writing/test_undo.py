@@ -40,6 +40,17 @@ def test_an_undo_keeps_later_edits_and_can_be_undone(make_skill, cli):
     assert file.read_text(encoding="utf-8").endswith("ONE\nTWO\nthree\n")
 
 
+def test_a_terminal_asks_before_a_bare_undo_takes_an_edit_by_hand(make_skill, cli):
+    file = make_skill("db") / "SKILL.md"
+    cli("log")
+    before = file.read_bytes()
+    file.write_bytes(before + b"Mine.\n")
+    assert "Edit db by hand" in cli("undo", tty=True, input="n\n", code=1).out
+    assert file.read_bytes().endswith(b"Mine.\n")
+    cli("undo", tty=True, input="y\n")
+    assert file.read_bytes() == before
+
+
 def test_an_undo_refuses_rather_than_lose_an_edit(make_skill, cli, home):
     file = make_skill("db", body="one\n") / "SKILL.md"
     for old, new in (("", ""), ("one", "two"), ("two", "three")):
