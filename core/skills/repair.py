@@ -9,7 +9,7 @@ from .. import limits
 from ..errors import InvalidError
 from .document import DESCRIPTION_CHARACTERS, Document, flattened, read_skill, shortened, stated
 from .flaws import COMPATIBILITY_CHARACTERS, Flaw, flaws_of
-from .frontmatter import read_fields
+from .frontmatter import read_fields, split
 from .names import legal_name
 from .yaml_values import Json, Reader, Value, comments, render, typed
 
@@ -123,6 +123,9 @@ def _commented(source: str) -> str:
 def _reads_as(head: str, values: dict[str, Value], left: set[str]) -> bool:
     """Whether it gives those values, as valid YAML but for the keys whose flaws were to be left."""
     if len(head.encode()) > limits.FRONTMATTER_BYTES - 8:
+        return False
+    # A line that other fences let pass, such as `...`, would end the frontmatter early between dashes.
+    if split(f"---\n{head}---\n").head != head:
         return False
     fields = read_fields(head)
     if any(field.reading != "yaml" and field.key not in left for field in fields):

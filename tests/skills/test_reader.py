@@ -196,6 +196,11 @@ def test_other_marks_never_take_the_instructions_for_keys(start, body):
     assert fixed(data, "tidy").decode().endswith(body)
 
 
+def test_a_fix_leaves_no_line_that_would_end_the_frontmatter_early():
+    after = fixed(f"***\n{HEAD}...\n***\nBody\n".encode(), "tidy").decode()
+    assert after == '---\nname: tidy\ndescription: "Tidy up."\n---\nBody\n'
+
+
 def test_a_fix_keeps_the_comments_of_a_key_that_it_rewrites():
     before = f"---\n{HEAD}metadata:\n  # who\n  v: 1 # bump, see #4\n  chat: 'in #ops' # ask\n---\nBody\n"
     assert fixed(before.encode(), "tidy").decode() == (
