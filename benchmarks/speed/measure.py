@@ -17,7 +17,8 @@ from .contenders import BARE, SKILLKEEP, Contender
 CALLS, _BATCH = 1_000, 20
 PEER_SECONDS = 8
 """A peer gets no more calls once they have taken this long."""
-_STARTS, _PATCHES = 5, 40
+# One start of the same program can take twice as long as the next.
+_STARTS, _PATCHES = 15, 40
 _PATCHED = "bench-patched"
 
 Samples = dict[tuple[int, str, str], list[float]]
