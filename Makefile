@@ -31,17 +31,17 @@ bench: .venv/has-run
 	$(PY) -m benchmarks.speed $(ARGS)
 
 load: .venv/has-run
-	$(PY) benchmarks/team_load.py $(ARGS)
+	$(PY) tests/stress/team_load.py $(ARGS)
 
 fuzz: .venv/has-run
 	$(PY) -m pip install --quiet atheris
-	for target in frontmatter markers transcripts dreams tools; do $(PY) benchmarks/fuzz.py $$target $(ARGS) || exit 1; done
+	for target in frontmatter markers transcripts dreams tools; do $(PY) tests/stress/fuzz.py $$target $(ARGS) || exit 1; done
 
 limits: .venv/has-run
-	$(PY) benchmarks/limits.py $(ARGS)
+	$(PY) tests/stress/limits.py $(ARGS)
 
 soak: .venv/has-run
-	$(PY) benchmarks/soak.py $(ARGS)
+	$(PY) tests/stress/soak.py $(ARGS)
 
 .venv/has-pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from skillkeep.core.curator.overlap import find_overlaps
+from skillkeep.core.curator.review.overlap import find_overlaps
 from skillkeep.core.library.library import open_library
 
 

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from skillkeep.core.library.library import open_library
-from skillkeep.core.library.search import search
+from skillkeep.core.search.query import search
 
 DEPTHS = (1, 5, 10)
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..core.exchange.backup import describe_backup, is_occupied, make_backup, restore_backup
-from ..core.library.wording import counted
+from ..core.text.phrases import counted
 from .command import arg, command, full_path
 from .common import Cli
 

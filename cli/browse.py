@@ -9,10 +9,11 @@ from ..core.errors import InvalidError
 from ..core.library import view
 from ..core.library.categories import find_category, within
 from ..core.library.library import Library
-from ..core.library.wording import counted
-from ..core.skills.text import decode, is_binary
-from ..core.store.records import BUNDLED, Skill
-from ..core.store.usage import Use
+from ..core.store.layout import BUNDLED
+from ..core.store.records import Skill
+from ..core.store.tables.usage import Use
+from ..core.text.encoding import decode, is_binary
+from ..core.text.phrases import counted
 from .command import arg, command
 from .common import Cli, UsageError, when
 
@@ -51,7 +52,7 @@ async def list_skills(cli: Cli, args: argparse.Namespace) -> None:
 )
 async def search_skills(cli: Cli, args: argparse.Namespace) -> None:
     """Find the best skills for a task, as an agent would."""
-    from ..core.library.search import search
+    from ..core.search.query import search
 
     if args.limit < 1:
         raise UsageError("--limit must be at least 1.")
@@ -141,7 +142,7 @@ def _state(skill: Skill) -> str:
 
 
 def _first_steps(library: Library) -> Iterator[str]:
-    from ..core.library.other_clients import skill_folders
+    from ..core.clients.skill_folders import skill_folders
 
     yield "You have no skills of your own yet. To add some:"
     yield f"  put folders that hold a SKILL.md in {library.home / 'skills'}"

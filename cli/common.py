@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Self
 from ..core.clock import Clock, from_epoch, iso
 from ..core.config import find_home
 from ..core.errors import RefusedError
-from ..core.store.records import ARCHIVE, HOME
+from ..core.store.layout import WRITABLE_ROOTS
 
 if TYPE_CHECKING:
     from ..core.library.library import Library
@@ -83,7 +83,7 @@ class Cli:
             self._libraries[home] = library
             # Not an error: a drive may be unmounted for now, and its skills are served once it is back.
             for root in library.catalogue.roots.values():
-                if root.name not in (HOME, ARCHIVE) and not os.path.isdir(root.path):
+                if root.name not in WRITABLE_ROOTS and not os.path.isdir(root.path):
                     self.warn(f"{root.path} is not a folder, so no skill is served from it. Check the path.")
         return self._libraries[home]
 

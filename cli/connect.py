@@ -6,11 +6,11 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from ..core.clients.connect import Plan, plan_connect, plan_disconnect
+from ..core.clients.entries import Target, is_unencrypted, library_flags, local_target, remote_target
+from ..core.clients.known import CLIENTS, Client
+from ..core.clients.skill_folders import folders_of
 from ..core.config import find_home
-from ..core.exchange.clients.connecting import Plan, plan_connect, plan_disconnect
-from ..core.exchange.clients.entries import Target, is_unencrypted, library_flags, local_target, remote_target
-from ..core.exchange.clients.known import CLIENTS, Client
-from ..core.library.other_clients import folders_of
 from .command import arg, command
 from .common import Cli, UsageError
 

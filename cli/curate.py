@@ -25,7 +25,7 @@ async def status(cli: Cli, args: argparse.Namespace) -> None:
 )
 async def run(cli: Cli, args: argparse.Namespace) -> None:
     """Mark unused agent-made skills stale, and archive those unused for long."""
-    from ..core.curator.ageing import age
+    from ..core.curator.ageing.run import age
 
     as_of = None if args.as_of is None else _time(args.as_of)
     done = await age(await cli.library(), unattended=False, dry_run=args.dry_run, as_of=as_of)
@@ -50,7 +50,7 @@ async def review(cli: Cli, args: argparse.Namespace) -> int | None:
 
     With no model set, it prints the shortlist; when piped, with the skills and the instructions for an agent.
     """
-    from ..core.curator.briefing import brief, show_whole
+    from ..core.curator.review.briefing import brief, show_whole
 
     library = await cli.library()
     if args.name is not None:
@@ -71,7 +71,7 @@ async def review(cli: Cli, args: argparse.Namespace) -> int | None:
         if cases and not cli.json:
             cli.warn(f"No model is set, so what follows is written for an agent. {advice}")
         return cli.report(data, briefing.text)
-    from ..core.curator.review import review_now
+    from ..core.curator.review.run import review_now
 
     with cli.progress(f"Asking {library.config.model.name}") as advance:
 
@@ -91,7 +91,7 @@ async def review(cli: Cli, args: argparse.Namespace) -> int | None:
 @command("curate overlaps")
 async def overlaps(cli: Cli, args: argparse.Namespace) -> None:
     """List the pairs of skills that are alike, of every origin, the likest first."""
-    from ..core.curator.overlap import find_overlaps
+    from ..core.curator.review.overlap import find_overlaps
 
     found = await find_overlaps(await cli.library())
     rows = [(f"{pair.score:.2f}", pair.a.id, pair.b.id) for pair in found]

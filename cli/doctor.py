@@ -4,15 +4,15 @@ import argparse
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from ..core.clients.probe import probe_clients
 from ..core.config import load_config
-from ..core.doctor.examining import examine, fix, in_order
+from ..core.doctor.examine import examine, fix, in_order
 from ..core.doctor.findings import Finding
 from ..core.errors import InvalidError, StorageError
-from ..core.exchange.clients.probe import probe_clients
 from ..core.library.library import Library
 from ..core.library.notice import notice
-from ..core.library.search import rebuild
-from ..core.library.wording import counted
+from ..core.search.query import rebuild
+from ..core.text.phrases import counted
 from .command import arg, command
 from .common import Cli
 

@@ -3,19 +3,19 @@
 import argparse
 from pathlib import Path
 
-from ..core.dreams import deciding, inbox, rehearsal
-from ..core.dreams.applying import apply_dream, revert_dream
-from ..core.dreams.creating import MOST_REQUESTS, create_dream
+from ..core.dreams import decide, inbox, preview
+from ..core.dreams.apply import apply_dream, revert_dream
 from ..core.dreams.inbox import Dream
+from ..core.dreams.preview import Preview
 from ..core.dreams.records import Staged
-from ..core.dreams.rehearsal import Verdict
 from ..core.dreams.report import one_line, tally
 from ..core.dreams.showing import headline
-from ..core.dreams.sources import find_sources
 from ..core.errors import RefusedError
+from ..core.harvest.on_request import MOST_REQUESTS, create_dream
+from ..core.harvest.sources import find_sources
+from ..core.library.access import PERSON
 from ..core.library.library import Library
-from ..core.library.permissions import PERSON
-from ..core.library.wording import counted
+from ..core.text.phrases import counted
 from .command import DRY_RUN, arg, command, full_path, not_empty
 from .common import Cli, UsageError
 from .dream_display import applied_lines, dream_json, proposal_block, proposal_json, proposal_line, spelled
@@ -150,7 +150,7 @@ async def validate(cli: Cli, args: argparse.Namespace) -> int:
     """Check the result that applying would give. Exit 1 if it cannot be applied."""
     library, dream = await opened(cli, args)
     dream.require_staged()
-    verdict = await rehearsal.validate(library, dream)
+    verdict = await preview.validate(library, dream)
     warnings = [f"{trial.proposal.id}: {warning}" for trial in verdict.trials for warning in trial.current.warnings]
     said = (
         "is not valid" if verdict.problems else f"is valid: {counted(len(verdict.trials), 'proposal')} can be applied"
@@ -174,7 +174,7 @@ async def review(cli: Cli, args: argparse.Namespace) -> None:
         waiting = [await opened(cli, args)]
         waiting[0][1].require_staged()
     if not (waiting and cli.interactive and cli.terminal):
-        verdicts = [(dream, await rehearsal.validate(library, dream)) for library, dream in waiting]
+        verdicts = [(dream, await preview.validate(library, dream)) for library, dream in waiting]
         lines = [line for dream, verdict in verdicts for line in (*_whole(cli, dream, verdict), "")]
         data = [dream_json(dream, verdict.current(dream), diff=True) for dream, verdict in verdicts]
         cli.report(data, [*lines, *_how_to_decide(*waiting[0])] if waiting else "No dream is waiting.")
@@ -202,7 +202,7 @@ async def approve(cli: Cli, args: argparse.Namespace) -> None:
     library, dream = await opened(cli, args)
     edited = {proposal.id for proposal in dream.content if dream.edited(proposal)}
     lines: list[str] = []
-    for proposal in await deciding.approve(library, dream, args.proposals):
+    for proposal in await decide.approve(library, dream, args.proposals):
         lines += proposal_block(cli, proposal) if proposal.id in edited else [proposal_line(cli, proposal)]
     lines.append(f"Nothing is applied yet. Next: {spelled(library, 'apply', dream.id)}")
     cli.report(dream_json(await inbox.load(library, dream.folder)), lines)
@@ -214,7 +214,7 @@ async def approve(cli: Cli, args: argparse.Namespace) -> None:
 async def reject(cli: Cli, args: argparse.Namespace) -> None:
     """Reject proposals. They are not proposed again."""
     library, dream = await opened(cli, args)
-    rejected = await deciding.reject(library, dream, args.proposals, args.reason)
+    rejected = await decide.reject(library, dream, args.proposals, args.reason)
     cli.report(dream_json(await inbox.load(library, dream.folder)), [proposal_line(cli, one) for one in rejected])
 
 
@@ -269,7 +269,7 @@ async def revert(cli: Cli, args: argparse.Namespace) -> None:
 async def discard(cli: Cli, args: argparse.Namespace) -> None:
     """Drop what is left of a dream. No live file changes."""
     library, dream = await opened(cli, args, damaged_ok=True)
-    dream = await deciding.discard(library, dream, PERSON, args.archive_root)
+    dream = await decide.discard(library, dream, PERSON, args.archive_root)
     lines = [f"Discarded dream {dream.id}." + (f" It is now in {dream.folder}" if args.archive_root else "")]
     stays = f"What was applied of it stays. To take that back: {spelled(library, 'revert', dream.id)}"
     cli.report(dream_json(dream), lines + [stays] * bool(dream.changes))
@@ -280,16 +280,16 @@ async def expire(cli: Cli, args: argparse.Namespace) -> None:
     """Discard every dream that has waited too long."""
     if not args.days >= 0:
         raise UsageError("--days must be 0 or more")
-    old = await deciding.expire(await given_library(cli), args.days, args.artifact_root, dry_run=args.dry_run)
+    old = await decide.expire(await given_library(cli), args.days, args.artifact_root, dry_run=args.dry_run)
     said = f"{'Would discard' if args.dry_run else 'Discarded'} {counted(len(old), 'dream')}."
     cli.report([dream_json(dream) for dream in old], [said, *(f"  {dream.id}" for dream in old)])
 
 
-async def _verdict(library: Library | None, dream: Dream) -> Verdict:
-    return await rehearsal.validate(library, dream) if library else Verdict([])
+async def _verdict(library: Library | None, dream: Dream) -> Preview:
+    return await preview.validate(library, dream) if library else Preview([])
 
 
-def _whole(cli: Cli, dream: Dream, verdict: Verdict) -> list[str]:
+def _whole(cli: Cli, dream: Dream, verdict: Preview) -> list[str]:
     proposals, problems = verdict.current(dream), {trial.proposal.id: trial.problem for trial in verdict.trials}
     lines = [cli.style(headline(dream, proposals), "bold"), *map(one_line, dream.manifest.notes)]
     for proposal in proposals:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.config import find_home
-from ..core.dreams.applying import Applied
+from ..core.dreams.apply import Applied
 from ..core.dreams.inbox import Dream
 from ..core.dreams.records import Proposal
 from ..core.dreams.report import grounds, one_line

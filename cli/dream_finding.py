@@ -4,14 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from ..core.dreams import artifact, inbox
+from ..core.dreams import folder as dream_folder
+from ..core.dreams import inbox
 from ..core.dreams.inbox import Dream
-from ..core.dreams.places import check_live_root
+from ..core.dreams.live_root import check_live_root
 from ..core.dreams.records import DreamStatus
 from ..core.errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..core.library.library import Library
-from ..core.library.wording import some
-from ..core.store import approvals
+from ..core.store.tables import dreams as dream_tables
+from ..core.text.phrases import some
 from .command import full_path
 from .common import Cli
 
@@ -31,16 +32,18 @@ async def find(cli: Cli, args: argparse.Namespace, wanted: DreamStatus = "staged
     if not args.dream:
         raise InvalidError("DREAM is empty. Give an id from `skillkeep dream status`, or a dream's folder.")
     path = full_path(args.dream)
-    if path.name in (artifact.MANIFEST, artifact.REPORT, artifact.PROPOSALS) and artifact.is_dream(path.parent):
+    if path.name in (dream_folder.MANIFEST, dream_folder.REPORT, dream_folder.PROPOSALS) and dream_folder.is_dream(
+        path.parent
+    ):
         return path.parent
-    if artifact.is_dream(path):
+    if dream_folder.is_dream(path):
         return path
     if os.path.isdir(path):
         return await _only_one(cli, args, path, wanted)
     if os.sep in args.dream or "/" in args.dream:
         raise NotFoundError(f"{path} is not a folder. Give an id from `skillkeep dream status`, or a dream's folder.")
     if root and not args.home:
-        return inbox.pick({folder.name: folder for folder in artifact.dreams_in(root)}, args.dream)
+        return inbox.pick({folder.name: folder for folder in dream_folder.dreams_in(root)}, args.dream)
     return await inbox.find_folder(await given_library(cli), args.dream, root)
 
 
@@ -50,7 +53,7 @@ async def opened(
     folder = await find(cli, args, wanted)
     library = await library_of(cli, args, folder, damaged_ok=damaged_ok)
     if library is None:
-        manifest = artifact.read_manifest(folder)
+        manifest = dream_folder.read_manifest(folder)
         raise RefusedError(
             f"Dream {manifest.id} names the live root {manifest.live_root}, which has no record of it. "
             "If that is where it belongs, say so with --live-root."
@@ -65,15 +68,15 @@ async def library_of(cli: Cli, args: argparse.Namespace, folder: Path, *, damage
     if folder.parent.name == "dreams" and _is_home(folder.parent.parent):
         return await cli.library(folder.parent.parent)
     try:
-        manifest = artifact.read_manifest(folder)
+        manifest = dream_folder.read_manifest(folder)
         id, homes = manifest.id, [Path(manifest.live_root), cli.home]
-    except artifact.DamagedDreamError:
+    except dream_folder.DamagedDreamError:
         if not damaged_ok:
             raise
         id, homes = folder.name, [cli.home]
     for home in filter(_is_home, homes):
         library = await cli.library(home)
-        if await approvals.get_dream(library.store.db, id):
+        if await dream_tables.get_dream(library.store.db, id):
             return library
     return None
 
@@ -97,7 +100,7 @@ async def listed(cli: Cli, args: argparse.Namespace, root: Path | None) -> list[
         library = await given_library(cli)
         return [(library, dream) for dream in await inbox.list_dreams(library)]
     found: list[tuple[Library | None, Dream]] = []
-    for folder in [root] if artifact.is_dream(root) else artifact.dreams_in(root):
+    for folder in [root] if dream_folder.is_dream(root) else dream_folder.dreams_in(root):
         try:
             found.append(await viewed(cli, args, folder))
         except SkillkeepError as error:
@@ -118,7 +121,7 @@ async def _only_waiting(cli: Cli, args: argparse.Namespace, root: Path | None) -
 
 
 async def _only_one(cli: Cli, args: argparse.Namespace, root: Path, wanted: DreamStatus) -> Path:
-    folders = artifact.dreams_in(root)
+    folders = dream_folder.dreams_in(root)
     if len(folders) == 1:
         return folders[0]
     if not folders:

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from ..core.dreams import inbox
-from ..core.dreams.applying import apply_dream
-from ..core.dreams.deciding import approve, discard, reject
+from ..core.dreams.apply import apply_dream
+from ..core.dreams.decide import approve, discard, reject
 from ..core.dreams.inbox import Dream
+from ..core.dreams.preview import validate
 from ..core.dreams.records import Proposal
-from ..core.dreams.rehearsal import validate
 from ..core.dreams.report import one_line, origin
 from ..core.errors import SkillkeepError
+from ..core.library.access import PERSON
 from ..core.library.library import Library
-from ..core.library.permissions import PERSON
 from .common import Cli
 from .dream_display import applied_lines, proposal_block, spelled
 from .keys import QUIT, Keys

@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..core.exchange.importing import Imported, import_path, what_came
-from ..core.exchange.packages import Skipped
-from ..core.exchange.receiving import Received
-from ..core.library.wording import counted
+from ..core.exchange.import_path import Imported, import_path, what_came
+from ..core.exchange.packages import LeftOut
+from ..core.exchange.receive import Received
+from ..core.text.phrases import counted
 from .command import DRY_RUN, arg, command, full_path
 from .common import Cli
 
@@ -69,7 +69,7 @@ async def export_skills(cli: Cli, args: argparse.Namespace) -> int:
 
     They go one folder deep, with frontmatter repaired where a strict client would refuse it.
     """
-    from ..core.exchange.exporting import export
+    from ..core.exchange.export import export
 
     path: Path = args.path
     library, is_new = await cli.library(), not path.exists()
@@ -92,7 +92,7 @@ async def export_skills(cli: Cli, args: argparse.Namespace) -> int:
     return int(bool(result.skipped))
 
 
-def reasons(skipped: Sequence[Skipped]) -> list[dict[str, str]]:
+def reasons(skipped: Sequence[LeftOut]) -> list[dict[str, str]]:
     return [{"id": what, "reason": reason} for what, reason in skipped]
 
 

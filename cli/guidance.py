@@ -67,7 +67,7 @@ async def bench(cli: Cli, args: argparse.Namespace) -> int:
     An interrupted run goes on when the same command is given again.
     """
     from ..core.guidance.bench import bench, estimate
-    from ..core.guidance.scenarios import choose, in_turn, load_patterns
+    from ..core.guidance.scenarios.load import choose, in_turn, load_patterns
     from ..core.library.guidance import approved_text
 
     library = await cli.library()
@@ -101,7 +101,7 @@ async def tune(cli: Cli, args: argparse.Namespace) -> int:
     --pattern says. Finding nothing is a result, and exits 0.
     """
     from ..core.guidance.runner import Options
-    from ..core.guidance.scenarios import choose, load_patterns
+    from ..core.guidance.scenarios.load import choose, load_patterns
     from ..core.guidance.tune import prepare, tune
     from ..core.llm.client import ModelClient
 

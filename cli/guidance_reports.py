@@ -63,9 +63,9 @@ async def export(cli: Cli, args: argparse.Namespace) -> None:
 @command("guidance remove", arg("--model", required=True, metavar="NAME", help="the model, or a family's PREFIX*"))
 async def remove(cli: Cli, args: argparse.Namespace) -> None:
     """Remove the guidance of a model or a family. `undo` brings it back."""
-    from ..core.library.operations import GuidanceOperation
-    from ..core.library.permissions import PERSON
-    from ..core.library.writer import write
+    from ..core.changes.operations import GuidanceOperation
+    from ..core.changes.writer import write
+    from ..core.library.access import PERSON
 
     outcome = await write(await cli.library(), PERSON, [GuidanceOperation(model=args.model)])
     cli.say(*outcome.notes)
@@ -74,7 +74,7 @@ async def remove(cli: Cli, args: argparse.Namespace) -> None:
 @command("guidance patterns", SCENARIOS)
 async def patterns(cli: Cli, args: argparse.Namespace) -> None:
     """List the benchmark's patterns, and check your own scenario files."""
-    from ..core.guidance.scenarios import load_patterns
+    from ..core.guidance.scenarios.load import load_patterns
 
     header = ["name", "confirm", "opposites", "train", "summary"]
     rows = [

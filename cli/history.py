@@ -2,12 +2,12 @@
 
 import argparse
 
+from ..core.changes.operations import UndoOperation
+from ..core.changes.writer import write
 from ..core.errors import NotFoundError
+from ..core.library.access import PERSON
 from ..core.library.library import Library
-from ..core.library.operations import UndoOperation
-from ..core.library.permissions import PERSON
 from ..core.library.resolve import recall
-from ..core.library.writer import write
 from ..core.store.records import NO_SKILL, Change
 from .command import arg, command
 from .common import Cli, when

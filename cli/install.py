@@ -2,8 +2,9 @@
 
 import argparse
 
-from ..core.exchange import installing, updating
-from ..core.library.wording import counted
+from ..core.exchange.git import install as installing
+from ..core.exchange.git import update as updating
+from ..core.text.phrases import counted
 from .command import DRY_RUN, arg, command
 from .common import Cli, UsageError
 from .exchange import INTO_CATEGORY, reasons, received_data, received_lines, warn

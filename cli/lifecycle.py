@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Sequence
 from typing import Literal
 
+from ..core.changes.operations import LifecycleOperation
+from ..core.changes.writer import write
 from ..core.errors import NotFoundError
-from ..core.library.operations import LifecycleOperation
-from ..core.library.permissions import PERSON
-from ..core.library.writer import write
-from ..core.store.records import HOME
+from ..core.library.access import PERSON
+from ..core.store.layout import HOME
 from .command import arg, command
 from .common import Cli, UsageError
 
@@ -72,8 +72,8 @@ async def purge(cli: Cli, args: argparse.Namespace) -> None:
 
     This is for the day a secret gets in: it cannot be undone. Backups, exports and git keep their own copies.
     """
-    from ..core.dreams.erasing import erase_skill
-    from ..core.library import purge as purging
+    from ..core.purge import skills as purging
+    from ..core.purge.dreams import erase_skill
 
     library = await cli.library()
     skills = await purging.find_purgeable(library, args.names)

@@ -2,9 +2,9 @@
 
 import argparse
 
+from ..core.changes.operations import MemoryOperation
 from ..core.errors import InvalidError
 from ..core.library.memory import file_name, joined, limit_of, read_entries, read_text, size_of, unreadable_facts, usage
-from ..core.library.operations import MemoryOperation
 from .command import arg, command
 from .common import Cli
 
@@ -43,7 +43,7 @@ async def remove(cli: Cli, args: argparse.Namespace) -> None:
 
 
 def _text(args: argparse.Namespace) -> str:
-    from ..core.skills.text import decode
+    from ..core.text.encoding import decode
 
     if not "".join(args.text).strip():
         raise InvalidError("TEXT is empty, so nothing was changed. `skillkeep memory show` lists the entries.")
@@ -52,8 +52,8 @@ def _text(args: argparse.Namespace) -> str:
 
 
 async def _write(cli: Cli, operation: MemoryOperation) -> None:
-    from ..core.library.permissions import PERSON
-    from ..core.library.writer import write
+    from ..core.changes.writer import write
+    from ..core.library.access import PERSON
 
     outcome = await write(await cli.library(), PERSON, [operation])
     change = outcome.change and outcome.change.id

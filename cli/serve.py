@@ -8,7 +8,7 @@ import sys
 from argparse import ArgumentTypeError, Namespace
 from functools import partial
 
-from ..core.library.wording import counted
+from ..core.text.phrases import counted
 from .command import arg, command
 from .common import Cli, UsageError
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..core.store import tokens
+from ..core.store.tables import tokens
 from .command import arg, command
 from .common import Cli, when
 

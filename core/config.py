@@ -10,7 +10,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic_core import ErrorDetails
 
 from .errors import InvalidError
-from .skills.text import decode, with_line_feeds
+from .text.encoding import decode, with_line_feeds
+
+CONFIG_FILE = "config.toml"
 
 
 def _is_path(value: str) -> str:
@@ -36,15 +38,15 @@ _SLIPS = (
 _Path = Annotated[str, AfterValidator(_is_path)]
 
 
-class _Section(BaseModel):
+class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
 
-class DreamSettings(_Section):
+class DreamSettings(_Table):
     sources: list[_Path] = []
 
 
-class CuratorSettings(_Section):
+class CuratorSettings(_Table):
     enabled: bool = True
     stale_after_days: float = Field(default=30, gt=0, le=36_500)
     archive_after_days: float = Field(default=90, gt=0, le=36_500)
@@ -61,12 +63,12 @@ class CuratorSettings(_Section):
         return self
 
 
-class MemorySettings(_Section):
+class MemorySettings(_Table):
     memory_limit: int = Field(default=2200, gt=0)
     user_limit: int = Field(default=1375, gt=0)
 
 
-class ModelSettings(_Section):
+class ModelSettings(_Table):
     name: str = ""
     base_url: str = ""
     api_key_env: Annotated[str, AfterValidator(_is_variable)] = "OPENAI_API_KEY"
@@ -75,11 +77,11 @@ class ModelSettings(_Section):
     context_tokens: int = Field(default=8192, ge=2048)
 
 
-class GuidanceSettings(_Section):
+class GuidanceSettings(_Table):
     clients: dict[str, str] = {}
 
 
-class Config(_Section):
+class Config(_Table):
     roots: list[_Path] = []
     agent_paths: list[_Path] = []
     writes: Literal["direct", "review"] = "direct"
@@ -102,7 +104,7 @@ def setting_path(home: Path, value: str) -> Path:
 
 def load_config(home: Path) -> Config:
     """The home's settings. SKILLKEEP_MODEL and OPENAI_BASE_URL fill in what `[model]` leaves empty."""
-    path = home / "config.toml"
+    path = home / CONFIG_FILE
     text = _read(path)
     try:
         table = tomllib.loads(text)
@@ -140,7 +142,7 @@ def _explain(error: ErrorDetails) -> str:
         shown = "" if last == "api_key_env" else f" ({error['input']!r:.80})"
         return f"{key} has a wrong value{shown}: {error['msg'].removeprefix('Value error, ')}."
     defaults: dict[str, Any] = Config().model_dump()
-    sections = {name: value for name, value in defaults.items() if isinstance(getattr(Config(), name), _Section)}
+    sections = {name: value for name, value in defaults.items() if isinstance(getattr(Config(), name), _Table)}
     known = [*defaults, *(f"{name}.{inner}" for name, section in sections.items() for inner in section)]
     if last in defaults and last not in sections:
         return f"unknown key {key}. {last} belongs above the first [section]."

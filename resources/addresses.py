@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from ..core.errors import InvalidError, NotFoundError, RefusedError
 from ..core.library.library import Library
-from ..core.skills.names import NAME_CHARACTERS, is_legal, legal_name
+from ..core.skills.names import NAME_CHARACTERS, is_legal, leaf_of, legal_name
 from ..core.store.files import SUPPORT_FOLDERS, is_main
 from ..core.store.records import Skill, digest_of
 
@@ -56,7 +56,7 @@ class Addresses:
             skills = sorted(catalogue.served.values(), key=lambda skill: (skill.state != "archived", skill.key))
             keys = {skill.id: skill.key for skill in skills}
             renamed: dict[str, str] = {}
-            for id in sorted(id for id in keys if not is_legal(id.rpartition("/")[2])):
+            for id in sorted(id for id in keys if not is_legal(leaf_of(id))):
                 category, slash, folder = id.rpartition("/")
                 name = legal_name(folder)
                 while category + slash + name in keys:
@@ -70,7 +70,7 @@ class Addresses:
         return self._renamed.get(skill.id, skill.id)
 
     def name(self, skill: Skill) -> str:
-        return legal_name(self.path(skill).rpartition("/")[2])
+        return legal_name(leaf_of(self.path(skill)))
 
     def uri(self, skill: Skill, file: str = MAIN) -> str:
         return to_uri(f"{self.path(skill)}/{file}")

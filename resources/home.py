@@ -5,12 +5,12 @@ from urllib.parse import quote, unquote
 import mcp_types as types
 
 from ..core.errors import NotFoundError, RefusedError
+from ..core.library.access import Actor
 from ..core.library.guidance import approved, guidance_for
 from ..core.library.index import render_index
 from ..core.library.library import Library
 from ..core.library.memory import read_text
-from ..core.library.permissions import Actor
-from ..core.store.approvals import waiting
+from ..core.store.tables.dreams import waiting
 from .skill_files import MARKDOWN
 
 SCHEME = "skillkeep://"

@@ -6,13 +6,13 @@ from operator import attrgetter
 import mcp_types as types
 
 from ..core.errors import SkillkeepError
+from ..core.library.access import Actor
 from ..core.library.guidance import approved
 from ..core.library.library import Library
-from ..core.library.permissions import Actor
 from ..core.library.resolve import absorber
 from ..core.library.view import find_file
-from ..core.store.approvals import waiting
 from ..core.store.files import served_files
+from ..core.store.tables.dreams import waiting
 from . import home
 from .addresses import MAIN, addresses, last_known, to_path
 from .paging import paged

@@ -10,10 +10,10 @@ from ..core.errors import InvalidError
 from ..core.library.index import core_skills
 from ..core.library.library import Library
 from ..core.library.view import fill_folder, read_file
-from ..core.library.wording import call, shorten, some
 from ..core.skills.names import legal_name
 from ..core.store.files import served_files
 from ..core.store.records import PLATFORM, Skill
+from ..core.text.phrases import call, shorten, some
 
 ANY_SKILL = "skill"
 
@@ -31,7 +31,7 @@ async def offered(library: Library) -> dict[str, Skill]:
         if skill.manual and skill.state != "archived" and PLATFORM in (skill.platforms or PLATFORM).split()
     ]
     skills = [*core, *sorted(manual, key=lambda skill: skill.id)][: limits.PROMPTS - 1]
-    short = [legal_name(skill.id.rpartition("/")[2]) for skill in skills]
+    short = [legal_name(skill.leaf_name) for skill in skills]
     counts = Counter([ANY_SKILL, *short])
     named: dict[str, Skill] = {}
     for name, skill in zip(short, skills, strict=True):
@@ -65,7 +65,7 @@ async def get_prompt(library: Library, params: types.GetPromptRequestParams, loc
         skill = await library.resolve(given["name"].strip())
     else:
         raise InvalidError("The prompt skill needs the argument name: a skill's id or name.")
-    body = read_skill(read_file(skill, skill.main), skill.id.rpartition("/")[2]).body.strip()
+    body = read_skill(read_file(skill, skill.main), skill.leaf_name).body.strip()
     parts = [
         f"Follow the skill {skill.id}." + (f" Its folder is {skill.path}." if local else ""),
         _filled(fill_folder(body, skill) if local else body, given.get("arguments", "")),

@@ -8,13 +8,13 @@ from functools import cache
 import mcp_types as types
 
 from ..core.errors import InvalidError
+from ..core.library.index_layout import WHOLE
 from ..core.library.library import Library
-from ..core.library.listing import WHOLE
 from ..core.library.resolve import absorber
 from ..core.library.view import read_file
-from ..core.library.wording import call, shorten
 from ..core.store.files import is_main
 from ..core.store.records import Skill
+from ..core.text.phrases import call, shorten
 from .addresses import Addresses, Place, addresses, locate, to_path
 
 MARKDOWN = "text/markdown"

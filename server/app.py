@@ -14,9 +14,9 @@ from mcp.extensions.skills.server import Skills
 from mcp.server import CallNext, HandlerResult, InitializationOptions, NotificationOptions, Server, apply_extensions
 
 from ..core.errors import SkillkeepError, StorageError
-from ..core.library.context import instructions
+from ..core.library.access import Actor
 from ..core.library.library import Library
-from ..core.library.permissions import Actor
+from ..core.library.overview import instructions
 from ..core.version import VERSION
 from ..resources import extension, listing, prompts
 from ..tools.registry import TOOLS, call_tool, describe

@@ -11,7 +11,7 @@ from functools import partial
 import anyio
 
 from ..core.errors import SkillkeepError
-from ..core.library.search import prepare
+from ..core.search.query import prepare
 from .app import SkillServer
 
 logger = logging.getLogger(__name__)

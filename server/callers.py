@@ -14,9 +14,9 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from ..core.library.access import Actor
 from ..core.library.guidance import model_of_client
 from ..core.library.library import Library
-from ..core.library.permissions import Actor
 from ..tools.base import Call
 from ..tools.paging import page_bytes
 

@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core import limits
 from ..core.errors import SkillkeepError
-from ..core.store.database import Database
-from ..core.store.tokens import Token, find_token, has_tokens, list_tokens
+from ..core.store.db.database import Database
+from ..core.store.tables.tokens import Token, find_token, has_tokens, list_tokens
 from .callers import TOKEN_KEY
 
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from ..core import limits
 from ..core.errors import InvalidError, RefusedError
-from ..core.store.tokens import list_tokens
+from ..core.store.tables.tokens import list_tokens
 from .app import SkillServer
 from .background import run_background
 from .gate import LOOPBACK_NAMES, Gate, host_name

@@ -19,8 +19,8 @@ from mcp.server.subscriptions import (
 )
 
 from ..core.errors import InvalidError, SkillkeepError
+from ..core.library.access import PERSON, Actor
 from ..core.library.library import Library
-from ..core.library.permissions import PERSON, Actor
 from ..core.store.store import SWEEP_SECONDS
 from ..resources.home import check_readable, list_home
 from ..resources.listing import fingerprint

@@ -3,7 +3,7 @@
 import anyio
 
 from ..core.library.library import Library
-from ..core.store.usage import ACTIVITY_SECONDS
+from ..core.store.tables.usage import ACTIVITY_SECONDS
 
 # The first requests of a conversation come first.
 FIRST_LOOK_SECONDS = 4.0

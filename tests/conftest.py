@@ -5,6 +5,7 @@ import pytest
 
 from support.cli import run_cli
 from support.clock import SettableClock
+from support.dreams import Dreams
 from support.skills import make_skill as write_skill
 
 _OUTSIDE_SETTINGS = ("SKILLKEEP_", "OPENAI_", "XDG_", "HERMES_", "CODEX_", "CLAUDE_", "GEMINI_", "OPENCODE_", "GOOSE_")
@@ -72,3 +73,8 @@ async def library(home, clock):
 @pytest.fixture(params=["legacy", "modern"])
 def era(request):
     return request.param
+
+
+@pytest.fixture
+def dreams(cli, home, tmp_path):
+    return Dreams(cli, home, tmp_path)

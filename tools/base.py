@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..core.library.access import Actor
     from ..core.library.library import Library
-    from ..core.library.permissions import Actor
 
 Schema = dict[str, Any]
 Arguments = dict[str, Any]

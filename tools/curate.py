@@ -16,7 +16,7 @@ async def run(call: Call, arguments: Arguments) -> str:
             raise InvalidError(f"{action} needs name: the skill's id. skill_search finds it.")
         return await _change_standing(call, action, name, dry_run)
     if name and action == "review":
-        from ..core.curator.briefing import show_whole
+        from ..core.curator.review.briefing import show_whole
 
         return page(await show_whole(call.library, name), call.page_bytes, "curate", arguments)
     if name:
@@ -42,7 +42,7 @@ async def _barred(call: Call) -> str:
 
 
 async def _age(call: Call, dry_run: bool) -> str:
-    from ..core.curator.ageing import age
+    from ..core.curator.ageing.run import age
 
     barred = await _barred(call)
     done = await age(call.library, unattended=True, dry_run=dry_run or bool(barred))
@@ -52,10 +52,10 @@ async def _age(call: Call, dry_run: bool) -> str:
 
 async def _review(call: Call, dry_run: bool) -> str:
     if not call.library.config.model.name:
-        from ..core.curator.briefing import brief
+        from ..core.curator.review.briefing import brief
 
         return (await brief(call.library, call.page_bytes, record=not dry_run)).text
-    from ..core.curator.review import review_now
+    from ..core.curator.review.run import review_now
     from ..core.llm.errors import ModelError
 
     async def progress(done: int, total: int) -> None:
@@ -68,8 +68,8 @@ async def _review(call: Call, dry_run: bool) -> str:
 
 
 async def _change_standing(call: Call, action: Literal["pin", "archive", "restore"], name: str, dry_run: bool) -> str:
-    from ..core.library.operations import LifecycleOperation
-    from ..core.library.writer import writing
+    from ..core.changes.operations import LifecycleOperation
+    from ..core.changes.writer import writing
     from .writing import write_or_stage
 
     operation = LifecycleOperation(action=action, name=name)

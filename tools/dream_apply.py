@@ -11,14 +11,14 @@ from .base import Arguments, Call, Tool, array, boolean, string
 from .paging import clip
 
 if TYPE_CHECKING:
-    from ..core.dreams.applying import Applied
+    from ..core.dreams.apply import Applied
 
 _LONGEST_QUESTION = 60_000
 """A yes to a diff that is cut is no yes, so a longer one is left to the terminal."""
 
 
 async def run(call: Call, arguments: Arguments) -> str:
-    from ..core.dreams.applying import PersonNeeded, apply_dream
+    from ..core.dreams.apply import PersonNeeded, apply_dream
     from ..core.dreams.inbox import open_dream
 
     dream = await open_dream(call.library, arguments["id"])

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any, cast
 
 from ..core import limits
+from ..core.changes.operations import Operation
 from ..core.dreams.records import Evidence, Idea
 from ..core.errors import InvalidError
-from ..core.library.operations import Operation
 from . import memory, skill_manage
 from .base import Arguments, array, integer, record, string
 from .coerce import coerce

@@ -34,9 +34,9 @@ async def run(call: Call, arguments: Arguments) -> str:
 async def _create(call: Call, arguments: Arguments) -> str:
     import anyio.to_thread
 
-    from ..core.dreams.creating import create_dream
-    from ..core.dreams.sources import find_sources
-    from ..core.library.paths import agent_path, is_open, open_folders
+    from ..core.harvest.on_request import create_dream
+    from ..core.harvest.sources import find_sources
+    from ..core.library.agent_paths import agent_path, is_open, open_folders
     from .dream_proposals import idea_of
 
     text, given = arguments.get("text", ""), arguments.get("sources", [])
@@ -74,7 +74,7 @@ def _created(call: Call, staged: "Staged") -> str:
 
 async def _list(call: Call) -> str:
     from ..core.dreams.inbox import list_dreams
-    from ..core.dreams.rehearsal import validate
+    from ..core.dreams.preview import validate
     from ..core.dreams.showing import for_actor, headline, proposal_line
 
     dreams = sorted(await list_dreams(call.library), key=lambda dream: dream.status != "staged")
@@ -91,7 +91,7 @@ async def _list(call: Call) -> str:
 async def _show(call: Call, action: str, id: str) -> str:
     from ..core.dreams.access import visible
     from ..core.dreams.inbox import open_dream
-    from ..core.dreams.rehearsal import validate
+    from ..core.dreams.preview import validate
     from ..core.dreams.showing import for_actor, headline, problems_for, proposal_line, proposal_text
 
     dream = await open_dream(call.library, id)
@@ -110,7 +110,7 @@ async def _show(call: Call, action: str, id: str) -> str:
 
 
 async def _discard(call: Call, id: str) -> str:
-    from ..core.dreams.deciding import discard
+    from ..core.dreams.decide import discard
     from ..core.dreams.inbox import open_dream
 
     dream = await discard(call.library, await open_dream(call.library, id, damaged_ok=True), call.actor)

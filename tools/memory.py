@@ -10,7 +10,8 @@ from .paging import clip, page
 from .writing import write_or_stage
 
 if TYPE_CHECKING:
-    from ..core.library.operations import MemoryOperation, MemoryTarget
+    from ..core.changes.operations import MemoryOperation
+    from ..core.store.layout import MemoryTarget
 
 _ENTRY = {
     "target": string(
@@ -26,7 +27,7 @@ _WRITE = {"action": string(enum=("add", "replace", "remove")), **_ENTRY}
 
 def operations_of(arguments: Arguments) -> "list[MemoryOperation]":
     """The writes that coerced arguments ask for. An item of `operations` takes the call's target unless it has one."""
-    from ..core.library.operations import MemoryOperation
+    from ..core.changes.operations import MemoryOperation
 
     target = arguments.get("target", "memory")
     if not arguments.get("operations"):

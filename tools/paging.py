@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ..core.errors import InvalidError
-from ..core.library.wording import call
 from ..core.limits import PAGE_BYTES, SHORT_PAGE_BYTES
+from ..core.text.phrases import call
 
 _CLIENTS_THAT_CUT_EARLIER = ("codex",)
 

@@ -12,7 +12,7 @@ from .paging import clip
 from .writing import write_or_stage
 
 if TYPE_CHECKING:
-    from ..core.library.operations import Operation
+    from ..core.changes.operations import Operation
     from ..core.store.records import Change, Skill
 
 _WRITES = {
@@ -64,7 +64,7 @@ async def run(call: Call, arguments: Arguments) -> str:
 
 def operation_of(arguments: Arguments) -> "Operation":
     """One write, from its coerced arguments."""
-    from ..core.library.operations import CopyOperation, SkillOperation
+    from ..core.changes.operations import CopyOperation, SkillOperation
 
     action, name = arguments["action"], _name(arguments)
     if (
@@ -128,8 +128,8 @@ async def _afterwards(call: Call, change: "Change") -> list[str]:
 
 
 async def _twins(call: Call, skill: "Skill") -> list[str]:
-    from ..core.library.twins import near_twins
     from ..core.library.view import read_file
+    from ..core.search.twins import near_twins
     from ..core.skills.document import read_skill
 
     body = read_skill(read_file(skill, skill.main), skill.name).body
@@ -141,7 +141,7 @@ async def _twins(call: Call, skill: "Skill") -> list[str]:
 
 async def _history(call: Call, arguments: Arguments) -> str:
     from ..core.library.resolve import recall
-    from ..core.skills.secrets import mask
+    from ..core.text.credentials import mask
 
     store = call.library.store
     skill = await recall(store, _name(arguments))
@@ -159,7 +159,7 @@ async def _history(call: Call, arguments: Arguments) -> str:
 
 
 async def _undo(call: Call, arguments: Arguments) -> str:
-    from ..core.library.operations import UndoOperation
+    from ..core.changes.operations import UndoOperation
     from ..core.library.resolve import recall
     from ..core.library.view import check_revision
 
@@ -184,7 +184,7 @@ async def _change_to(call: Call, skill: "Skill", id: int) -> "Change":
 
 
 async def _feedback(call: Call, arguments: Arguments) -> str:
-    from ..core.skills.secrets import mask
+    from ..core.text.credentials import mask
 
     if "outcome" not in arguments:
         raise InvalidError("feedback needs an outcome: helped or failed. Add a note that says what happened.")

@@ -1,8 +1,8 @@
 """The best skills for a task."""
 
+from ..core.library.index_layout import skill_line
 from ..core.library.notice import notice
-from ..core.library.search import search
-from ..core.library.wording import skill_line
+from ..core.search.query import search
 from ..core.store.records import Skill
 from .base import Arguments, Call, Tool, integer, string
 

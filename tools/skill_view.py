@@ -5,14 +5,15 @@ import re
 from urllib.parse import quote
 
 from ..core.errors import InvalidError
-from ..core.library import view, wording
-from ..core.library.context import overview
+from ..core.library import view
 from ..core.library.index import render_index
+from ..core.library.overview import overview
 from ..core.library.resolve import absorber
-from ..core.skills.text import decode, is_binary
-from ..core.store.approvals import staged_for
 from ..core.store.files import served_files
 from ..core.store.records import PLATFORM, Skill
+from ..core.store.tables.dreams import staged_for
+from ..core.text import phrases
+from ..core.text.encoding import decode, is_binary
 from .base import Arguments, Call, Image, Reply, Tool, integer, string
 from .paging import page
 
@@ -56,7 +57,7 @@ def _marks(skill: Skill, named: Skill) -> str:
     if named.key != skill.key:
         marks.append(f"{named.id} was merged into {skill.id}, which follows.")
     if skill.state == "archived":
-        restore = wording.call("curate", action="restore", name=skill.id)
+        restore = phrases.call("curate", action="restore", name=skill.id)
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")
@@ -75,7 +76,7 @@ async def _skill(call: Call, skill: Skill) -> str:
     if dreams := await staged_for(call.library.store.db, skill):
         lines.append(f"Edits to it are staged and wait for a person: dream {', '.join(dreams)}.")
     if len(files) > 1:
-        lines.append(f"Files (open one with {wording.call('skill_view', name=skill.id, file_path='<path>')}):")
+        lines.append(f"Files (open one with {phrases.call('skill_view', name=skill.id, file_path='<path>')}):")
         lines += [f"- {file}" for file in files]
     else:
         lines.append(f"Files: {skill.main}")

@@ -7,8 +7,8 @@ from ..core.errors import InvalidError, NotFoundError
 from .base import Call
 
 if TYPE_CHECKING:
+    from ..core.changes.operations import Operation
     from ..core.dreams.records import Staged
-    from ..core.library.operations import Operation
     from ..core.store.records import Change
 
 _WARNINGS_SHOWN = 20
@@ -18,18 +18,18 @@ async def write_or_stage(
     call: Call, operations: "Sequence[Operation]", reason: str = ""
 ) -> "tuple[str, Change | None]":
     """The reply, and the change if one was made."""
-    from ..core.library.permissions import NeedsApproval
-    from ..core.library.writer import write
+    from ..core.changes.permissions import NeedsApproval
+    from ..core.changes.writer import write
 
     try:
         outcome = await write(call.library, call.actor, operations, reason)
     except NeedsApproval as needed:
-        from ..core.dreams.writes import stage_write
+        from ..core.dreams.staged_writes import stage_write
 
         staged = await stage_write(call.library, call.actor, operations, reason)
         return _staged(call, staged, "; ".join(needed.reasons)), None
     except (InvalidError, NotFoundError) as failure:
-        from ..core.dreams.writes import stage_sequel
+        from ..core.dreams.staged_writes import stage_sequel
 
         staged = await stage_sequel(call.library, call.actor, operations, reason, failure)
         return _staged(call, staged, "it builds on your earlier write that waits there"), None

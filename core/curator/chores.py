@@ -1,24 +1,24 @@
 """The three things that are done unattended. Each notes that it was done, unless it raises."""
 
 from ..library.library import Library
-from .rule import DAY
+from .ageing.rule import DAY
 from .state import Chore, note_dreamt, note_review, save_state
 
 
 async def do_chore(library: Library, chore: Chore) -> None:
     match chore:
         case "ageing":
-            from .ageing import age
+            from .ageing.run import age
 
             await age(library, unattended=True)
         case "review" if library.config.model.name:
-            from .review import run_review
+            from .review.run import run_review
 
             await run_review(library, unattended=True)
         case "review":
             await _ask_for_review(library)
         case "dream":
-            from ..dreams.unattended import dream_unattended
+            from ..harvest.weekly import dream_unattended
             from ..llm.budget import Budget
 
             settings = library.config.curator
@@ -28,7 +28,7 @@ async def do_chore(library: Library, chore: Chore) -> None:
 
 async def _ask_for_review(library: Library) -> None:
     """A library whose skills are all new and sound is not worth a notice yet."""
-    from .shortlist import make_shortlist, open_to_review
+    from .review.shortlist import make_shortlist, open_to_review
 
     now = library.clock().timestamp()
     oldest = min((skill.since for skill in await open_to_review(library)), default=now)

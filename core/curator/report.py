@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..clock import iso
 from ..library.library import Library
-from ..skills.secrets import mask
+from ..store.layout import REPORTS
+from ..text.credentials import mask
 from .state import save_state
 
-FOLDER = "reports"
 _KEPT = 1000
 
 
@@ -29,14 +29,14 @@ async def leave_report(library: Library, kind: str, summary: str, lines: Iterabl
     now = library.clock()
     text = mask("\n".join([f"# Curator: {kind}, {iso(now)}", "", summary, *lines, ""]))
     try:
-        path = _write(library.home / FOLDER, f"{now:%Y%m%dT%H%M%SZ}-{kind}", text)
+        path = _write(library.home / REPORTS, f"{now:%Y%m%dT%H%M%SZ}-{kind}", text)
     except OSError as error:
         path = None
         library.store.warnings.append(
-            f"The curator's report could not be written in {library.home / FOLDER}: {error.strerror}. "
+            f"The curator's report could not be written in {library.home / REPORTS}: {error.strerror}. "
             "`skillkeep log` shows what it changed."
         )
-    stored = f"{FOLDER}/{path.name}" if path else ""
+    stored = f"{REPORTS}/{path.name}" if path else ""
     await save_state(library, last_run_at=now.timestamp(), last_summary=mask(summary), last_report=stored)
     return path
 

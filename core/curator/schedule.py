@@ -4,10 +4,20 @@ from collections.abc import Awaitable, Callable
 
 from ..errors import SkillkeepError
 from ..library.library import Library
-from ..store import curation
-from . import rule
-from .rule import DAY
-from .state import AGEING_TAG, Chore, State, load_state, note_aged, note_dreamt, note_review, save_state, sole_worker
+from ..store.tables import curator as curator_tables
+from .ageing import rule
+from .ageing.rule import DAY
+from .state import (
+    AGEING_TAG,
+    Chore,
+    CuratorState,
+    load_state,
+    note_aged,
+    note_dreamt,
+    note_review,
+    save_state,
+    sole_worker,
+)
 
 Work = Callable[[Library, Chore], Awaitable[None]]
 
@@ -41,7 +51,7 @@ async def what_is_due(library: Library) -> list[Chore]:
     due = sorted(weekly, key=lambda chore: state.tries.get(chore, 0) > _QUICK_RETRIES)
     if _is_ageing_due(library, state, now):
         due.insert(0, "ageing")
-    if due and not await curation.has_managed_skills(library.store.db):
+    if due and not await curator_tables.has_managed_skills(library.store.db):
         return ["dream"] if "dream" in due else []
     return due
 
@@ -78,7 +88,7 @@ async def _do(library: Library, chore: Chore, work: Work) -> None:
         else:
             await work(library, chore)
     except Exception as error:
-        from ..skills.secrets import mask
+        from ..text.credentials import mask
 
         expected = isinstance(error, SkillkeepError)
         text = mask(str(error) if expected else f"{error!r:.300}. The server's log has more.")
@@ -115,7 +125,7 @@ def _has_passed(last: float | None, seconds: float, now: float) -> bool:
     return last is None or abs(now - last) >= seconds
 
 
-def _is_ageing_due(library: Library, state: State, now: float) -> bool:
+def _is_ageing_due(library: Library, state: CuratorState, now: float) -> bool:
     settings = library.config.curator
     if state.aged_at is None or list(state.aged_with) != [settings.stale_after_days, settings.archive_after_days]:
         return True
@@ -124,9 +134,9 @@ def _is_ageing_due(library: Library, state: State, now: float) -> bool:
 
 async def _is_quiet(library: Library, now: float) -> bool:
     db, idle = library.store.db, library.config.curator.idle_hours * 3600
-    since = await curation.silent_since(db)
+    since = await curator_tables.silent_since(db)
     if since is None or not idle or now - since >= idle:
         return True
-    ended = await curation.last_silence(db, idle)
+    ended = await curator_tables.last_silence(db, idle)
     least, most = _SILENCE_LASTS_SECONDS
     return ended is not None and now - ended <= min(max(idle, least), most)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from ..errors import StorageError
 from ..library.library import Library
-from ..store.curation import STATE_KEY, update_state
 from ..store.lock import locks_folder
+from ..store.tables.curator import STATE_KEY, update_state
 
 AGEING_TAG = "curator:ageing"
 
@@ -16,7 +16,7 @@ Chore = Literal["ageing", "review", "dream"]
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class CuratorState:
     """Stored by field name. The notice reads it too."""
 
     paused: bool = False
@@ -40,9 +40,9 @@ class State:
     last_report: str = ""
 
 
-async def load_state(library: Library) -> State:
+async def load_state(library: Library) -> CuratorState:
     stored: dict[str, Any] = await library.store.db.get(STATE_KEY) or {}
-    return State(**{one.name: stored[one.name] for one in fields(State) if one.name in stored})
+    return CuratorState(**{one.name: stored[one.name] for one in fields(CuratorState) if one.name in stored})
 
 
 async def save_state(library: Library, **changed: object) -> None:

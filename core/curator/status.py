@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
 from ..library.index import render_index
 from ..library.library import Library
-from ..library.other_clients import loaded_by_clients
-from ..library.wording import counted
-from ..store.records import BUNDLED, Skill
-from ..store.usage import Use
-from . import rule
-from .ageing import unattended_hold
-from .references import still_needed
+from ..store.layout import BUNDLED
+from ..store.records import Skill
+from ..store.tables.usage import Use
+from ..text.phrases import counted
+from .ageing import rule
+from .ageing.run import unattended_hold
+from .ageing.still_needed import still_needed
 from .state import load_state
 
 _LISTED = 5
@@ -38,14 +39,14 @@ class Coming:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class LastRun:
     time: datetime
     summary: str
     report: Path | None
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class CuratorStatus:
     enabled: bool
     paused: bool
     model: str
@@ -63,7 +64,7 @@ class Status:
     flat_index_tokens: int
     index_tokens: int
     tokens_saved: int
-    last_run: Run | None
+    last_run: LastRun | None
     next_review_at: datetime | None
     review_due: bool
     errors: dict[str, str]
@@ -108,7 +109,7 @@ class Status:
         ]
 
 
-async def status(library: Library) -> Status:
+async def status(library: Library) -> CuratorStatus:
     """The skills that ship with Skillkeep are left out of the counts."""
     settings, state, now = library.config.curator, await load_state(library), library.clock().timestamp()
     served = await library.skills(archived=True, hidden=True)
@@ -139,7 +140,7 @@ async def status(library: Library) -> Status:
     states = Counter(skill.state for skill in skills)
     report = library.home / state.last_report if state.last_report else None
     wait = rule.wait_after(settings, failed=state.review_unanswered)
-    return Status(
+    return CuratorStatus(
         enabled=settings.enabled,
         paused=state.paused,
         model=library.config.model.name,
@@ -159,7 +160,7 @@ async def status(library: Library) -> Status:
         flat_index_tokens=flat,
         index_tokens=index,
         tokens_saved=max(flat - index, 0),
-        last_run=Run(from_epoch(state.last_run_at), state.last_summary, report) if state.last_run_at else None,
+        last_run=LastRun(from_epoch(state.last_run_at), state.last_summary, report) if state.last_run_at else None,
         next_review_at=from_epoch(state.reviewed_at + wait) if state.reviewed_at else None,
         review_due=state.review_due,
         errors={name: text for name, text in (("review", state.review_error), ("dream", state.dream_error)) if text},

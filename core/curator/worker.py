@@ -21,7 +21,7 @@ from anyio.abc import ByteReceiveStream, ByteSendStream, Process
 from ..clock import system_clock
 from ..errors import SkillkeepError
 from ..library.library import Library, open_library
-from ..store.records import ARCHIVE, BUNDLED, HOME
+from ..store.layout import ARCHIVE, BUNDLED, HOME
 from .chores import do_chore
 from .state import Chore, is_running_unattended
 

@@ -3,17 +3,18 @@
 import os
 from collections.abc import AsyncIterator, Iterator
 
-from ..config import setting_path
-from ..dreams import artifact, inbox
+from ..config import CONFIG_FILE, setting_path
+from ..dreams import folder as dream_folder
+from ..dreams import inbox
 from ..errors import SkillkeepError
 from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
-from ..library.wording import some
-from ..skills.text import decode
-from ..store.database import LOSS_KEY
-from ..store.records import ARCHIVE, BUNDLED, HOME
-from ..store.usage import DAY
+from ..store.db.database import LOSS_KEY
+from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES
+from ..store.tables.usage import DAY
+from ..text.encoding import decode
+from ..text.phrases import some
 from .disks import network_disk
 from .findings import Finding
 from .near_misses import loose_files, near_misses
@@ -48,13 +49,13 @@ def check_folders(library: Library) -> Iterator[Finding]:
         elif root.name not in (ARCHIVE, BUNDLED):
             yield from near_misses(root.path)
             yield from loose_files(root.path) if root.name == HOME else ()
-    for name in (HOME, "memories"):
+    for name in (HOME, MEMORIES):
         if os.path.isdir(path := library.home / name) and not os.access(path, os.W_OK):
             yield Finding(str(path), "warning", "Nothing can be saved in this folder. Check its permissions.")
 
 
 async def check_settings(library: Library) -> AsyncIterator[Finding]:
-    config, path = library.config, str(library.home / "config.toml")
+    config, path = library.config, str(library.home / CONFIG_FILE)
     for name in config.core:
         try:
             await library.resolve(name)
@@ -95,7 +96,7 @@ def check_guidance(library: Library) -> Iterator[Finding]:
 async def check_dreams(library: Library) -> AsyncIterator[Finding]:
     root = inbox.default_root(library)
     try:
-        folders = artifact.dreams_in(root)
+        folders = dream_folder.dreams_in(root)
     except SkillkeepError as error:
         yield Finding(str(root), "warning", str(error))
         return

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 
 from .. import limits
 from ..errors import SkillkeepError
-from ..library.wording import some
 from ..skills.document import read_skill
 from ..skills.flaws import flaws_of
-from ..skills.hazards import hazards
 from ..skills.links import links
-from ..skills.secrets import find_secrets
-from ..skills.text import decode, is_binary
 from ..store.catalogue import Catalogue, fold
 from ..store.files import own_files, read_bytes, served_files
-from ..store.records import BUNDLED, HOME, Skill
+from ..store.layout import BUNDLED, HOME
+from ..store.records import Skill
+from ..text.credentials import find_secrets
+from ..text.encoding import decode, is_binary
+from ..text.hazards import hazards
+from ..text.phrases import some
 from .findings import Finding
 
 NAMED = 5
@@ -84,7 +85,7 @@ def _check_file(skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
         if not is_binary(data):
             yield from check_text(path, decode(data).text, skill)
         return
-    document = read_skill(data, skill.id.rpartition("/")[2])
+    document = read_skill(data, skill.leaf_name)
     for flaw in flaws_of(document):
         yield Finding(path, "warning", flaw.message, flaw.is_fixable and may_fix(skill))
     yield from check_text(path, document.decoded.text, skill)

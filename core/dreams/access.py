@@ -1,7 +1,7 @@
 """What an agent may do with a dream as a whole. What it may change is the write path's to say."""
 
-from ..library.memory import MEMORY_FILES
-from ..library.permissions import Actor
+from ..library.access import Actor
+from ..store.layout import MEMORY_FILES
 from .inbox import Dream
 from .records import Proposal
 

@@ -7,8 +7,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..store.draft import Draft
-from .artifact import BACKUP_MARK, explained
+from ..store.journal.draft import Draft
+from .folder import BACKUP_MARK, explained
 
 
 def back_up(draft: Draft, parent: Path) -> Path | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..library.operations import (
+from ..changes.operations import (
     CopyOperation,
     GuidanceOperation,
     LifecycleOperation,
@@ -11,16 +11,16 @@ from ..library.operations import (
     Operation,
     SkillOperation,
 )
-from ..library.wording import shorten
-from ..library.writer import Writing
-from ..skills.secrets import mask
-from ..store.diffs import Side, file_diff, standing_diff
-from ..store.draft import Draft
+from ..changes.writer import Writer
+from ..store.journal.diffs import Side, file_diff, standing_diff
+from ..store.journal.draft import Draft
+from ..store.layout import GUIDANCE, is_memory, memory_target
 from ..store.records import Entry, digest_of
+from ..text.credentials import mask
+from ..text.phrases import shorten
 from .records import Expected, TargetKind
 
 _PLACES = {"memory": "memory", "user": "the user profile", "fact": "facts"}
-_KINDS: dict[str, TargetKind] = {"memories/MEMORY.md": "memory", "memories/USER.md": "user"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +37,12 @@ class Effect:
     @property
     def target_kind(self) -> TargetKind:
         path = self.paths[0]
-        if path.startswith("memories/"):
-            return _KINDS.get(path, "fact")
-        return "guidance" if path.startswith("guidance/") else "skill"
+        if is_memory(path):
+            return memory_target(path) or "fact"
+        return "guidance" if path.startswith(f"{GUIDANCE}/") else "skill"
 
 
-async def perform(w: Writing, operations: Sequence[Operation]) -> Effect:
+async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
     """Call it inside `w.attempt()`, so that operations which fail halfway leave nothing behind."""
     draft = w.draft
     edits, contents = {(edit.skill, edit.file): edit for edit in draft.edits()}, draft.contents()
@@ -56,7 +56,7 @@ async def perform(w: Writing, operations: Sequence[Operation]) -> Effect:
     def side(path: str, entry: Entry | None) -> Side:
         data = contents[entry.hash] if entry else b""
         # Memory files end with no line break, so every addition would also show their last entry as changed.
-        unended = path in _KINDS and data and not data.endswith(b"\n") and b"\0" not in data
+        unended = memory_target(path) in ("memory", "user") and data and not data.endswith(b"\n") and b"\0" not in data
         return entry and (entry, data + b"\n" if unended else data)
 
     files: list[Expected] = []

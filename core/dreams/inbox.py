@@ -10,11 +10,12 @@ from typing import cast
 from ..clock import from_epoch, iso
 from ..errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.library import Library
-from ..library.wording import some
-from ..store import approvals
-from ..store.approvals import Decision, DreamRow
 from ..store.files import is_within
-from . import artifact
+from ..store.layout import DREAMS
+from ..store.tables import dreams as dream_tables
+from ..store.tables.dreams import Decision, DreamRow
+from ..text.phrases import some
+from . import folder as dream_folder
 from .records import DREAM_ID, DreamStatus, Manifest, Proposal, ProposalStatus, Via
 from .report import render_report
 
@@ -92,7 +93,7 @@ class Dream:
 
 
 def default_root(library: Library) -> Path:
-    return library.home / "dreams"
+    return library.home / DREAMS
 
 
 def stored_folder(library: Library, folder: Path) -> str:
@@ -103,7 +104,7 @@ def stored_folder(library: Library, folder: Path) -> str:
 
 def from_folder(folder: Path) -> Dream:
     """A dream as its folder alone tells it. A folder is believed when it says no, and never when it says approved."""
-    manifest, content = artifact.read_manifest(folder), artifact.read_proposals(folder)
+    manifest, content = dream_folder.read_manifest(folder), dream_folder.read_proposals(folder)
     closed = manifest.status if manifest.status in ("discarded", "reverted") else ""
     row = DreamRow(manifest.id, os.stat(folder).st_mtime, str(folder), manifest.live_root, "found", "", "", closed)
     decisions = {
@@ -119,13 +120,13 @@ async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> D
     await library.store.sync()
     try:
         dream = from_folder(folder)
-    except artifact.DamagedDreamError:
-        if not damaged_ok or (row := await approvals.get_dream(db, folder.name)) is None:
+    except dream_folder.DamagedDreamError:
+        if not damaged_ok or (row := await dream_tables.get_dream(db, folder.name)) is None:
             raise
         created, via = iso(from_epoch(row.time)), cast(Via, row.via)
         manifest = Manifest(id=row.id, created_at=created, live_root=row.live_root, via=via, author=row.author)
         dream = Dream(folder, manifest, [], row, {}, damaged=True)
-    row = await approvals.get_dream(db, dream.id)
+    row = await dream_tables.get_dream(db, dream.id)
     named = dream.written.live_root
     if row is None:
         if not (_same(named, library.home) or _same(folder.parent, default_root(library))):
@@ -141,8 +142,8 @@ async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> D
             "Put that back, or discard the dream."
         )
     dream.row = replace(row, folder=stored_folder(library, folder))
-    dream.decisions = await approvals.decisions(db, dream.id)
-    applied = await approvals.applying_changes(db, dream.id)
+    dream.decisions = await dream_tables.decisions(db, dream.id)
+    applied = await dream_tables.applying_changes(db, dream.id)
     dream.changes = [change for change in applied if await library.store.history.undone_by(change) is None]
     dream.undone = bool(applied) and not dream.changes
     return dream
@@ -151,28 +152,28 @@ async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> D
 async def save(library: Library, dream: Dream, skills: Iterable[tuple[int, str]] = ()) -> None:
     """Stores its decisions, and then brings its folder up to date. Hold the home's lock."""
     db, present = library.store.db, {proposal.id for proposal in dream.content}
-    await approvals.record(db, dream.row, dream.decisions.values(), skills)
+    await dream_tables.record(db, dream.row, dream.decisions.values(), skills)
     if dream.damaged:
         return
     gone = [id for id, decision in dream.decisions.items() if id not in present and decision.state == "pending"]
     if gone and present:
         dream.decisions = {id: decision for id, decision in dream.decisions.items() if id not in gone}
-        await approvals.forget(db, dream.id, gone)
+        await dream_tables.forget(db, dream.id, gone)
     try:
-        sources = artifact.read_sources(dream.folder)
-    except artifact.DamagedDreamError:
+        sources = dream_folder.read_sources(dream.folder)
+    except dream_folder.DamagedDreamError:
         sources = []
     manifest, proposals = dream.manifest, dream.proposals
-    artifact.write_dream(dream.folder, manifest, proposals, sources, render_report(manifest, proposals, sources))
+    dream_folder.write_dream(dream.folder, manifest, proposals, sources, render_report(manifest, proposals, sources))
 
 
 async def list_dreams(library: Library, root: Path | None = None) -> list[Dream]:
     """Newest first. By default those in the home, and those that wait elsewhere. A damaged one is a warning."""
-    folders = artifact.dreams_in(root or default_root(library))
+    folders = dream_folder.dreams_in(root or default_root(library))
     if root is None:
         names = {folder.name for folder in folders}
         db = library.store.db
-        folders += [approvals.folder_of(db, row) for row in await approvals.waiting(db) if row.id not in names]
+        folders += [dream_tables.folder_of(db, row) for row in await dream_tables.waiting(db) if row.id not in names]
     dreams: list[Dream] = []
     for folder in folders:
         try:
@@ -185,9 +186,9 @@ async def list_dreams(library: Library, root: Path | None = None) -> list[Dream]
 async def find_folder(library: Library, given: str, root: Path | None = None) -> Path:
     """The folder of the dream with this id, or with the only id that starts so."""
     db = library.store.db
-    folders = {row.id: approvals.folder_of(db, row) for row in await approvals.all_dreams(db)}
+    folders = {row.id: dream_tables.folder_of(db, row) for row in await dream_tables.all_dreams(db)}
     folders = {id: folder for id, folder in folders.items() if os.path.isdir(folder)}
-    folders |= {folder.name: folder for folder in artifact.dreams_in(root or default_root(library))}
+    folders |= {folder.name: folder for folder in dream_folder.dreams_in(root or default_root(library))}
     return pick(folders, given)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..library.operations import Operation
+from ..changes.operations import Operation
 from ..store.records import digest_of
 
 FORMAT = 1

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..library.wording import counted
-from ..skills.secrets import mask
+from ..text.credentials import mask
+from ..text.phrases import counted
 from .records import Manifest, Proposal, Source
 
 REPORT_MARK = "<!-- A Skillkeep dream's report. It is rewritten with each decision; edits to it have no effect. -->"

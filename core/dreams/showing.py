@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from ..library.access import Actor
 from ..library.library import Library
-from ..library.permissions import Actor
 from .access import visible
 from .inbox import Dream, open_dream
+from .preview import Preview, validate
 from .records import Proposal
-from .rehearsal import Verdict, validate
 from .report import grounds, one_line, origin, render_report, tally
 
 _HIDDEN = "A change to the user profile, which this token may not read."
@@ -25,7 +25,7 @@ def for_actor(proposals: Sequence[Proposal], actor: Actor) -> list[Proposal]:
     return [one if visible(one, actor) else one.model_copy(update=blank) for one in proposals]
 
 
-def problems_for(verdict: Verdict, actor: Actor) -> list[str]:
+def problems_for(verdict: Preview, actor: Actor) -> list[str]:
     """An error about the profile lists its entries."""
     if all(visible(trial.proposal, actor) for trial in verdict.trials):
         return verdict.problems

@@ -1,1 +1,1 @@
-"""Moving things in and out: imports, git installs, client configs, backups."""
+"""Moving skills in and out: import, export, install and backup."""

@@ -19,10 +19,11 @@ from anyio.to_thread import run_sync
 
 from ..errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.library import Library
-from ..library.wording import counted
+from ..store.db.snapshot import check_database, copy_database, swap_in
 from ..store.files import TEMPORARY, is_within, skips_folder
+from ..store.layout import CONTENT, DATABASE
 from ..store.lock import HomeLock, locks_folder
-from ..store.snapshot import CONTENT, DATABASE, check_database, copy_database, swap_in
+from ..text.phrases import counted
 from ..version import VERSION
 from .output import publish, scratch_in, unused_name
 

@@ -13,13 +13,13 @@ from typing import NamedTuple, cast
 from .. import limits
 from ..errors import InvalidError, SkillkeepError
 from ..library.memory_entries import Facts, Notes, canonical
-from ..library.operations import MemoryTarget
 from ..library.view import clean_path, read_file
-from ..library.wording import some
-from ..skills.text import decode, is_binary, with_line_feeds
-from ..store.discovery import discover
 from ..store.files import entries, read_bytes, served_files
+from ..store.layout import MemoryTarget
 from ..store.records import Origin, Pin, Root, Skill, State
+from ..store.scan.discovery import discover
+from ..text.encoding import decode, is_binary, with_line_feeds
+from ..text.phrases import some
 
 _NOISE = frozenset({".git", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX"})
 
@@ -51,12 +51,12 @@ class Package:
         return {name: file.data for name, file in self.files.items()}
 
 
-class Memory(NamedTuple):
+class IncomingEntry(NamedTuple):
     target: MemoryTarget
     text: str
 
 
-class Skipped(NamedTuple):
+class LeftOut(NamedTuple):
     what: str
     reason: str
 
@@ -66,8 +66,8 @@ class Haul:
     """All that one source offers."""
 
     packages: list[Package] = field(default_factory=list[Package])
-    memories: list[Memory] = field(default_factory=list[Memory])
-    skipped: list[Skipped] = field(default_factory=list[Skipped])
+    memories: list[IncomingEntry] = field(default_factory=list[IncomingEntry])
+    skipped: list[LeftOut] = field(default_factory=list[LeftOut])
     warnings: list[str] = field(default_factory=list[str])
 
     def add(self, other: "Haul") -> None:
@@ -91,7 +91,7 @@ def read_folder(folder: Path, name: str | None = None) -> Haul:
             own = [file for file in listed if not _in_inner_skill(place, file, found)]
             haul.packages.append(Package(id, skill.name, read_files(skill, own), skill.path))
         except SkillkeepError as error:
-            haul.skipped.append(Skipped(id, str(error)))
+            haul.skipped.append(LeftOut(id, str(error)))
             continue
         if left := _left_behind(skill, listed, found):
             haul.warnings.append(left_out(id, left))

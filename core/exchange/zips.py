@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import InvalidError
 from .packages import Haul
-from .unpacking import Member, check_path, read_tree, unpack
+from .unpack import Member, check_path, read_tree, unpack
 
 SUFFIXES = (".zip", ".skill")
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .records import Comparison, Episode, Trial
-from .scenarios import Pattern, Scenario, in_turn, sampled
+from .scenarios.load import Pattern, Scenario, in_turn, sampled
 from .statistics import compare, rates
 
 LEAST_GAIN = 0.10
@@ -26,7 +26,7 @@ def points(comparison: Comparison) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class AcceptanceRule:
     """`guidance` is the text in force, and `patterns` are all that there are: any of them can be harmed."""
 
     play: Play

@@ -10,7 +10,7 @@ from ..llm.client import ModelClient
 from .episode import opening, tool_specs
 from .records import Run
 from .runner import Options, running
-from .scenarios import Pattern, Scenario, in_turn
+from .scenarios.load import Pattern, Scenario, in_turn
 from .statistics import score
 
 

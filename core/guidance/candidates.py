@@ -9,12 +9,12 @@ from ..library.guidance import GUIDANCE_CHARACTERS, as_delivered
 from ..llm.client import ModelClient
 from ..llm.messages import user
 from ..llm.prompt import load_prompt
-from ..skills.hazards import hazards
-from ..skills.secrets import find_secrets
+from ..text.credentials import find_secrets
+from ..text.hazards import hazards
 from .acceptance import added
-from .judge import should
 from .records import Episode
-from .scenarios import Pattern, Scenario
+from .scenarios.judge import should
+from .scenarios.load import Pattern, Scenario
 
 CANDIDATE_CHARACTERS = 400
 

@@ -7,11 +7,11 @@ from ..library.guidance import as_delivered
 from ..llm.client import ModelClient
 from ..llm.messages import Message, ToolCall, ToolSpec, system, tool_result, user
 from ..llm.prompt import load_prompt
-from ..skills.secrets import mask
-from .judge import judge, should
+from ..text.credentials import mask
 from .records import Called, Episode, Step, Verdict
-from .scenarios import Scenario
-from .schemas import parse_arguments
+from .scenarios.judge import judge, should
+from .scenarios.load import Scenario
+from .scenarios.parameters import parse_arguments
 
 _KEPT_CHARACTERS = 2000
 

@@ -2,7 +2,7 @@
 
 from ..errors import NotFoundError
 from ..library.library import Library
-from ..store import guidance_runs as stored
+from ..store.tables import guidance_runs as stored
 from .records import Episode, Run
 from .statistics import score
 

@@ -12,11 +12,11 @@ from ..errors import SkillkeepError
 from ..library.library import Library
 from ..llm.client import ModelClient
 from ..llm.errors import AccessError, BudgetError, ContextError, EndpointError
-from ..store import guidance_runs as stored
+from ..store.tables import guidance_runs as stored
 from .episode import opening, play, record
 from .records import Episode, Run
 from .results import read_run
-from .scenarios import Pattern, Scenario, digest
+from .scenarios.load import Pattern, Scenario, digest
 
 _FAILURES_IN_A_ROW = 12
 

@@ -7,14 +7,14 @@ from ..errors import InvalidError
 from ..library.guidance import GUIDANCE_CHARACTERS, approved_text, covers, key_in_force, model_key
 from ..library.library import Library
 from ..llm.client import ModelClient
-from ..skills.secrets import mask
-from .acceptance import Rule, added
+from ..text.credentials import mask
+from .acceptance import AcceptanceRule, added
 from .bench import Estimate, estimate
 from .candidates import draft, objection, tidy
-from .evidence import stage_guidance
+from .propose import stage_guidance
 from .records import Run, Trial
 from .runner import Options, Runner, running
-from .scenarios import Pattern, in_turn, sampled
+from .scenarios.load import Pattern, in_turn, sampled
 from .statistics import score
 
 
@@ -70,7 +70,7 @@ def prepare(
 async def tune(library: Library, client: ModelClient, writer: ModelClient, tuning: Tuning, options: Options) -> Run:
     more = [[pattern.name for pattern in tuning.targets], tuning.key, list(tuning.own), tuning.drafts, writer.name]
     async with running(library, client, options, "tune", tuning.guidance, tuning.patterns, more) as runner:
-        rule = Rule(runner.play, tuning.guidance, tuning.patterns, options.sample)
+        rule = AcceptanceRule(runner.play, tuning.guidance, tuning.patterns, options.sample)
         candidates, refused, notes = await _gather(runner, writer, tuning, options)
         trials, winner = await rule.decide(candidates)
         if winner and len(added(tuning.guidance, winner.text)) > GUIDANCE_CHARACTERS:

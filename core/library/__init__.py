@@ -1,1 +1,1 @@
-"""Finding, reading and changing skills and memory, and who may change what."""
+"""Reading the library: names, skills, memory, the index and who may read what."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..errors import NotFoundError
 from ..store.catalogue import fold
 from ..store.records import Skill
-from .wording import some
+from ..text.phrases import some
 
 EVERYTHING = "/"
 """The category that holds every skill."""

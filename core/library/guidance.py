@@ -4,18 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
-from ..errors import InvalidError, NotFoundError, StorageError
-from ..skills.secrets import refuse_secrets
-from ..skills.text import decode
-from .operations import GuidanceOperation
+from ..errors import InvalidError, StorageError
+from ..store.layout import GUIDANCE
+from ..text.encoding import decode
 
-if TYPE_CHECKING:
-    from ..store.draft import Draft
-
-FOLDER = "guidance"
 GUIDANCE_CHARACTERS = 1500
 GENERAL_RULE = "Carry out the plan, and plan again only when something has changed."
 
@@ -44,22 +38,22 @@ def covers(key: str, model: str) -> bool:
 def approved(home: Path) -> dict[str, Path]:
     """Each model or family that has guidance, and its file."""
     try:
-        with os.scandir(home / FOLDER) as entries:
+        with os.scandir(home / GUIDANCE) as entries:
             names = sorted(e.name for e in entries if e.name.endswith(".md") and e.name[0] != "." and os.path.isfile(e))
     except OSError:
         return {}
-    return {unquote(name[:-3]).lower(): home / FOLDER / name for name in names}
+    return {unquote(name[:-3]).lower(): home / GUIDANCE / name for name in names}
 
 
 def guidance_path(home: Path, model: str) -> str:
     """Where that model's own guidance is or would be, relative to the home."""
     key = model_key(model)
     if existing := approved(home).get(key):
-        return f"{FOLDER}/{existing.name}"
+        return f"{GUIDANCE}/{existing.name}"
     name = quote(key, safe="")
     if _UNSAFE_START.match(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
-    return f"{FOLDER}/{name}.md"
+    return f"{GUIDANCE}/{name}.md"
 
 
 def key_in_force(home: Path, model: str) -> str | None:
@@ -98,24 +92,3 @@ def model_of_client(clients: Mapping[str, str], client: str | None) -> str | Non
     """The model that `[guidance.clients]` gives for the name that a client reports. The longest prefix wins."""
     names = [name for name in clients if client and client.lower().startswith(name.lower())]
     return clients[max(names, key=len)] if names else None
-
-
-def apply_guidance(draft: "Draft", op: GuidanceOperation) -> str:
-    path = guidance_path(draft.home, op.model)
-    data = draft.read(None, path)
-    old = None if data is None else decode(data)
-    text = (op.content or "").strip()
-    if not text:
-        if old is None:
-            raise NotFoundError(f"{op.model} has no guidance of its own. `skillkeep guidance show` lists what has.")
-        draft.remove(None, path)
-        return f"Removed the guidance for {op.model}."
-    before = old.text.strip() if old else ""
-    if len(text) > max(GUIDANCE_CHARACTERS, len(before)):
-        raise InvalidError(
-            f"The guidance for {op.model} would be {len(text):,} characters, and the limit is "
-            f"{GUIDANCE_CHARACTERS:,} so that it fits in the instructions. Shorten it."
-        )
-    refuse_secrets(text, before, path)
-    draft.write(None, path, old.encode(f"{text}\n") if old else f"{text}\n".encode("utf-8", "replace"))
-    return f"Set the guidance for {op.model}."

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from .. import limits
 from ..store.catalogue import fold
-from ..store.lookup import stored_skills
 from ..store.records import Skill
+from ..store.tables.skills import stored_skills
 from .categories import find_category
+from .index_layout import lay_out_category, lay_out_index
 from .library import Library
-from .listing import lay_out_category, lay_out_index
 
 _USE_WINDOW_DAYS = 30
 _CANDIDATES = 200
@@ -67,7 +67,7 @@ def _configured(library: Library) -> list[str]:
 
 
 def _names(skill: Skill) -> set[str]:
-    return {fold(skill.id), fold(skill.id.rpartition("/")[2]), fold(skill.name)}
+    return {fold(skill.id), fold(skill.leaf_name), fold(skill.name)}
 
 
 def _meant(name: str, fits: Sequence[Skill]) -> Skill | None:

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import anyio
 
 from ..clock import Clock, system_clock
-from ..config import Config, load_config, setting_path
+from ..config import CONFIG_FILE, Config, load_config, setting_path
 from ..errors import InvalidError
-from ..store.records import BUNDLED, Root, Skill
+from ..store.layout import BUNDLED
+from ..store.records import Root, Skill
 from ..store.store import Store, make_roots
 from .resolve import resolve
 
@@ -24,7 +25,7 @@ _BUNDLED = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__
 class Library:
     def __init__(self, home: Path, roots: Sequence[str] = (), clock: Clock = system_clock) -> None:
         self.home, self.clock = home, clock
-        self._config_path = str(home / "config.toml")
+        self._config_path = str(home / CONFIG_FILE)
         self._config_stamp = self._stamp()
         self._config = load_config(home)
         listed = [root for root in os.environ.get("SKILLKEEP_SKILLS", "").split(os.pathsep) if root]

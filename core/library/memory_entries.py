@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..errors import InvalidError
-from ..skills.text import with_line_feeds
+from ..text.encoding import with_line_feeds
 
 SEPARATOR = "\n§\n"
 
@@ -15,7 +15,7 @@ _LINE = re.compile(r"[^\r\n]+")
 _EXAMPLE = '{"type": "preference", "key": "tone", "value": "casual"}'
 
 
-class Entry(NamedTuple):
+class MemoryEntry(NamedTuple):
     text: str
     start: int
     end: int
@@ -28,7 +28,7 @@ class Notes:
     text: str
     newline: str = "\n"
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[MemoryEntry]:
         edges = [0, *(edge for match in _SEPARATOR_LINE.finditer(self.text) for edge in match.span()), len(self.text)]
         found = (_entry(self.text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
         return [entry for entry in found if entry.text]
@@ -38,13 +38,13 @@ class Notes:
             raise InvalidError("content has a line that holds only §, which separates entries. Add each on its own.")
         return content
 
-    def superseded(self, content: str) -> list[Entry]:
+    def superseded(self, content: str) -> list[MemoryEntry]:
         return [entry for entry in self.entries() if entry.text == content]
 
-    def exactly(self, wanted: str) -> list[Entry]:
+    def exactly(self, wanted: str) -> list[MemoryEntry]:
         return self.superseded(wanted)
 
-    def containing(self, wanted: str) -> list[Entry]:
+    def containing(self, wanted: str) -> list[MemoryEntry]:
         """Failing that, whatever the spacing: a no-break space or one at a line's end cannot be seen to be copied."""
         entries, words = self.entries(), " ".join(wanted.split())
         found = [entry for entry in entries if wanted in entry.text]
@@ -58,10 +58,10 @@ class Notes:
             text += "§" + self.newline
         return text + content.replace("\n", self.newline)
 
-    def replaced(self, entry: Entry, content: str) -> str:
+    def replaced(self, entry: MemoryEntry, content: str) -> str:
         return self.text[: entry.start] + content.replace("\n", self.newline) + self.text[entry.end :]
 
-    def removed(self, entry: Entry) -> str:
+    def removed(self, entry: MemoryEntry) -> str:
         """One separator goes with it: the one before, or for the first entry the one after."""
         before = [match.start() for match in _SEPARATOR_LINE.finditer(self.text, 0, entry.start)]
         if before:
@@ -75,7 +75,7 @@ class Facts(Notes):
 
     __slots__ = ()
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[MemoryEntry]:
         found = (_entry(self.text, *line.span()) for line in _LINE.finditer(self.text))
         return [entry for entry in found if entry.text]
 
@@ -91,22 +91,22 @@ class Facts(Notes):
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise InvalidError(f"The fact is not a valid JSON object: {cause}. Write it as {_EXAMPLE}, or as a sentence.")
 
-    def superseded(self, content: str) -> list[Entry]:
+    def superseded(self, content: str) -> list[MemoryEntry]:
         identity = _identity(content)
         return [entry for entry in self.entries() if _identity(entry.text) == identity]
 
-    def exactly(self, wanted: str) -> list[Entry]:
+    def exactly(self, wanted: str) -> list[MemoryEntry]:
         line = canonical(wanted)
         same = [entry for entry in self.entries() if canonical(entry.text) == line]
         return same or [e for e in self.entries() if wanted in map((as_fact(e.text) or {}).get, ("key", "fact"))]
 
-    def containing(self, wanted: str) -> list[Entry]:
+    def containing(self, wanted: str) -> list[MemoryEntry]:
         return [entry for entry in self.entries() if wanted in entry.text or wanted in canonical(entry.text)]
 
     def added(self, content: str) -> str:
         return self.text + (self.newline if self.text[-1:] not in "\r\n" else "") + content + self.newline
 
-    def removed(self, entry: Entry) -> str:
+    def removed(self, entry: MemoryEntry) -> str:
         rest = self.text[entry.end :].lstrip(" \t").removeprefix("\r").removeprefix("\n")
         return self.text[: entry.start].rstrip(" \t") + rest
 
@@ -140,11 +140,11 @@ def _line(fact: object) -> str:
     return re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", line)
 
 
-def _entry(text: str, start: int, end: int) -> Entry:
+def _entry(text: str, start: int, end: int) -> MemoryEntry:
     piece = text[start:end]
     start += len(piece) - len(piece.lstrip())
     piece = piece.strip()
-    return Entry(with_line_feeds(piece), start, start + len(piece))
+    return MemoryEntry(with_line_feeds(piece), start, start + len(piece))
 
 
 def _without_line_end(text: str) -> str:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..store.approvals import pending_count
-from ..store.database import LOSS_KEY
-from ..store.lookup import archived_ids
-from ..store.usage import DAY
+from ..store.db.database import LOSS_KEY
+from ..store.tables.dreams import pending_count
+from ..store.tables.skills import archived_ids
+from ..store.tables.usage import DAY
+from ..text.phrases import call, counted, shorten
 from .library import Library
-from .wording import call, counted, shorten
 
 NOTICE_DAYS = 3
 _NAMED = 3

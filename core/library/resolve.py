@@ -6,11 +6,13 @@ import re
 import unicodedata
 
 from ..errors import InvalidError, NotFoundError
+from ..skills.names import leaf_of
 from ..store.catalogue import Catalogue, fold
 from ..store.files import holds_skill, is_skipped, is_unicode
-from ..store.records import ARCHIVE, Skill
+from ..store.layout import ARCHIVE
+from ..store.records import Skill
 from ..store.store import Store
-from .wording import some
+from ..text.phrases import some
 
 _LONGEST_NAME = 4096
 _MOST_NAMED = 20
@@ -52,7 +54,7 @@ async def recall(store: Store, name: str) -> Skill:
         name = _clean(name)
         lost = [skill for skill in store.catalogue.problems if skill.main] + await store.catalogue.vanished()
         fits = [skill for skill in lost if skill.id == name]
-        fits = fits or [skill for skill in lost if fold(name) in (fold(skill.name), fold(skill.id.rpartition("/")[2]))]
+        fits = fits or [skill for skill in lost if fold(name) in (fold(skill.name), fold(skill.leaf_name))]
         if found := _only(name, list({skill.id: skill for skill in reversed(fits)}.values())):
             return found
         raise
@@ -117,7 +119,7 @@ def _fit(catalogue: Catalogue, name: str) -> Skill | None:
     if skill := catalogue.archived(name):
         return skill
     live = [skill for skill in catalogue.named(name) if skill.root != ARCHIVE]
-    exact = [skill for skill in live if name in (skill.name, skill.id.rpartition("/")[2])]
+    exact = [skill for skill in live if name in (skill.name, skill.leaf_name)]
     return _only(name, exact or live or _archived_named(catalogue, name)) or _by_place(catalogue, name)
 
 
@@ -162,15 +164,15 @@ def _is_skill(folder: str) -> bool:
 
 def _not_found(catalogue: Catalogue, name: str) -> NotFoundError:
     for skill in catalogue.problems:
-        if name in (skill.id, skill.id.rpartition("/")[2]):
+        if name in (skill.id, skill.leaf_name):
             return NotFoundError(f"{skill.id} cannot be served. {skill.problem}")
     prefix = name.strip("/") + "/"
     if any(skill.id.startswith(prefix) for skill in catalogue.served.values() if skill.root != ARCHIVE):
         return NotFoundError(f"{name!r} is a category, not a skill. Open it as a category to see its skills.")
     leaves: dict[str, str] = {}
     for skill in catalogue.served.values():
-        leaves.setdefault(fold(skill.id.rpartition("/")[2]), skill.id)
-    leaf = fold(name.rstrip("/").rpartition("/")[2])[:100]
+        leaves.setdefault(fold(skill.leaf_name), skill.id)
+    leaf = fold(leaf_of(name.rstrip("/")))[:100]
     near = difflib.get_close_matches(leaf, leaves, n=3, cutoff=0.6)
     near += sorted((other for other in leaves if leaf in other and other not in near), key=len)[:3]
     hint = f"Nearest: {', '.join(leaves[other] for other in near)}. Use one of these, or" if near else "Try to"

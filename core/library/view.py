@@ -8,10 +8,11 @@ from functools import lru_cache
 
 from .. import limits
 from ..errors import ConflictError, InvalidError, NotFoundError, RefusedError, StorageError
+from ..skills.names import leaf_of
 from ..store.catalogue import fold
 from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_bytes, real_file, served_files, stamp_of
 from ..store.records import Skill, digest_of
-from .wording import some
+from ..text.phrases import some
 
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/" if os.name != "nt" else r"/|~/|[A-Za-z]:")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -125,8 +126,8 @@ def _missing(skill: Skill, path: str, files: list[str]) -> NotFoundError:
         cause = f"{path} is not served: hidden folders, vendor folders and .env files are no part of a skill."
     else:
         cause = f"{skill.id} has no file {path}."
-    name = path.rpartition("/")[2]
-    near = [file for file in files if file.rpartition("/")[2] == name] or difflib.get_close_matches(path, files, n=3)
+    name = leaf_of(path)
+    near = [file for file in files if leaf_of(file) == name] or difflib.get_close_matches(path, files, n=3)
     if near and len(files) > _FILES_IN_A_HINT:
         return NotFoundError(
             f"{cause} The nearest: {some(near, _FILES_IN_A_HINT)}. Open the skill to list all {len(files)}."

@@ -12,7 +12,7 @@ import anyio
 import anyio.to_thread
 
 from ..config import ModelSettings
-from ..skills.secrets import mask
+from ..text.credentials import mask
 from .errors import AccessError, ContextError, EndpointError, NoModelError, RejectedError
 
 if TYPE_CHECKING:

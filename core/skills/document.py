@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from .. import limits
 from ..errors import InvalidError
+from ..text.encoding import Decoded, decode, is_binary
 from .frontmatter import Field, Parts, read_fields, split
 from .links import prose_lines
-from .text import Decoded, decode, is_binary
 from .yaml_values import Value, typed
 
 DESCRIPTION_CHARACTERS = 1024

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from .. import limits
 from ..errors import InvalidError
-from .text import with_line_feeds
+from ..text.encoding import with_line_feeds
 from .toml_head import as_yaml
-from .yaml_values import NotYamlError, Pair, Plain, Reader, Value, typed
+from .yaml_values import NotYamlError, Pair, Plain, Value, YamlReader, typed
 
 _KNOWN = "name|description|license|compatibility|metadata|allowed-tools|platforms|version|tags|author"
 # Rich-text editors escape the dashes, or join them into a long one.
@@ -178,7 +178,7 @@ def _refuse_conflict(text: str) -> None:
 def read_fields(head: str) -> list[Field]:
     """Every top-level key in order, repeats included, each with its own lines."""
     try:
-        pairs = Reader().pairs(head)
+        pairs = YamlReader().pairs(head)
     except NotYamlError:
         return _key_by_key(head)
     # To YAML, `description:Use when: late` is a key that begins with `description:`.
@@ -197,7 +197,7 @@ def _with_lines(pairs: list[Pair], source: str) -> list[Field]:
 
 
 def _key_by_key(head: str) -> list[Field]:
-    reader = Reader()
+    reader = YamlReader()
     fields: list[Field] = []
     for source in _pieces(_aligned(head)):
         key = _KEY.match(source)
@@ -267,7 +267,7 @@ def _uncommented(written: str) -> str:
     return "\n".join([first, *(line for line in rest if not line.lstrip().startswith("#"))])
 
 
-def _loose(key: str, written: str, reader: Reader) -> Value:
+def _loose(key: str, written: str, reader: YamlReader) -> Value:
     first, _, rest = written.partition("\n")
     if key.lower() in _TEXT_KEYS or not rest.strip() or first.strip():
         if key.lower() not in _TEXT_KEYS and (listed := re.fullmatch(r"\[([^\[\]]*,[^\[\]]*)\]", written.strip())):

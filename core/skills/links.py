@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 from urllib.parse import unquote
 
-from .text import with_line_feeds
+from ..text.encoding import with_line_feeds
 
 _FENCE = re.compile(r"([ \t>]*+)((?:[-*+]|\d{1,3}[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _CODE_SPAN = re.compile(r"`[^`\n]*`")

@@ -32,3 +32,8 @@ def name_problem(name: str) -> str | None:
         f"{name!r:.80} is not a valid skill name. Use 1 to {NAME_CHARACTERS} lower-case letters, digits and single "
         f"hyphens, such as {legal_name(name)!r}."
     )
+
+
+def leaf_of(path: str) -> str:
+    """The last part of an id or a path: `deploy` of `ops/deploy`."""
+    return path.rpartition("/")[2]

@@ -11,7 +11,7 @@ from .document import DESCRIPTION_CHARACTERS, Document, flattened, read_skill, s
 from .flaws import COMPATIBILITY_CHARACTERS, Flaw, flaws_of
 from .frontmatter import read_fields, split
 from .names import legal_name
-from .yaml_values import Json, Reader, Value, comments, render, typed
+from .yaml_values import Json, Value, YamlReader, comments, render, typed
 
 
 class Conforming(NamedTuple):
@@ -31,7 +31,7 @@ def conform(data: bytes, folder_name: str, name: str | None = None) -> Conformin
         document = read_skill(data, name)
     values = document.frontmatter
     if any(field.reading == "misread" for field in document.fields):
-        values = {pair.key: pair.value for pair in Reader().pairs(document.parts.head or "")}
+        values = {pair.key: pair.value for pair in YamlReader().pairs(document.parts.head or "")}
     return Conforming(name, data, {key: typed(value) for key, value in values.items()})
 
 

@@ -53,7 +53,7 @@ class Pair(NamedTuple):
     """What goes on in another line, in quotes or brackets, is indented. YAML 1.2 demands that, and libyaml does not."""
 
 
-class Reader:
+class YamlReader:
     """Reads one frontmatter, whole or key by key. Anchors, and the bound on aliases, hold across the pieces."""
 
     def __init__(self) -> None:

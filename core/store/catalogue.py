@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from dataclasses import fields
 from operator import attrgetter
 
-from .database import Database, Row, Transaction
-from .files import is_main
-from .records import ARCHIVE, HOME, Root, Skill
+from ..skills.names import leaf_of
+from .db.database import Database, Row, Transaction
+from .files import is_main, is_within
+from .layout import ARCHIVE, HOME
+from .records import Root, Skill
 
 _COLUMNS = [field.name for field in fields(Skill)][1:]
 _NAMES = ", ".join(_COLUMNS)
@@ -72,6 +74,11 @@ class Catalogue:
 
     def real_path(self, skill: Skill) -> str:
         return skill.link or os.path.normpath(f"{self.roots[skill.root].real}/{skill.folder}")
+
+    def root_of(self, real: str) -> Root | None:
+        """The innermost root in which a real path lies."""
+        holding = [root for root in self.roots.values() if is_within(real, root.real)]
+        return max(holding, key=lambda root: len(root.real), default=None)
 
     def holding(self, real: str) -> list[Skill]:
         """The skills, served or not, in whose folders a real path lies. The innermost is first."""
@@ -210,7 +217,7 @@ class _View:
             self._names = {}
             for skill in self.served.values():
                 id = fold(skill.id)
-                for name in {id, id.rpartition("/")[2], fold(skill.name)}:
+                for name in {id, leaf_of(id), fold(skill.name)}:
                     self._names.setdefault(name, []).append(skill.key)
         return self._names
 

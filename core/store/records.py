@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-HOME, ARCHIVE, BUNDLED = "skills", "archive", "bundled"
-"""The roots that have names. A read-only root is named by its path."""
+from ..skills.names import leaf_of
+from .layout import ARCHIVE, WRITABLE_ROOTS
 
 NO_SKILL = 0
 """The key under which memory and guidance files are kept."""
@@ -69,6 +69,11 @@ class Skill:
     imported_at: float | None = None
 
     @property
+    def leaf_name(self) -> str:
+        """The name of its folder: the last part of its id."""
+        return leaf_of(self.id)
+
+    @property
     def directory(self) -> str:
         return f"{self.base}/{self.folder}" if self.folder else self.base
 
@@ -92,7 +97,7 @@ class Skill:
 
     @property
     def in_home(self) -> bool:
-        return self.root in (HOME, ARCHIVE)
+        return self.root in WRITABLE_ROOTS
 
     @property
     def pinned(self) -> bool:

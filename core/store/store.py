@@ -13,14 +13,15 @@ from anyio import to_thread
 from ..clock import Clock
 from ..errors import StorageError
 from .catalogue import Catalogue, save_skills
-from .database import DamagedError, Database
-from .discovery import discover, examine
-from .history import History
+from .db.database import DamagedError, Database
+from .journal.history import History
+from .layout import ARCHIVE, HOME
 from .lock import LONGEST_PAUSE, HomeLock, pauses
-from .records import ARCHIVE, HOME, Root, Skill
-from .sweep import News, differs, identify
-from .tracker import Tracker
-from .usage import Usage
+from .records import Root, Skill
+from .scan.discovery import discover, examine
+from .scan.hand_edits import HandEdits
+from .scan.sweep import News, differs, identify
+from .tables.usage import Usage
 
 SWEEP_SECONDS = 2.5
 """Under the three seconds within which a hand edit must show."""
@@ -40,7 +41,7 @@ class Store:
         self.catalogue = Catalogue(self.db, roots)
         self.usage = Usage(self.db, clock)
         self.history = History(self.db)
-        self.tracker = Tracker(home, self.db, self.catalogue, clock)
+        self.tracker = HandEdits(home, self.db, self.catalogue, clock)
         self._sweeping = asyncio.Lock()
         # Real time, not the clock's: it measures how old our knowledge of the disk is.
         self._swept, self._swept_epoch = 0.0, 0
@@ -55,7 +56,7 @@ class Store:
         async with self.lock.hold():
             await self.catalogue.refresh()
             if self.catalogue.unapplied:
-                from .changes import recover
+                from .journal.commit import recover
 
                 await recover(self)
             yield

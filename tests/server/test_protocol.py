@@ -9,7 +9,7 @@ from mcp import MCPError
 from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated
 
 from skillkeep.core.errors import InvalidError
-from skillkeep.core.store.curation import silent_since
+from skillkeep.core.store.tables.curator import silent_since
 from skillkeep.tools import registry
 from skillkeep.tools.base import Tool, string
 from support.skills import skill_text

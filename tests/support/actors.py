@@ -7,7 +7,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-from skillkeep.core.guidance.scenarios import load_patterns
+from skillkeep.core.guidance.scenarios.load import load_patterns
 from support.model import Say
 
 ANSWERS = {

@@ -85,8 +85,8 @@ async def _agent(target, era="modern", name="test-agent", answer=None, **options
 @asynccontextmanager
 async def in_process(home, *, roots=(), clock=system_clock, model=None, scope=None, local=None, **options):
     """A server with no background work. With `scope` it treats the caller as a remote client with such a token."""
+    from skillkeep.core.library.access import Actor
     from skillkeep.core.library.library import open_library
-    from skillkeep.core.library.permissions import Actor
     from skillkeep.server.app import SkillServer
 
     async with open_library(home, [str(root) for root in roots], clock) as library:

@@ -1,8 +1,8 @@
 """Skills that the curator looks after, and answers that a model might give about them."""
 
-from skillkeep.core.library.operations import LifecycleOperation, SkillOperation
-from skillkeep.core.library.permissions import PERSON, Actor
-from skillkeep.core.library.writer import write
+from skillkeep.core.changes.operations import LifecycleOperation, SkillOperation
+from skillkeep.core.changes.writer import write
+from skillkeep.core.library.access import PERSON, Actor
 from support.skills import skill_text
 
 AGENT = Actor("agent", "test-agent")

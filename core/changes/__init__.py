@@ -1,0 +1,1 @@
+"""The one write path: operations, permissions, validation and undo."""

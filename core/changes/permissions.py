@@ -1,0 +1,186 @@
+"""Who may change what. It judges a draft by its result, so no route to the same result is judged otherwise."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..config import Config
+from ..errors import RefusedError, SkillkeepError
+from ..library.access import Actor
+from ..store.files import SUPPORT_FOLDERS, is_main, is_within
+from ..store.layout import ARCHIVE, BUNDLED, HOME, WRITABLE_ROOTS
+from ..store.records import NO_SKILL, Skill
+
+if TYPE_CHECKING:
+    from ..store.journal.draft import Draft
+
+
+_PIN_STRENGTH = {"": 0, "editable": 1, "locked": 2}
+_COPY = "To make a copy that you can change, view it and create a skill with that content under another name."
+
+
+class NeedsApproval(RefusedError):
+    """The change is sound, but only a person's yes can land it. Stage it as a dream."""
+
+    def __init__(self, reasons: list[str]) -> None:
+        super().__init__(f"This needs a person's approval: {'; '.join(reasons)}.")
+        self.reasons = reasons
+
+
+class Guard:
+    """Each check raises what is refused, and gives the reasons for which a person must approve."""
+
+    def __init__(self, draft: "Draft", actor: Actor, config: Config) -> None:
+        self._draft, self._catalogue, self._actor, self._config = draft, draft.catalogue, actor, config
+
+    def writing(self) -> list[str]:
+        """For any write at all."""
+        if self._actor.scope == "read":
+            raise RefusedError("This token can only read. Ask the server's owner for one with a wider scope.")
+        if self._actor.scope == "propose":
+            return ["this token can only propose"]
+        return ['the settings say writes = "review"'] * (
+            self._actor.kind == "agent" and self._config.writes == "review"
+        )
+
+    def editing(self, skill: Skill) -> list[str]:
+        """For a change to a skill's files. The strictest of the skills that hold them decides."""
+        skill = self._draft.before.get(skill.key, skill)
+        return self._skill(skill) + self._path(self._real(skill), skill)
+
+    def result(self, key: int) -> list[str]:
+        """For all that the draft does to one skill, or to memory and guidance."""
+        if key == NO_SKILL:
+            return [reason for edit in self._draft.edits(key) for reason in self.home_file(edit.path)]
+        old, new, edits = self._draft.before.get(key), self._draft.after[key], self._draft.edits(key)
+        reasons = self._standing(old, new) if old else self._creating(new)
+        moved = old is not None and old.place != new.place
+        if old and (edits or moved or old.state != new.state):
+            reasons += self.editing(old)
+            for edit in edits:
+                reasons += self._path(os.path.normpath(os.path.join(self._real(old), edit.file)), old)
+        if old and moved:
+            reasons += self._leaving(old, new)
+        appears = moved or key not in self._catalogue.rows
+        if appears and new.root == HOME and (edits or moved):
+            reasons += self._path(self._real(new), new) + (self._engulfing(new) if old else [])
+        if new.root == HOME and self._actor.kind != "person":
+            self._refuse_capture(old, new, appears)
+        return reasons
+
+    def _skill(self, skill: Skill) -> list[str]:
+        if not skill.in_home:
+            where = "ships with Skillkeep" if skill.root == BUNDLED else "lies in a folder that is only served"
+            raise RefusedError(f"{skill.id} is read-only: it {where}. {_COPY}")
+        if self._actor.kind == "person":
+            return []
+        if skill.origin in ("installed", "bundled"):
+            raise RefusedError(f"{skill.id} is read-only: it was installed from elsewhere. {_COPY}")
+        if skill.pin == "locked" or (skill.pin and self._actor.kind == "curator"):
+            raise RefusedError(
+                f"{skill.id} is pinned, so it cannot be changed. Tell the user what you would change; "
+                f"they can run `skillkeep unpin {skill.id}`."
+            )
+        if skill.origin == "user" and self._actor.kind == "curator":
+            raise RefusedError(f"{skill.id} is a person's skill, which the curator never touches.")
+        return [f"{skill.id} is a person's skill"] * (skill.origin == "user")
+
+    def _path(self, real: str, own: Skill) -> list[str]:
+        """Permission follows the real path, whatever links lead there."""
+        root = self._catalogue.root_of(real)
+        if root and root.name not in WRITABLE_ROOTS:
+            raise RefusedError(f"{own.id} is read-only: it leads into a folder that is only served. {_COPY}")
+        reasons: list[str] = []
+        for holder in self._catalogue.holding(real):
+            # A read-only root that holds or links to the home's skills takes nothing away from them.
+            if holder.key != own.key and holder.in_home:
+                reasons += self._skill(holder)
+        if root is None and own.key < 0 and self._actor.kind != "person":
+            reasons.append(f"{own.id} would lie outside the home, through a linked category")
+        return reasons
+
+    def home_file(self, path: str) -> list[str]:
+        """For memory and guidance. Ask before an edit is built too, since its mistakes quote the file."""
+        if self._actor.kind == "curator":
+            raise RefusedError("The curator never changes memory or guidance.")
+        shared = path in ("memories/MEMORY.md", "memories/facts.jsonl") or path.startswith("guidance/")
+        if self._actor.scope != "owner" and not shared:
+            raise RefusedError("Only a token with the scope `owner` may change the user profile.")
+        needs_person = self._actor.kind != "person" and not path.startswith("memories/")
+        return ["only a person changes guidance"] * needs_person
+
+    def _standing(self, old: Skill, new: Skill) -> list[str]:
+        if self._actor.kind == "person":
+            if old.origin != new.origin and not old.in_home:
+                self._skill(old)
+            return []
+        if _PIN_STRENGTH[new.pin] < _PIN_STRENGTH[old.pin]:
+            raise RefusedError(f"{old.id} is pinned, and only a person unpins. Ask the user to run `skillkeep unpin`.")
+        if (old.origin, old.source) != (new.origin, new.source):
+            raise RefusedError(f"Only a person changes whose skill {old.id} is, with `skillkeep adopt`.")
+        if new.pin != old.pin and self._actor.kind == "curator":
+            raise RefusedError("The curator never pins a skill.")
+        return [f"only a person pins {old.id}"] * (new.pin != old.pin)
+
+    def _creating(self, skill: Skill) -> list[str]:
+        if self._actor.kind == "person":
+            return []
+        if skill.origin != "agent" or skill.pin:
+            raise RefusedError(f"Only a person can add {skill.id} as pinned, or as anything but an agent's skill.")
+        new = [other for other in self._draft.after.values() if other.key < 0 and other.root == HOME]
+        outer = [holder for holder in self._catalogue.holding(self._real(skill)) if holder.in_home]
+        # A read-only skill has no folder in the home, but its files' addresses would be taken all the same.
+        above = (self._catalogue.live(skill.id[:at]) for at, letter in enumerate(skill.id) if letter == "/")
+        outer += filter(None, above)
+        if outer := outer + [other for other in new if skill.folder.startswith(other.folder + "/")]:
+            raise RefusedError(f"{skill.id} would lie inside the skill {outer[0].id}. Choose another category.")
+        return []
+
+    def _leaving(self, old: Skill, new: Skill) -> list[str]:
+        if old.pin and new.pin and new.root == ARCHIVE:
+            raise RefusedError(f"{old.id} is pinned, so it is kept. A person can run `skillkeep unpin {old.id}` first.")
+        real = self._real(old)
+        inside = [other for other in self._linked if other.key != old.key and is_within(other.link, real)]
+        return [reason for other in inside if not old.link for reason in self._skill(other)]
+
+    def _engulfing(self, skill: Skill) -> list[str]:
+        """When a skill returns to a folder, the skills under its support folders become mere files of it."""
+        below = tuple(f"{skill.folder}/{name}/" for name in SUPPORT_FOLDERS)
+        inside = [other for other in self._catalogue.folders[HOME].values() if f"{other.folder}/".startswith(below)]
+        return [reason for other in inside for reason in self._skill(other)]
+
+    def _refuse_capture(self, old: Skill | None, new: Skill, appears: bool) -> None:
+        """A new id or name must not take over, or blur, that of a skill which the actor may not edit."""
+        names = {new.id, new.leaf_name, new.name} if appears else set[str]()
+        for change in self._draft.changes(new.key):
+            if is_main(change.file) and change.new and (name := _stated_name(change.new, new)) != new.name:
+                names.add(name)
+        for name in sorted(names):
+            for other in self._catalogue.named(name):
+                # A skill that returns is as it was: only taking another's very id would be new.
+                returning = old is not None and appears and name in (old.name, old.leaf_name)
+                if other.key == new.key or (returning and new.id not in (other.name, other.leaf_name, other.id)):
+                    continue
+                if other.origin != "agent" or other.pin == "locked" or not other.in_home:
+                    owned = "a person's" if other.in_home and other.origin == "user" else "read-only"
+                    kind = "pinned" if other.pin else owned
+                    state = " and archived" * (other.root == ARCHIVE)
+                    raise RefusedError(
+                        f"The name {name} already belongs to {other.id}, which is {kind}{state}. Choose another name."
+                    )
+
+    def _real(self, skill: Skill) -> str:
+        return os.path.realpath(skill.directory)
+
+    @cached_property
+    def _linked(self) -> list[Skill]:
+        return [skill for skill in self._catalogue.rows.values() if skill.link and skill.in_home]
+
+
+def _stated_name(data: bytes, skill: Skill) -> str:
+    from ..skills.document import read_skill
+
+    try:
+        return read_skill(data, skill.leaf_name).name
+    except SkillkeepError:
+        return skill.name

@@ -1,0 +1,262 @@
+"""The one write path: resolve, check permission, build, validate, commit."""
+
+from collections.abc import AsyncGenerator, Generator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+
+from .. import limits
+from ..errors import ConflictError, InvalidError, NotFoundError
+from ..library.access import Actor
+from ..library.library import Library
+from ..library.resolve import absorber, legal_spelling, resolve_archived
+from ..library.view import check_revision
+from ..store.catalogue import fold
+from ..store.journal.commit import commit
+from ..store.journal.draft import Draft
+from ..store.layout import ARCHIVE, MEMORY_FILES
+from ..store.records import NO_SKILL, Change, Skill
+from ..text.credentials import mask
+from .guidance_edits import apply_guidance
+from .lifecycle import archive, change_standing
+from .memory_edits import apply_memory, check_memory
+from .operations import CopyOperation, LifecycleOperation, Operation, SkillOperation
+from .permissions import Guard, NeedsApproval
+from .skill_edits import SkillEditor, check_size
+from .undo import build_undo
+
+_SUMMARY_CHARACTERS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    change: Change | None
+    """None when everything was already so."""
+    notes: list[str]
+    """What each operation did."""
+    warnings: list[str]
+
+
+class Writer:
+    """One change in the making."""
+
+    def __init__(self, library: Library, actor: Actor) -> None:
+        self._library, self._actor = library, actor
+        self.draft = Draft(library.home, library.catalogue, library.clock().timestamp())
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.needs_approval: list[str] = []
+        """Gains reasons with each operation that a person must approve."""
+        self.touched: list[Skill] = []
+        """Gains the skills that each operation names or changes."""
+        self._guard = Guard(self.draft, actor, library.config)
+        self._always_needed = self._guard.writing()
+        self._editor = SkillEditor(self.draft, self.warnings)
+        self._merges: list[tuple[Skill, Skill]] = []
+        self._undone: set[int] = set()
+
+    async def perform(self, operation: Operation) -> str:
+        """Adds an operation and says what it does. One that fails leaves all as it was."""
+        with self.attempt():
+            note = await self._build(operation)
+            touched = self._judge()
+        self._undone.update(touched if operation.kind == "undo" else ())
+        self.notes.append(note)
+        return note
+
+    @contextmanager
+    def attempt(self) -> Generator[None]:
+        """An error inside takes back every operation that was performed inside."""
+        lists = (self.notes, self.warnings, self.needs_approval, self.touched, self._merges)
+        lengths, undone = [len(entries) for entries in lists], set(self._undone)
+        try:
+            with self.draft.attempt():
+                yield
+        except BaseException:
+            for entries, length in zip(lists, lengths, strict=True):
+                del entries[length:]
+            self._undone = undone
+            raise
+
+    def check_sizes(self) -> None:
+        """Only the end result counts, so that one call can make room and use it. An undo is never too large."""
+        if NO_SKILL not in self._undone:
+            check_memory(self.draft, self._library.config.memory)
+        for key, skill in self.draft.after.items():
+            if key not in self._undone:
+                check_size(self.draft, skill)
+
+    def check_merges(self) -> list[str]:
+        """Gives the prose that the merges drop, which joins the warnings too."""
+        dropped: list[str] = []
+        for source, target in self._merges:
+            from .merge_check import check_merge
+
+            final = self.draft.current(target)
+            while final.root == ARCHIVE and final.absorbed_into in self.draft.after:
+                final = self.draft.after[final.absorbed_into]
+            if final.root == ARCHIVE:
+                raise InvalidError(f"{source.id} cannot be merged into {target.id}, which this call archives.")
+            dropped += check_merge(self.draft, source, final)
+        self.warnings += [line for line in dropped if line not in self.warnings]
+        return dropped
+
+    def check(self) -> None:
+        """All that a commit would refuse, but for a missing approval."""
+        self._judge()
+        self.check_sizes()
+        self.check_merges()
+        self.draft.moves()
+
+    async def commit(self, summary: str) -> Outcome:
+        self.check()
+        if self.needs_approval and not self._actor.approved and (self.draft.edits() or self.draft.transitions()):
+            raise NeedsApproval(list(dict.fromkeys(self.needs_approval)))
+        summary = " ".join(mask(summary[: 4 * _SUMMARY_CHARACTERS]).split())[:_SUMMARY_CHARACTERS]
+        change = await commit(self._library.store, self.draft, self._actor.kind, self._actor.name, summary)
+        return Outcome(change, self.notes, self.warnings)
+
+    def _judge(self) -> list[int]:
+        """Checks permission for what was built since the last time."""
+        touched = self.draft.take_touched()
+        reasons = [reason for key in touched for reason in self._guard.result(key)]
+        self.needs_approval += reasons + (self._always_needed if touched else [])
+        self.touched += [self.draft.after[key] for key in touched if key != NO_SKILL]
+        return touched
+
+    async def _build(self, operation: Operation) -> str:
+        store = self._library.store
+        match operation.kind:
+            case "skill":
+                return await self._edit(operation)
+            case "copy":
+                return await self._copy(operation)
+            case "lifecycle":
+                return await self._change_standing(operation)
+            case "memory":
+                self._guard.home_file(MEMORY_FILES[operation.target])
+                return apply_memory(self.draft, operation, self.warnings)
+            case "guidance":
+                return apply_guidance(self.draft, operation)
+            case "undo":
+                return await build_undo(store, self.draft, await store.history.get(operation.change))
+
+    async def _edit(self, operation: SkillOperation) -> str:
+        skill = None if operation.action == "create" else await self._subject(operation)
+        if skill is None:
+            await self._library.fresh(force=True)
+            return self._editor.create(operation)[1]
+        self._require_unchanged(skill, operation.revision)
+        if operation.action == "delete":
+            return await self._delete(skill, operation.absorbed_into)
+        self._use(skill)
+        return self._editor.change(skill, operation)
+
+    async def _subject(self, operation: SkillOperation) -> Skill | None:
+        """None for text to append to a skill that is yet to be made."""
+        try:
+            skill = await self._find(operation.name, follow=operation.action == "append")
+        except NotFoundError:
+            if operation.action != "append":
+                raise
+            return None
+        if operation.action != "delete" or skill.root != ARCHIVE:
+            self._require_editable(skill)
+        return skill
+
+    async def _delete(self, skill: Skill, absorbed_into: str | None) -> str:
+        if not (absorbed_into or "").strip():
+            return archive(self.draft, skill)
+        target = await self._find(absorbed_into or "")
+        if target.key == skill.key or target.root == ARCHIVE:
+            what = "the skill itself" if target.key == skill.key else "archived"
+            raise InvalidError(f"absorbed_into must name another live skill, and {target.id} is {what}.")
+        note = archive(self.draft, skill, target)
+        use = await self._library.store.usage.of(skill.key)
+        self.draft.add_uses(target, use.uses + self.draft.carried_uses(skill), use.last_used_at)
+        if target.origin == "agent" and not target.pin and target.in_home:
+            # Else what was new or in use yesterday would age with a target that has long lain idle.
+            state = "active" if skill.state == "active" else target.state
+            if skill.since > target.since or state != target.state:
+                self.draft.update(target, since=max(skill.since, target.since), state=state)
+        self._merges.append((skill, target))
+        return note
+
+    async def _copy(self, operation: CopyOperation) -> str:
+        source, skill = await self._find(operation.source), await self._find(operation.name)
+        self._require_editable(skill)
+        self._require_unchanged(skill, operation.revision)
+        self._use(skill)
+        return self._editor.copy(source, skill, operation)
+
+    async def _change_standing(self, operation: LifecycleOperation) -> str:
+        if operation.action == "restore":
+            skill = self.draft.current(await resolve_archived(self._library.store, operation.name))
+        else:
+            skill = await self._find(operation.name)
+        if operation.action == "archive" and skill.root != ARCHIVE:
+            self._guard.editing(skill)
+        return change_standing(self.draft, skill, operation)
+
+    async def _find(self, name: str, follow: bool = False) -> Skill:
+        """As the resolver would answer if the draft were applied."""
+        new = [skill for skill in self.draft.after.values() if skill.key < 0] if self.draft.has_new_skills else []
+        fits = [skill for skill in new if skill.id == name]
+        if not fits and not self._library.catalogue.live(name):
+            category, slash, leaf = fold(name).rpartition("/")
+            fits = [skill for skill in new if category + slash + legal_spelling(leaf) in (skill.id, skill.name)]
+        if len(fits) > 1:
+            raise InvalidError(f"{name!r} fits several skills: {', '.join(s.id for s in fits)}. Use one of these ids.")
+        skill = fits[0] if fits else self.draft.current(await self._library.resolve(name, follow))
+        self.touched.append(skill)
+        return skill
+
+    def _require_editable(self, skill: Skill) -> None:
+        """Before the edit is built, so that a refusal is not hidden behind a lesser mistake."""
+        self._guard.editing(skill)
+        if skill.root != ARCHIVE:
+            return
+        if (target := absorber(self._library.catalogue, skill)) is not skill:
+            raise InvalidError(f"{skill.id} was merged into {target.id}. View that skill, and edit it instead.")
+        raise InvalidError(
+            f'{skill.id} is archived. Restore it first, with curate(action="restore", name="{skill.id}").'
+        )
+
+    def _require_unchanged(self, skill: Skill, revision: str | None) -> None:
+        if skill.key > 0:
+            check_revision(self.draft.before.get(skill.key, skill), revision)
+
+    def _use(self, skill: Skill) -> None:
+        if skill.key > 0 and self._actor.kind != "curator":
+            self.draft.count_as_use(skill)
+
+
+@asynccontextmanager
+async def writing(library: Library, actor: Actor) -> AsyncGenerator[Writer]:
+    """Holds the home's lock, so never call a model or wait for a person inside. With no commit it is a dry run."""
+    await library.fresh()
+    async with library.store.locked():
+        yield Writer(library, actor)
+
+
+async def write(library: Library, actor: Actor, operations: Sequence[Operation], reason: str = "") -> Outcome:
+    """Commits all of the operations as one change, or none."""
+    if len(operations) > limits.OPERATIONS and actor.kind == "agent":
+        raise InvalidError(f"That is past the limit of {limits.OPERATIONS} operations in one call. Split the call.")
+    async with writing(library, actor) as change:
+        for number, operation in enumerate(operations, 1):
+            try:
+                await change.perform(operation)
+            except (InvalidError, NotFoundError, ConflictError) as error:
+                if len(operations) == 1 or actor.kind == "person":
+                    raise
+                raise type(error)(
+                    f"Operation {number} of {len(operations)} failed, so none was made. {error}"
+                ) from error
+        return await change.commit(summary_of(change.notes, reason))
+
+
+def summary_of(notes: Sequence[str], reason: str = "") -> str:
+    """One line for the log. A note's first line holds no content."""
+    lines = list(dict.fromkeys(note.partition("\n")[0].rstrip(".") for note in notes))
+    what = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")
+    return f"{what}: {reason.strip()}" if reason.strip() else what

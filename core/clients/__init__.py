@@ -1,0 +1,1 @@
+"""What we know of each agent client, and connecting it to this server."""

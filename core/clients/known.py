@@ -1,0 +1,167 @@
+"""The clients: where each keeps its servers, and how it spells one."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ..errors import InvalidError
+from .skill_folders import client_folder
+
+NAME = "skillkeep"
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    name: str
+    title: str
+    section: str
+    """The key that holds its servers."""
+    user_files: tuple[str, ...]
+    """The first that exists is used, else the first. So it is for `project_files`."""
+    project_files: tuple[str, ...] = ()
+    stdio: dict[str, object] = field(default_factory=dict[str, object])
+    """What an entry for a local server has besides its command. `http` is the same for a URL."""
+    http: dict[str, object] = field(default_factory=dict[str, object])
+    command_key: str = "command"
+    env_key: str = "env"
+    url_key: str = "url"
+    headers_key: str = "headers"
+    variable: str = ""
+    """How a value refers to the environment variable NAME."""
+    environment: Literal["inherited", "filtered", "desktop"] = "inherited"
+    """Whether the servers that it starts see the shell's variables. A desktop app may not see them itself."""
+    transcripts: str = ""
+    note: str = ""
+
+    @property
+    def folder(self) -> Path:
+        return client_folder(self.name)
+
+    def settings_files(self, project: Path | None) -> list[Path]:
+        if project:
+            if not self.project_files:
+                raise InvalidError(f"{self.title} has no settings for one project. Leave out --project.")
+            return [project / name for name in self.project_files]
+        beside = self.name == "claude-code" and not os.environ.get("CLAUDE_CONFIG_DIR", "").strip()
+        return [(Path.home() if beside else self.folder) / name for name in self.user_files]
+
+    def instruction_files(self, project: Path | None) -> list[Path]:
+        """For the clients that cut or ignore a server's instructions. The first in use is chosen, else the last."""
+        if self.name == "claude-code":
+            # A rule file, unlike a new CLAUDE.md, cannot hide a project's AGENTS.md from the tools that read either.
+            names = ("CLAUDE.md", ".claude/CLAUDE.md", f".claude/rules/{NAME}.md") if project else ("CLAUDE.md",)
+            return [(project or self.folder) / name for name in names]
+        if self.name == "codex":
+            return [(project or self.folder) / name for name in ("AGENTS.override.md", "AGENTS.md")]
+        return [self.folder / "SOUL.md"] if self.name == "hermes" else []
+
+    def transcript_path(self) -> Path | None:
+        return self.folder / self.transcripts if self.transcripts else None
+
+
+CLIENTS = {
+    client.name: client
+    for client in (
+        Client(
+            "claude-code",
+            "Claude Code",
+            "mcpServers",
+            (".claude.json",),
+            (".mcp.json",),
+            # Without `alwaysLoad`, Claude Code begins its first turn before the server has answered.
+            stdio={"type": "stdio", "alwaysLoad": True},
+            http={"type": "http", "alwaysLoad": True},
+            variable="${NAME}",
+            transcripts="projects",
+        ),
+        Client(
+            "claude-desktop",
+            "Claude Desktop",
+            "mcpServers",
+            ("claude_desktop_config.json",),
+            url_key="",
+            environment="desktop",
+        ),
+        Client(
+            "codex",
+            "Codex",
+            "mcp_servers",
+            ("config.toml",),
+            (".codex/config.toml",),
+            # Without `required`, Codex begins its first turn before the server has answered.
+            stdio={"required": True},
+            http={"required": True},
+            headers_key="http_headers",
+            environment="filtered",
+            transcripts="sessions",
+        ),
+        Client(
+            "cursor",
+            "Cursor",
+            "mcpServers",
+            ("mcp.json",),
+            (".cursor/mcp.json",),
+            stdio={"type": "stdio"},
+            variable="${env:NAME}",
+            environment="filtered",
+        ),
+        Client(
+            "vscode",
+            "VS Code",
+            "servers",
+            ("mcp.json",),
+            (".vscode/mcp.json",),
+            stdio={"type": "stdio"},
+            http={"type": "http"},
+            variable="${env:NAME}",
+            environment="filtered",
+        ),
+        Client(
+            "gemini",
+            "Gemini CLI",
+            "mcpServers",
+            ("settings.json",),
+            (".gemini/settings.json",),
+            url_key="httpUrl",
+            variable="${NAME}",
+            environment="filtered",
+            note="Gemini CLI starts servers only in folders that you trust.",
+        ),
+        Client(
+            "goose",
+            "Goose",
+            "extensions",
+            ("config.yaml",),
+            stdio={"type": "stdio", "name": NAME, "enabled": True},
+            http={"type": "streamable_http", "name": NAME, "enabled": True},
+            command_key="cmd",
+            env_key="envs",
+            url_key="uri",
+            variable="${NAME}",
+        ),
+        Client(
+            "opencode",
+            "OpenCode",
+            "mcp",
+            ("opencode.json", "opencode.jsonc"),
+            ("opencode.json", "opencode.jsonc"),
+            stdio={"type": "local", "enabled": True},
+            # On a 401 it would otherwise look for an OAuth server.
+            http={"type": "remote", "enabled": True, "oauth": False},
+            env_key="environment",
+            variable="{env:NAME}",
+        ),
+        Client(
+            "hermes",
+            "Hermes Agent",
+            "mcp_servers",
+            ("config.yaml",),
+            variable="${NAME}",
+            environment="filtered",
+            transcripts="state.db",
+            note="`hermes dreaming --help` shows the new command. `hermes config set curator.enabled false` turns "
+            "off Hermes' own curator.",
+        ),
+    )
+}

@@ -1,0 +1,193 @@
+"""For `doctor`: starts each client's entry as that client would, and says what happened."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple, cast
+
+import anyio
+
+from ..config import find_home, load_config
+from ..errors import SkillkeepError
+from ..text.credentials import mask
+from .connect import read_entry
+from .entries import Launch, described, needs_key, references
+from .files import read
+from .known import CLIENTS, NAME, Client
+from .receipts import all_receipts
+
+PATIENCE_SECONDS = 30
+
+
+class ProbeResult(NamedTuple):
+    path: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    client: Client
+    path: Path
+    launch: Launch
+    again: str
+    """The command that writes it afresh."""
+
+    def expand(self, value: str) -> str:
+        return references(self.client).sub(lambda found: os.environ.get(found[1], ""), value)
+
+    @property
+    def env(self) -> dict[str, str]:
+        """What the server would find in its environment, besides the few variables that every client passes."""
+        given = dict(os.environ) if self.client.environment == "inherited" else {}
+        if self.client.environment == "desktop":
+            given["PATH"] = os.defpath
+        given |= {name: os.environ[name] for name in self.launch.passed_on if name in os.environ}
+        return given | {name: self.expand(value) for name, value in self.launch.env.items()}
+
+
+async def probe_clients(home: Path) -> list[ProbeResult]:
+    """The user's entries, and those of the projects that were connected to this home."""
+    found = list(_entries(home))
+    verdicts: dict[int, ProbeResult] = {}
+    limiter = anyio.CapacityLimiter(min(4, os.cpu_count() or 1))
+
+    async def check(index: int, entry: _Entry) -> None:
+        async with limiter:
+            verdicts[index] = await _check(home, entry)
+
+    async with anyio.create_task_group() as group:
+        for index, entry in enumerate(found):
+            if isinstance(entry, ProbeResult):
+                verdicts[index] = entry
+            else:
+                group.start_soon(check, index, entry)
+    return [verdicts[index] for index in sorted(verdicts)]
+
+
+def _entries(home: Path) -> Iterator[_Entry | ProbeResult]:
+    places: list[tuple[Client, Path | None, str]] = [(client, None, "") for client in CLIENTS.values()]
+    for receipt in all_receipts(home):
+        if receipt.project and (client := CLIENTS.get(receipt.client)):
+            places.append((client, Path(receipt.project), receipt.launch))
+    for client, project, written in places:
+        again = f"`skillkeep connect {client.name}" + (f" --project` in {project}" if project else "`")
+        for path in client.settings_files(project):
+            data = None
+            try:
+                entry = read_entry(client, path, data) if (data := read(path)) and NAME.encode() in data else {}
+            except SkillkeepError as error:
+                if data:
+                    yield ProbeResult(str(path), "warning", str(error))
+                continue
+            if not entry:
+                continue
+            launch = described(client, entry)
+            if not launch.enabled:
+                yield ProbeResult(
+                    str(path), "warning", f"{client.title} has Skillkeep switched off. Switch it on there."
+                )
+            elif project and launch.digest != written:
+                # A project's file can change with a pull, and doctor must not run whatever it then says.
+                problem = f"{client.title}'s entry has changed since it was connected, so it was not started."
+                yield ProbeResult(str(path), "warning", f"{problem} Read it, then run {again}.")
+            else:
+                yield _Entry(client, path, launch, again)
+
+
+async def _check(home: Path, entry: _Entry) -> ProbeResult:
+    path, title = str(entry.path), entry.client.title
+    served = Path(entry.env.get("SKILLKEEP_HOME") or "~/.skillkeep")
+    served = find_home(entry.expand(str(entry.launch.home or served)))
+    ours = not entry.launch.url and os.path.realpath(served) == os.path.realpath(home)
+    if problem := await _try(entry):
+        advice = "Check the server and the token." if entry.launch.url else f"Mend that, or run {entry.again} again."
+        message = f"{title}'s entry does not answer: {problem}. {advice}"
+        return ProbeResult(path, "error" if ours else "warning", message)
+    if entry.launch.url:
+        return ProbeResult(path, "ok", f"{title}'s entry answers, at {mask(entry.launch.url)}.")
+    answers = f"{title}'s entry answers" + ("" if ours else f" for another home, {served}")
+    if entry.client.name == "codex" and not entry.launch.required:
+        return ProbeResult(path, "warning", f"{answers}, but Codex does not wait for it. Run {entry.again} again.")
+    return _model_verdict(entry, served, answers)
+
+
+def _model_verdict(entry: _Entry, served: Path, answers: str) -> ProbeResult:
+    path, env = str(entry.path), entry.env
+    try:
+        model = load_config(served).model
+    except SkillkeepError as error:
+        return ProbeResult(path, "warning", f"{answers}, but its settings are wrong: {error}")
+    if model.name == os.environ.get("SKILLKEEP_MODEL") and not env.get("SKILLKEEP_MODEL"):
+        advice = f"Set name under [model] in {served / 'config.toml'}."
+        return ProbeResult(path, "warning", f"{answers}, but does not see SKILLKEEP_MODEL. {advice}")
+    given = {"name": env.get("SKILLKEEP_MODEL", ""), "base_url": env.get("OPENAI_BASE_URL", "")}
+    model = model.model_copy(update={key: getattr(model, key) or value for key, value in given.items()})
+    if not model.name:
+        return ProbeResult(path, "ok", f"{answers}. No model is set, so it needs no key.")
+    if env.get(key := model.api_key_env):
+        return ProbeResult(path, "ok", f"{answers}, and has the model's key ({key}).")
+    if not needs_key(model):
+        return ProbeResult(path, "ok", f"{answers}. It has no key for the model, which a local one may not need.")
+    advice = {
+        "inherited": f"Set it where {entry.client.title} starts.",
+        "filtered": f"Set it where {entry.client.title} starts, and run {entry.again} again.",
+        "desktop": "Add it under `env` in the entry.",
+    }[entry.client.environment]
+    return ProbeResult(path, "warning", f"{answers}, but lacks the model's key ({key}). {advice}")
+
+
+async def _try(entry: _Entry) -> str:
+    """Why it does not list our tools, or nothing."""
+    from mcp import Client as Connection
+
+    if not (entry.launch.url or entry.launch.command):
+        return "it has neither a command nor a URL"
+    statuses: list[int] = []
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+        try:
+            with anyio.fail_after(PATIENCE_SECONDS):
+                async with AsyncExitStack() as stack:
+                    transport = await _transport(entry, stack, log, statuses)
+                    connection = await stack.enter_async_context(Connection(transport, mode="legacy"))
+                    tools = {tool.name for tool in (await connection.list_tools()).tools}
+        except Exception as error:  # noqa: BLE001 - however it fails, the failure is the finding
+            log.seek(0)
+            return _cause(entry, error, log.read(), statuses)
+    return "" if "skill_search" in tools else "what answers there is not Skillkeep"
+
+
+async def _transport(entry: _Entry, stack: AsyncExitStack, log: IO[str], statuses: list[int]) -> Any:
+    import httpx2
+    from mcp.client.stdio import StdioServerParameters, stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    launch = entry.launch
+    if not launch.url:
+        command, *args = map(entry.expand, launch.command)
+        return stdio_client(StdioServerParameters(command=command, args=args, env=entry.env), cast(Any, log))
+
+    async def note(response: httpx2.Response) -> None:
+        statuses.append(response.status_code)
+
+    headers = {name: entry.expand(value).strip() for name, value in launch.headers.items()}
+    if token := os.environ.get(launch.token_variable, "").strip():
+        headers["Authorization"] = f"Bearer {token}"
+    http = httpx2.AsyncClient(headers=headers, timeout=PATIENCE_SECONDS, event_hooks={"response": [note]})
+    return streamable_http_client(entry.expand(launch.url), http_client=await stack.enter_async_context(http))
+
+
+def _cause(entry: _Entry, error: BaseException, log: str, statuses: list[int]) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = cast(BaseExceptionGroup[BaseException], error).exceptions[0]
+    if isinstance(error, TimeoutError):
+        return f"nothing came in {PATIENCE_SECONDS} seconds"
+    if isinstance(error, OSError) and not entry.launch.url:
+        return f"{entry.launch.command[0]} cannot be started ({error.strerror})"
+    if statuses and statuses[0] >= 300:
+        return f"the server said {statuses[0]}" + (", so the token is missing or wrong" if statuses[0] == 401 else "")
+    said = log.strip().splitlines()[-1] if log.strip() else str(error) or type(error).__name__
+    return mask(said)[:300].rstrip(".")

@@ -1,0 +1,46 @@
+"""What `connect` did, kept in the home so that `disconnect` can give the original files back."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from ..store.records import digest_of
+
+
+class Touched(BaseModel):
+    written: str
+    """The hash of what `connect` left."""
+    original: str | None
+    """The hash of what it found, or None if it made the file."""
+    backup: str | None
+
+
+class Receipt(BaseModel):
+    version: Literal[1] = 1
+    client: str
+    project: str | None = None
+    launch: str = ""
+    """A hash of what the entry starts or reaches. The entry itself may hold a key."""
+    files: dict[str, Touched] = {}
+    folders: list[str] = []
+    """Those that it made."""
+
+
+def receipt_path(home: Path, client: str, settings_file: Path) -> Path:
+    """One client may have several settings files: its profiles', and each project's."""
+    place = os.path.join(os.path.realpath(settings_file.parent), settings_file.name)
+    return home / "clients" / f"{client}-{digest_of(os.fsencode(place))[:12]}.json"
+
+
+def read_receipt(path: Path) -> Receipt | None:
+    """Without one, `disconnect` still takes out what is ours, so a damaged one stops nothing."""
+    try:
+        return Receipt.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def all_receipts(home: Path) -> list[Receipt]:
+    return list(filter(None, map(read_receipt, sorted((home / "clients").glob("*.json")))))

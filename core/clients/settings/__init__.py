@@ -1,0 +1,1 @@
+"""Editing another program's JSON, TOML or YAML, and keeping its other bytes."""

@@ -1,0 +1,148 @@
+"""The skill folders that other agents load on their own, without asking this server."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import anyio.to_thread
+
+from ..store.layout import BUNDLED
+from ..store.records import Root, Skill
+from ..store.scan.discovery import discover
+
+if TYPE_CHECKING:
+    from ..library.library import Library
+
+_IN_PROJECTS = {
+    ".claude": "claude-code",
+    ".codex": "codex",
+    ".agents": "codex",
+    ".cursor": "cursor",
+    ".github": "vscode",
+    ".gemini": "gemini",
+    ".goose": "goose",
+    ".opencode": "opencode",
+}
+
+
+def _from_variable(variable: str, default: Path) -> Path:
+    value = os.environ.get(variable, "").strip()
+    return Path(os.path.abspath(os.path.expanduser(value))) if value else default
+
+
+def _desktop_settings() -> Path:
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Application Support"
+    if sys.platform == "win32":
+        return _from_variable("APPDATA", Path.home() / "AppData" / "Roaming")
+    return _from_variable("XDG_CONFIG_HOME", Path.home() / ".config")
+
+
+def client_folder(client: str) -> Path:
+    """Where a client keeps the user's settings, with the variables that it honours."""
+    user, windows = Path.home(), sys.platform == "win32"
+    xdg = _from_variable("XDG_CONFIG_HOME", user / ".config")
+    if client == "goose" and os.environ.get("GOOSE_PATH_ROOT"):
+        return _from_variable("GOOSE_PATH_ROOT", user) / "config"
+    local = _from_variable("LOCALAPPDATA", user / "AppData" / "Local")
+    return {
+        "claude-code": _from_variable("CLAUDE_CONFIG_DIR", user / ".claude"),
+        "claude-desktop": _desktop_settings() / "Claude",
+        "codex": _from_variable("CODEX_HOME", user / ".codex"),
+        "cursor": user / ".cursor",
+        "vscode": _desktop_settings() / "Code" / "User",
+        "gemini": _from_variable("GEMINI_CLI_HOME", user) / ".gemini",
+        "goose": _desktop_settings() / "Block" / "goose" / "config" if windows else xdg / "goose",
+        "opencode": xdg / "opencode",
+        "hermes": _from_variable("HERMES_HOME", local / "hermes" if windows else user / ".hermes"),
+    }[client]
+
+
+def folders_of(client: str) -> list[Path]:
+    """The user's skill folders that one client loads, its own first. They may not exist."""
+    user, own = Path.home(), client_folder(client) / "skills"
+    shared, claude = user / ".agents" / "skills", user / ".claude" / "skills"
+    if client == "hermes":
+        return [own, *_hermes_external()]
+    return {
+        "claude-code": [own],
+        "claude-desktop": [],
+        "codex": [own, shared],
+        "cursor": [own, shared, claude],
+        "vscode": [user / ".copilot" / "skills", shared, claude],
+        "gemini": [own, shared],
+        "goose": [own, user / ".config" / "agents" / "skills", shared, claude],
+        "opencode": [own, own.with_name("skill"), shared, claude],
+    }[client]
+
+
+def skill_folders() -> list[tuple[str, Path]]:
+    """The user's folders that exist, each once, with the first client that loads it."""
+    found: dict[str, tuple[str, Path]] = {}
+    for client in ("claude-code", "codex", "cursor", "vscode", "gemini", "goose", "opencode", "hermes"):
+        for folder in folders_of(client):
+            if os.path.isdir(folder):
+                found.setdefault(os.path.realpath(folder), (client, folder))
+    return list(found.values())
+
+
+async def loaded_by_clients(library: "Library") -> dict[int, list[str]]:
+    """The skills that a client also loads itself, as the same folder or as a copy of the same name.
+
+    Their use there is never counted here, so they must not age.
+    """
+    skills = [skill for skill in await library.skills(hidden=True) if skill.root != BUNDLED]
+    return await anyio.to_thread.run_sync(_match, skills)
+
+
+def _match(skills: list[Skill]) -> dict[int, list[str]]:
+    by_place: dict[str, set[str]] = {}
+    by_name: dict[str, set[str]] = {}
+    for client, folder in skill_folders():
+        root = Root(str(folder), str(folder), os.path.realpath(folder))
+        for theirs in discover(root, {}).values():
+            if not theirs.problem:
+                by_place.setdefault(_place(theirs), set()).add(client)
+                by_name.setdefault(theirs.name.casefold(), set()).add(client)
+    found: dict[int, list[str]] = {}
+    for skill in skills:
+        clients = by_name.get(skill.name.casefold(), set[str]())
+        if by_place:
+            clients = clients | by_place.get(_place(skill), set[str]())
+        clients = clients or _project_clients(skill)
+        if clients:
+            found[skill.key] = sorted(clients)
+    return found
+
+
+def _place(skill: Skill) -> str:
+    return os.path.normcase(skill.link or os.path.realpath(skill.directory))
+
+
+def _project_clients(skill: Skill) -> set[str]:
+    """Projects cannot be listed, but a link of ours may lead into one's `.claude/skills`."""
+    parts = Path(skill.link).parts if skill.link else ()
+    return {
+        _IN_PROJECTS[part]
+        for index, part in enumerate(parts[:-1])
+        if part in _IN_PROJECTS and parts[index + 1] == "skills"
+    }
+
+
+def _hermes_external() -> list[Path]:
+    home = client_folder("hermes")
+    try:
+        text = (home / "config.yaml").read_text(encoding="utf-8")
+    except (OSError, ValueError):
+        return []
+    if "external_dirs" not in text:
+        return []
+    import yaml
+
+    try:
+        listed: Any = yaml.safe_load(text)["skills"]["external_dirs"]
+        folders: list[Any] = [listed] if isinstance(listed, str) else list(listed)
+    except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
+        return []
+    return [home / os.path.expanduser(os.path.expandvars(item)) for item in folders if isinstance(item, str) and item]

@@ -1,0 +1,1 @@
+"""Marking unused skills stale, and archiving those unused for long."""

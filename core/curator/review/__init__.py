@@ -1,0 +1,1 @@
+"""Looking for merges and fixes, with a model or with the calling agent."""

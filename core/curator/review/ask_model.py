@@ -1,0 +1,231 @@
+"""Putting the shortlist to the model, a few cases a request, until the budget is spent."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...errors import SkillkeepError, StorageError
+from ...library.library import Library
+from ...llm.budget import Budget, estimate_tokens
+from ...llm.client import ModelClient
+from ...llm.errors import BadReplyError, BudgetError, ContextError, ModelError
+from ...llm.messages import Message, system, user
+from ...llm.prompt import load_prompt
+from ...store.tables.curator import PROGRESS_KEY
+from ...text.phrases import shorten
+from ..ageing.rule import DAY
+from ..state import load_state, save_state
+from .answers import Answer, Proposed, answer_shape, build_fix, build_merge, split_answer
+from .case_text import show_case
+from .shortlist import Case, is_reviewable, make_shortlist
+
+_PLACES, _PLACES_OF_A_PAIR = 12, 4
+# The schema, the wire format and a request for repair take their share of the context too.
+_OVERHEAD_TOKENS = 1200
+_LONGEST_REPLY_TOKENS = 16_000
+_LOOKED_PAST = 20
+
+Progress = Callable[[int, int], Awaitable[None]]
+
+
+@dataclass(slots=True)
+class Judged:
+    case: Case
+    revisions: str
+    text: str = ""
+    answer: Answer | None = None
+    """None when the model gave nothing that could be used."""
+    proposed: list[Proposed] = field(default_factory=list[Proposed])
+    refused: list[str] = field(default_factory=list[str])
+
+    @property
+    def label(self) -> str:
+        return f"{self.case.key[0]}+{self.case.key[1]} {self.revisions}"
+
+
+class Consultation:
+    """Each answer is saved as it comes, so a review that outlives its server goes on from there, on the same budget."""
+
+    def __init__(self, library: Library, wanted: Callable[[], Awaitable[bool]]) -> None:
+        settings, context = library.config.curator, library.config.model.context_tokens
+        self.budget = Budget(settings.max_iterations, settings.max_tokens)
+        self.judged: list[Judged] = []
+        self.notes: list[str] = []
+        self.error = ""
+        self.stopped = False
+        """It was paused or turned off meanwhile."""
+        self._library, self._wanted = library, wanted
+        self._waiting: list[Case] = []
+        self._within_reach: list[int] | None = None
+        """In a large library, the keys of the skills that this review could come to."""
+        self._requests, self._rules = settings.max_iterations, load_prompt(__file__, "review")
+        self._reply_tokens = min(context // 4, _LONGEST_REPLY_TOKENS)
+        self._room = max(context - self._reply_tokens - estimate_tokens(self._rules) - _OVERHEAD_TOKENS, 400)
+
+    async def run(self, progress: Progress | None, resumable: bool) -> None:
+        await self._begin(await self._saved() if resumable else {})
+        if resumable:
+            await self._save()
+        async with ModelClient(self._library.config.model, self.budget) as client:
+            while self.budget.requests < self._requests:
+                if not await self._wanted():
+                    self.stopped = True
+                    return
+                await self._library.fresh()
+                if not (batch := self._next_batch()):
+                    return
+                if progress:
+                    await progress(self.budget.requests, self._requests)
+                try:
+                    await self._ask(client, batch)
+                except BadReplyError as error:
+                    self.error = str(error)
+                except ContextError as error:
+                    self.error, self._room = str(error), self._room // 2
+                    self._waiting[:0] = [one.case for one in batch]
+                    continue
+                except ModelError as error:
+                    self.judged += [one for one in batch if one.answer]
+                    self.error = str(error) if not isinstance(error, BudgetError) else self.error or self._spent(error)
+                    return
+                self.judged += batch
+                if resumable:
+                    await self._save()
+                    await self._note_headway()
+
+    def _spent(self, error: BudgetError) -> str:
+        self.notes.append(str(error))
+        return "" if any(one.answer for one in self.judged) else str(error)
+
+    def _spare(self) -> int:
+        """The requests left, less one that is kept for the routine cases, so that findings never crowd them out."""
+        routine = bool(self._waiting) and not self._waiting[-1].urgent
+        return self._requests - self.budget.requests - routine
+
+    def _next_batch(self) -> list[Judged]:
+        routine_only = self._spare() < 1 and self.budget.requests > 0
+        tokens_left = (self.budget.max_tokens or 0) - self.budget.tokens - estimate_tokens(self._rules)
+        whole = room = min(self._room, max((tokens_left - _OVERHEAD_TOKENS) * 3 // 4, 400))
+        batch: list[Judged] = []
+        places, passed = _PLACES, 0
+        for case in [case for case in self._waiting if not (routine_only and case.urgent)]:
+            if not places or passed > _LOOKED_PAST:
+                break
+            text = self._text(case, whole)
+            needs = _PLACES_OF_A_PAIR if case.is_pair else 1
+            if text and (estimate_tokens(text) > room or needs > places):
+                passed += 1
+                continue
+            self._waiting.remove(case)
+            if text:
+                batch.append(Judged(case, case.revisions(), text))
+                room, places = room - estimate_tokens(text), places - needs
+        return batch
+
+    def _text(self, case: Case, room: int) -> str:
+        """Empty for a case that cannot be sent. A skill may have been pinned since the shortlist was made."""
+        rows = self._library.catalogue.rows
+        if not all(skill.key in rows and is_reviewable(self._library, rows[skill.key]) for skill in case.skills):
+            return ""
+        try:
+            text, characters = show_case(case), 3 * room
+            # A fix needs only the part that it changes, but a merge needs both skills whole.
+            while estimate_tokens(text) > room and not case.is_pair and (characters := characters * 3 // 4) > 100:
+                text = show_case(case, characters)
+        except SkillkeepError:
+            return ""
+        if estimate_tokens(text) <= room:
+            return text
+        self.notes.append(f"{case.title}: too long for the model. Raise context_tokens under [model] if it reads more.")
+        if case.is_pair:
+            self._waiting += [Case((skill,)) for skill in case.skills]
+        return ""
+
+    async def _ask(self, client: ModelClient, batch: Sequence[Judged]) -> None:
+        messages = [system(self._rules), user("\n".join(one.text for one in batch))]
+        await self._take(client, messages, batch)
+        failed = [one for one in batch if one.refused]
+        if failed and self._spare() > 0 and await self._wanted():
+            said = [one.answer for one in failed if one.answer]
+            answer = Answer(merges=[m for a in said for m in a.merges], fixes=[f for a in said for f in a.fixes])
+            problems = "\n".join(f"- {shorten(problem, 600)}" for one in failed for problem in one.refused)
+            again = [
+                system(self._rules),
+                user("\n".join(one.text for one in failed)),
+                Message("assistant", answer.model_dump_json()),
+                user(load_prompt(__file__, "refused", problems=problems)),
+            ]
+            try:
+                await self._take(client, again, failed)
+            except (BadReplyError, ContextError) as error:
+                self.notes.append(f"A request to mend what was refused failed: {error}")
+
+    async def _take(self, client: ModelClient, messages: Sequence[Message], batch: Sequence[Judged]) -> None:
+        cases = [one.case for one in batch]
+        answer = await client.structured(
+            messages, answer_shape(cases), max_tokens=self._reply_tokens, repairs=int(self._spare() > 1)
+        )
+        parts, strays = split_answer(answer, cases)
+        self.notes += [f"Ignored {stray}." for stray in strays]
+        for one, part in zip(batch, parts, strict=True):
+            if not one.answer or part.merges or part.fixes:
+                await self._rehearse(one, part)
+
+    async def _rehearse(self, one: Judged, answer: Answer) -> None:
+        one.answer, one.proposed, one.refused = answer, [], []
+        library, case = self._library, one.case
+        for merge in answer.merges:
+            what = f"Merge {merge.source} into {merge.target}"
+            await self._try(one, what, build_merge(library, case, merge, answer.fixes))
+        for skill in case.skills if not answer.merges else ():
+            if fixes := [fix for fix in answer.fixes if fix.skill == skill.id]:
+                await self._try(one, f"Fix {skill.id}", build_fix(library, case, skill, fixes))
+
+    async def _try(self, one: Judged, what: str, building: Awaitable[Proposed]) -> None:
+        try:
+            proposed = await building
+        except StorageError:
+            raise
+        except SkillkeepError as error:
+            one.refused.append(f"{what}: {error}")
+        else:
+            one.proposed.append(proposed)
+
+    async def _save(self) -> None:
+        budget = self.budget
+        await self._library.store.db.set(
+            PROGRESS_KEY,
+            {
+                "time": self._library.clock().timestamp(),
+                "among": self._within_reach,
+                "spent": [budget.requests, budget.input_tokens, budget.output_tokens],
+                "answers": {one.label: one.answer and one.answer.model_dump() for one in self.judged},
+            },
+        )
+
+    async def _note_headway(self) -> None:
+        if "review" in (await load_state(self._library)).tries:
+            await save_state(self._library, tries={"review": 1})
+
+    async def _saved(self) -> dict[str, Any]:
+        saved: dict[str, Any] = await self._library.store.db.get(PROGRESS_KEY) or {}
+        lasts = max(self._library.config.curator.review_every_days, 1) * DAY
+        return saved if saved and abs(self._library.clock().timestamp() - saved["time"]) <= lasts else {}
+
+    async def _begin(self, saved: dict[str, Any]) -> None:
+        """A review that goes on does not read the whole of a large library again."""
+        among = self._within_reach = saved.get("among")
+        self._waiting = await make_shortlist(self._library, among and set(among))
+        if len(self._waiting) > (most := 2 * _PLACES * self._requests) and not among:
+            urgent, routine = ([c for c in self._waiting if c.urgent == kind][:most] for kind in (True, False))
+            self._within_reach = [skill.key for case in urgent + routine for skill in case.skills]
+        if not saved:
+            return
+        self.budget.requests, self.budget.input_tokens, self.budget.output_tokens = saved["spent"]
+        keys = {label.partition(" ")[0] for label in saved["answers"]}
+        for case in [case for case in self._waiting if f"{case.key[0]}+{case.key[1]}" in keys]:
+            if (one := Judged(case, case.revisions())).label in saved["answers"]:
+                self._waiting.remove(case)
+                self.judged.append(one)
+                if answer := saved["answers"][one.label]:
+                    await self._rehearse(one, Answer.model_validate(answer))

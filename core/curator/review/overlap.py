@@ -1,0 +1,58 @@
+"""Pairs of skills that may do one job."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from ...library.library import Library
+from ...search.analysis import about, read_body
+from ...search.similarity import ALIKE, Likeness, likeness
+from ...search.terms import Analyser
+from ...store.records import Skill
+
+_TELLING_TERMS, _TELLING_LINES = 12, 3
+# These keep the work in proportion to the library, even when thousands of skills come from one template.
+_LATEST, _COMPARED, _MOST_PARTNERS = 300, 24, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Overlap:
+    a: Skill
+    b: Skill
+    score: float
+    """From 0.5 to 1."""
+
+
+async def find_overlaps(library: Library, skills: Sequence[Skill] | None = None) -> list[Overlap]:
+    """The likest first, among the given skills or else all that are not archived. Reading them is not use."""
+    everything = await library.skills(hidden=True)
+    return await asyncio.to_thread(_find, everything if skills is None else skills, everything)
+
+
+def _find(skills: Sequence[Skill], everything: Sequence[Skill]) -> list[Overlap]:
+    terms = Analyser().terms
+    having = Counter(chain.from_iterable(set(terms(about(skill))) for skill in everything))
+    skills = sorted(skills, key=lambda skill: skill.id)
+    seen: list[Likeness] = []
+    holders: dict[Hashable, list[int]] = {}
+    found: list[Overlap] = []
+    for number, skill in enumerate(skills):
+        this = likeness(terms(skill.name), terms(about(skill)), read_body(skill), having, len(everything))
+        signs = _signs(this, having)
+        shared = Counter(chain.from_iterable(holders.get(sign, [])[-_LATEST:] for sign in signs))
+        near = {other for other, _ in shared.most_common(_COMPARED)}.union(holders.get(this.name, [])[-_COMPARED:])
+        scored = sorted(((round(this.to(seen[other]), 3), other) for other in near), reverse=True)
+        found += [Overlap(skills[other], skill, score) for score, other in scored[:_MOST_PARTNERS] if score >= ALIKE]
+        seen.append(this)
+        for sign in (*signs, this.name):
+            holders.setdefault(sign, []).append(number)
+    return sorted(found, key=lambda overlap: (-overlap.score, overlap.a.id, overlap.b.id))
+
+
+def _signs(skill: Likeness, having: Counter[int]) -> list[Hashable]:
+    """What a skill like this one would very likely have too."""
+    shared = [term for term in skill.words if having[term] > 1]
+    weightiest = sorted(shared, key=lambda term: (-skill.words[term], term))[:_TELLING_TERMS]
+    return [*weightiest, *(-line for line in skill.lines[:_TELLING_LINES])]

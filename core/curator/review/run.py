@@ -1,0 +1,209 @@
+"""A review by the configured model: shortlist, consult, stage a dream, and report."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+
+from ...dreams.apply import apply_dream
+from ...dreams.inbox import open_dream
+from ...dreams.stage import stage
+from ...errors import ConflictError, SkillkeepError
+from ...library.library import Library
+from ...llm.errors import ModelError
+from ...store.tables.curator import PROGRESS_KEY
+from ...text.credentials import mask
+from ...text.phrases import counted
+from ..ageing.run import CURATOR
+from ..report import command, leave_report, section
+from ..state import is_running_unattended, note_review, sole_worker
+from .answers import Proposed
+from .ask_model import Consultation, Judged, Progress
+from .shortlist import SEEN, STAGED, kept_by, note_reviewed
+
+# Code cannot tell a good rewording from a shallow summary, so what loses more of a skill's words waits for a person.
+LEAST_KEPT_UNATTENDED = 0.8
+
+
+@dataclass(slots=True)
+class Item:
+    summary: str
+    reason: str
+    skills: list[str]
+    dropped: Sequence[str]
+    id: str = ""
+    change: int | None = None
+    withheld: str = ""
+    """Why `auto_apply` left it for a person."""
+
+
+@dataclass(slots=True)
+class Review:
+    model: str
+    dry_run: bool
+    dream: str | None = None
+    proposals: list[Item] = field(default_factory=list[Item])
+    refused: list[str] = field(default_factory=list[str])
+    reviewed: list[str] = field(default_factory=list[str])
+    notes: list[str] = field(default_factory=list[str])
+    spent: str = "0 requests"
+    requests: int = 0
+    error: str = ""
+    """Set when it failed: the model could not be reached, or none of its answers could be used."""
+    report: Path | None = None
+
+    @property
+    def summary(self) -> str:
+        applied = sum(item.change is not None for item in self.proposals)
+        made = counted(len(self.proposals), "proposal") + (f" in dream {self.dream}" if self.dream else "")
+        return (
+            f"{'Dry run, nothing staged. ' * self.dry_run}Reviewed {counted(len(self.reviewed), 'skill')} with "
+            f"{self.model} ({self.spent}): {made}, {applied} applied, {len(self.refused)} refused by the checks."
+            + (f" The review failed: {self.error}" if self.error else "")
+        )
+
+    def lines(self, quotes: bool = True) -> list[str]:
+        """Without `quotes` it holds none of a skill's text, which a purge could not reach in a saved report."""
+
+        def line(item: Item) -> str:
+            dropped = "".join(f"\n  - {text}" for text in item.dropped) if quotes else ""
+            if item.dropped and not quotes:
+                dropped = (
+                    f"\n  - {counted(len(item.dropped), 'line')} not carried or warned of, in the dream's REPORT.md"
+                )
+            if item.change is not None:
+                return f"{item.summary}: {item.reason} Take it back: {command('undo', item.change)}{dropped}"
+            withheld = f" Not applied unattended: {item.withheld}." if item.withheld else ""
+            reject = f" Say no: {command('dream', 'reject', self.dream, item.id)}" if self.dream else ""
+            return f"{item.summary}: {item.reason}{withheld}{reject}{dropped}"
+
+        waiting = "Would be staged" if self.dry_run else f"Waiting for a person: {command('dream', 'review')}"
+        refused = (text.replace("\n", "\n  ") if quotes else _first_sentence(text) for text in self.refused)
+        return [
+            *section("Applied", (line(item) for item in self.proposals if item.change is not None)),
+            *section(waiting, (line(item) for item in self.proposals if item.change is None)),
+            *section("Refused by the checks", refused),
+            *section("Notes", self.notes),
+            *section("Reviewed", [", ".join(self.reviewed)] * bool(self.reviewed)),
+        ]
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.) |:?\n", text, maxsplit=1)[0]
+
+
+async def review_now(
+    library: Library, *, may_apply: bool = True, dry_run: bool = False, progress: Progress | None = None
+) -> Review:
+    """A review that a person or an agent asked for."""
+    await library.fresh(force=True)
+    with sole_worker(library, "review") as chosen:
+        if not chosen:
+            raise ConflictError("A review is already under way on this home. Try again when it has finished.")
+        return await run_review(library, may_apply=may_apply, dry_run=dry_run, progress=progress)
+
+
+async def run_review(
+    library: Library,
+    *,
+    unattended: bool = False,
+    may_apply: bool = True,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Review:
+    """Call it as the `sole_worker`."""
+
+    async def wanted() -> bool:
+        return not unattended or await is_running_unattended(library)
+
+    review = Review(library.config.model.name.strip(), dry_run)
+    consultation = Consultation(library, wanted)
+    try:
+        await consultation.run(progress, resumable=not dry_run)
+    except ModelError as error:
+        consultation.error = str(error)
+    if consultation.stopped or not await wanted():
+        return review
+    judged = [one for one in consultation.judged if not one.proposed or _still_stands(one)]
+    review.spent, review.requests = consultation.budget.summary(), consultation.budget.requests
+    review.reviewed = [skill.id for one in judged if one.answer for skill in one.case.skills]
+    review.refused = [mask(text) for one in judged for text in one.refused]
+    review.notes = [mask(text) for text in dict.fromkeys(consultation.notes)]
+    if review.reviewed and consultation.error:
+        review.notes.append(f"Not every request was answered: {consultation.error}")
+    elif consultation.error:
+        review.error = consultation.error
+    with anyio.CancelScope(shield=True):
+        try:
+            await _stage(library, review, [p for one in judged for p in one.proposed], may_apply)
+        except SkillkeepError as error:
+            review.error, judged = str(error), []
+        if not dry_run:
+            await _record(library, review, judged, unattended)
+    return review
+
+
+def _still_stands(one: Judged) -> bool:
+    """An answer about text that has since been edited is no answer."""
+    return one.case.revisions() == one.revisions
+
+
+async def _stage(library: Library, review: Review, proposed: Sequence[Proposed], may_apply: bool) -> None:
+    if not proposed:
+        return
+    notes = [f"The curator's review: {review.spent}.", *review.notes]
+    ideas = [one.idea for one in proposed]
+    staged = await stage(
+        library, CURATOR, ideas, via="curator", provider=review.model, notes=notes, dry_run=review.dry_run
+    )
+    review.dream = None if review.dry_run else staged.id
+    for skipped in staged.skipped:
+        text = f"{skipped.idea.summary}: {skipped.why}" if skipped.idea else str(skipped)
+        (review.refused if skipped.fault else review.notes).append(text)
+    by_summary = {one.idea.summary: one for one in proposed}
+    automatic = bool(review.dream) and may_apply and library.config.curator.auto_apply
+    for proposal in staged.proposals:
+        one = by_summary[proposal.summary]
+        item = Item(proposal.summary, mask(one.idea.reason), [s.id for s in one.changed], one.dropped, proposal.id)
+        review.proposals.append(item)
+        if automatic and review.dream:
+            await _apply(library, review.dream, item, one)
+
+
+async def _apply(library: Library, dream: str, item: Item, one: Proposed) -> None:
+    """Each proposal is a change of its own, so that one undo takes back one merge."""
+    await library.fresh(force=True)
+    await library.store.notice_edits([now for skill in one.changed if (now := library.catalogue.rows.get(skill.key))])
+    by_person = await library.store.history.edited_by_person()
+    if edited := [skill.id for skill in one.changed if skill.key in by_person]:
+        item.withheld = f"a person has edited {' and '.join(edited)}"
+    elif one.breaks_links:
+        item.withheld = "another skill reaches into the folder that it would archive"
+    elif one.kept < LEAST_KEPT_UNATTENDED:
+        item.withheld = f"it keeps only {one.kept:.0%} of a skill's words"
+    else:
+        try:
+            applied = await apply_dream(library, await open_dream(library, dream), CURATOR, approve=[item.id])
+            item.change = applied.change.id if applied.change else None
+        except SkillkeepError as error:
+            item.withheld = str(error).rstrip(".")
+
+
+async def _record(library: Library, review: Review, judged: Sequence[Judged], unattended: bool) -> None:
+    staged = {item.summary for item in review.proposals}
+
+    def verdict(one: Judged) -> str:
+        if not one.answer:
+            return SEEN
+        if not one.answer.merges:
+            return kept_by(review.model)
+        return STAGED if any(proposed.idea.summary in staged for proposed in one.proposed) else SEEN
+
+    # A case that got no answer goes to the back of the queue too, or it would stand in the way of the rest for good.
+    await note_reviewed(library, [(one.case, one.revisions if one.answer else "", verdict(one)) for one in judged])
+    await library.store.db.set(PROGRESS_KEY, None)
+    review.report = await leave_report(library, "review", review.summary, review.lines(quotes=False))
+    if unattended or not review.error:
+        await note_review(library, review.error, unanswered=bool(review.error and not judged))

@@ -1,0 +1,68 @@
+"""Every check of a library, and the mending of what can be mended with nothing lost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..changes.permissions import Guard
+from ..changes.writer import writing
+from ..clients.skill_folders import loaded_by_clients
+from ..errors import SkillkeepError
+from ..library.access import PERSON
+from ..library.library import Library
+from ..skills.repair import fixed
+from ..store.layout import BUNDLED, MEMORY_FILES
+from ..store.records import Change
+from ..text.credentials import mask
+from ..text.encoding import decode
+from ..text.phrases import counted
+from . import home
+from .findings import Finding
+from .skills import check_catalogue, check_skill, main_path, may_fix
+
+
+async def examine(library: Library, advance: Callable[[int, int], None] = lambda done, total: None) -> list[Finding]:
+    """Errors first, then by path. It changes no file and counts as no use."""
+    await library.store.db.check()
+    await library.fresh(force=True)
+    skills = [skill for skill in await library.skills(hidden=True) if skill.root != BUNDLED]
+    found = [*check_catalogue(library.catalogue), *home.check_folders(library)]
+    found += [*home.check_memory(library), *home.check_guidance(library)]
+    for check in (home.check_store, home.check_settings, home.check_dreams):
+        found += [finding async for finding in check(library)]
+    loaded = await loaded_by_clients(library)
+    for done, skill in enumerate(skills, 1):
+        found += check_skill(skill)
+        if clients := loaded.get(skill.key):
+            message = (
+                f"{skill.id} is also loaded by {', '.join(clients)} on its own. Use there is not counted, so it never "
+                "ages, and two copies can drift apart. To keep one, `skillkeep import --move` that client's folder."
+            )
+            found.append(Finding(str(skill.path), "warning", message))
+        advance(done, len(skills))
+    return in_order([replace(finding, message=mask(finding.message)) for finding in found])
+
+
+def in_order(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: (finding.level != "error", finding.path))
+
+
+async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:
+    """Mends the fixable findings in one change. A file that may not be written is left, with a warning."""
+    paths = {finding.path for finding in findings if finding.fixable}
+    if not paths:
+        return None
+    async with writing(library, PERSON) as change:
+        guard = Guard(change.draft, PERSON, library.config)
+        skills = [skill for skill in library.catalogue.served.values() if may_fix(skill) and main_path(skill) in paths]
+        files = [(skill, skill.main) for skill in skills]
+        files += [(None, file) for file in MEMORY_FILES.values() if str(library.home / file) in paths]
+        for skill, file in files:
+            try:
+                if skill:
+                    guard.editing(skill)
+                data = change.draft.read(skill, file) or b""
+                new = fixed(data, skill.leaf_name) if skill else decode(data).text.encode()
+                change.draft.write(skill, file, new)
+            except SkillkeepError as error:
+                library.store.warnings.append(f"{main_path(skill) if skill else file} was not fixed. {error}")
+        return (await change.commit(f"doctor --fix mended {counted(len(change.draft.edits()), 'file')}")).change

@@ -1,0 +1,187 @@
+"""Applying a dream and taking it back. Nothing else in this package changes a live file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..changes.operations import UndoOperation
+from ..changes.writer import writing
+from ..errors import ConflictError, InvalidError, RefusedError, StorageError
+from ..library.access import PERSON, Actor
+from ..library.library import Library
+from ..store.records import Change, digest_of
+from ..store.tables import dreams as dream_tables
+from ..text.phrases import shorten
+from . import inbox
+from .access import may_apply_alone, visible
+from .backups import back_up
+from .inbox import Dream
+from .live_root import check_output
+from .preview import ProposalPreview, acting, rehearse
+from .records import Proposal
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    dream: Dream
+    proposals: list[Proposal]
+    """With the diffs that applying gave."""
+    change: Change | None = None
+    backup: Path | None = None
+    needs_person: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when anything that a person would be shown does."""
+        return digest_of(" ".join([self.dream.id, *(proposal.digest for proposal in self.proposals)]).encode())
+
+
+class PersonNeeded(RefusedError):
+    """All is in order but for a person's yes. `plan` is what to show them."""
+
+    def __init__(self, plan: Applied) -> None:
+        super().__init__(f"Only a person can apply this: {'; '.join(plan.needs_person)}. Nothing was changed.")
+        self.plan = plan
+
+
+async def apply_dream(
+    library: Library,
+    dream: Dream,
+    actor: Actor,
+    approve: Sequence[str] = (),
+    *,
+    consent: str = "",
+    dry_run: bool = False,
+    backup_root: Path | None = None,
+) -> Applied:
+    """Applies what is approved already and what `approve` names, as one change or not at all.
+
+    `consent` is the fingerprint of a plan that a person has just said yes to. No approval given here outlives a
+    failure or a dry run.
+    """
+    check_output(library, backup_root)
+    if actor.scope in ("read", "propose"):
+        raise RefusedError(f"A token with the scope `{actor.scope}` cannot apply a dream. Ask the server's owner to.")
+    async with library.store.locked():
+        dream = await inbox.load(library, dream.folder)
+        chosen = _choose(dream, actor, approve)
+        by_person = actor.kind == "person" or bool(consent)
+        approved = by_person or any(proposal.status == "approved" for proposal in chosen)
+        async with writing(library, acting(dream, _author(dream, actor, approved), actor.scope, approved)) as w:
+            verdict = await rehearse(library, w, dream, chosen)
+            if verdict.problems:
+                raise ConflictError(
+                    "\n".join([f"Nothing was applied, because of this in dream {dream.id}:", *verdict.problems])
+                    + "\nReject what is in the way, or approve only the other proposals."
+                )
+            needs = [] if actor.kind == "person" else _needs_person(dream, actor, verdict.trials)
+            plan = Applied(dream, [trial.current for trial in verdict.trials], needs_person=tuple(needs))
+            if dry_run:
+                return plan
+            if consent and consent != plan.fingerprint:
+                raise ConflictError("The dream or its files changed while the question was open. Nothing was applied.")
+            if needs and not consent:
+                raise PersonNeeded(plan)
+            backup = back_up(w.draft, backup_root / dream.id if backup_root else dream.folder / "backup")
+            if backup:
+                await dream_tables.note_backup(library.store.db, dream.id, inbox.stored_folder(library, backup))
+            # A dream that was only found has no record yet, and its tags would be nobody's.
+            await dream_tables.record(library.store.db, dream.row, dream.decisions.values())
+            for proposal in chosen:
+                w.draft.tag(dream_tables.applied_tag(dream.id, proposal.id))
+            outcome = await w.commit(_summary(dream, chosen))
+        for proposal in chosen:
+            dream.decisions[proposal.id] = replace(dream.decisions[proposal.id], state="applied")
+        dream.changes, dream.undone = [*([outcome.change.id] if outcome.change else []), *dream.changes], False
+        await _settle(library, dream)
+    return replace(plan, change=outcome.change, backup=backup)
+
+
+async def revert_dream(library: Library, dream: Dream, *, dry_run: bool = False) -> tuple[Change | None, str]:
+    """Undoes every apply of a dream in one change, and keeps later edits. Gives the change and its diff."""
+    async with library.store.locked():
+        dream = await inbox.load(library, dream.folder, damaged_ok=True)
+        if not dream.changes:
+            said = "is already reverted" if dream.status == "reverted" else "has no applied change to take back"
+            more = " `skillkeep dream discard` drops it." if dream.status == "staged" else ""
+            raise RefusedError(f"Dream {dream.id} {said}.{more}")
+        async with writing(library, PERSON) as w:
+            for change in dream.changes:
+                await w.perform(UndoOperation(change=change))
+            diff = w.draft.diff()
+            if dry_run:
+                w.check()
+                return None, diff
+            outcome = await w.commit(f"Revert dream {dream.id}")
+        dream.row, dream.changes, dream.undone = replace(dream.row, closed="reverted"), [], True
+        await _settle(library, dream)
+    return outcome.change, diff
+
+
+def _choose(dream: Dream, actor: Actor, approve: Sequence[str]) -> list[Proposal]:
+    dream.require_staged()
+    present = {proposal.id for proposal in dream.content}
+    if lost := [id for id, decision in dream.decisions.items() if decision.state == "approved" and id not in present]:
+        raise RefusedError(
+            f"{lost[0]} was approved, but is gone from the dream's folder. Put it back, or discard the dream."
+        )
+    named = dream.named(id for id in approve if id.strip().lower() != "all")
+    for proposal in named:
+        if proposal.status == "rejected":
+            raise RefusedError(
+                f"{proposal.id} was rejected, so nothing was applied. A person who has changed their mind can run "
+                f"`skillkeep dream approve {dream.id} {proposal.id}`."
+            )
+        if proposal.status == "applied":
+            raise RefusedError(f"{proposal.id} is already applied, so nothing was changed. Leave it out.")
+    everything, ids = any(id.strip().lower() == "all" for id in approve), {proposal.id for proposal in named}
+    chosen = [
+        proposal
+        for proposal in dream.undecided
+        if everything or proposal.id in ids or (proposal.id in dream.decisions and _approved(dream, proposal))
+    ]
+    if hidden := [proposal.id for proposal in chosen if not visible(proposal, actor)]:
+        raise RefusedError(
+            f"{hidden[0]} concerns the user profile, which only a token with the scope `owner` may change."
+        )
+    if not chosen:
+        pending = ", ".join(proposal.id for proposal in dream.undecided)
+        raise InvalidError(
+            f"Nothing in dream {dream.id} is approved, so nothing was applied. "
+            f"Give {'--approve' if actor.kind == 'person' else 'approve'} with `all`, or with some of: {pending}."
+        )
+    return chosen
+
+
+def _approved(dream: Dream, proposal: Proposal) -> bool:
+    """True too for one that was edited after its approval, so that it stops the apply instead of dropping out of it."""
+    return dream.decisions[proposal.id].state == "approved"
+
+
+def _needs_person(dream: Dream, actor: Actor, trials: Sequence[ProposalPreview]) -> list[str]:
+    unapproved = [trial for trial in trials if trial.proposal.status != "approved"]
+    reasons = [reason for trial in unapproved if trial.effect for reason in trial.effect.needs_person]
+    if unapproved and not reasons and not may_apply_alone(dream, actor):
+        reasons = ["you did not stage this dream with dream_stage"]
+    return list(dict.fromkeys(reasons))
+
+
+def _author(dream: Dream, actor: Actor, approved: bool) -> str:
+    if dream.row.via in ("person", "found"):
+        return "dream, approved by a person"
+    return f"{dream.row.author}, approved by a person" if approved else actor.name
+
+
+def _summary(dream: Dream, chosen: Sequence[Proposal]) -> str:
+    more = f" (and {len(chosen) - 1} more)" if len(chosen) > 1 else ""
+    # Tokens that may not read the profile still read the log.
+    first = "Change the user profile" if chosen[0].target_kind == "user" else shorten(chosen[0].summary, 120)
+    return f"Apply dream {dream.id}: {first}{more}"
+
+
+async def _settle(library: Library, dream: Dream) -> None:
+    """The change is committed, so a failure to note it down must not read as a failure to make it."""
+    try:
+        await inbox.save(library, dream)
+    except StorageError as error:
+        library.store.warnings.append(f"The change was made, but the dream's report is out of date. {error}")

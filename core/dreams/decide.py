@@ -1,0 +1,179 @@
+"""Yes and no, without applying anything: approve, reject, discard and expire."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from ..changes.writer import Writer, writing
+from ..errors import ConflictError, InvalidError, RefusedError, SkillkeepError
+from ..library.access import Actor
+from ..library.library import Library
+from ..store.files import is_within
+from ..store.tables import dreams as dream_tables
+from ..store.tables.dreams import Decision
+from ..text.credentials import MASK
+from . import folder as dream_folder
+from . import inbox
+from .access import is_own
+from .effects import perform, summarise
+from .inbox import Dream
+from .live_root import check_output
+from .preview import acting, attempt
+from .records import Proposal
+from .report import clean
+
+
+async def approve(
+    library: Library, dream: Dream, ids: Sequence[str], *, shown: Proposal | None = None
+) -> list[Proposal]:
+    """Binds a person's yes to each proposal's content. One that was edited by hand counts only when it is named.
+
+    `shown` is the proposal as the person saw it, when time has passed since.
+    """
+    async with library.store.locked():
+        dream = await _undecided(library, dream)
+        chosen = _named(dream, ids)
+        if shown and [proposal.digest for proposal in chosen] != [shown.digest]:
+            raise ConflictError(f"{shown.id} was edited while it was on the screen. Review it again.")
+        wanted = {proposal.id for proposal in chosen}
+        by_name = {proposal.id for proposal in dream.named(id for id in ids if id.lower() != "all")}
+        # As they would be applied: on top of what is approved, and else on top of what may yet be.
+        for company in (("approved",), ("approved", "pending")):
+            among = [p for p in dream.proposals if p.id in wanted or p.status in company]
+            sealed, problems = await _try(library, dream, among, wanted, by_name)
+            if not problems:
+                break
+        else:
+            raise ConflictError("\n".join(["Nothing was approved.", *problems]))
+        for proposal in sealed:
+            withheld = "" if dream.edited(proposal) else dream.decisions[proposal.id].withheld
+            dream.decisions[proposal.id] = Decision(
+                proposal.id, proposal.digest, proposal.key, "approved", "", withheld
+            )
+            dream.content = [proposal if other.id == proposal.id else other for other in dream.content]
+        await inbox.save(library, dream)
+    return dream.named(wanted)
+
+
+async def _try(
+    library: Library, dream: Dream, among: Sequence[Proposal], wanted: set[str], by_name: set[str]
+) -> tuple[list[Proposal], list[str]]:
+    sealed: list[Proposal] = []
+    problems: list[str] = []
+    async with writing(library, acting(dream)) as w:
+        for proposal in among:
+            if dream.edited(proposal) and proposal.id in by_name:
+                try:
+                    sealed.append(await _resealed(w, proposal))
+                except SkillkeepError as error:
+                    problems.append(f"{proposal.id}: {error}")
+            elif (trial := await attempt(library, w, dream, proposal)).problem and proposal.id in wanted:
+                problems.append(f"{proposal.id}: {trial.problem}")
+            elif proposal.id in wanted:
+                sealed.append(proposal)
+    return sealed, problems
+
+
+async def _resealed(w: Writer, proposal: Proposal) -> Proposal:
+    """A proposal that was edited by hand, described anew by what its operations now do."""
+    with w.attempt():
+        if MASK in proposal.model_dump_json(include={"operations"}):
+            raise RefusedError("It quotes a masked credential, so it cannot be edited. Stage it again.")
+        effect = await perform(w, proposal.operations)
+        if proposal.target_path not in effect.paths:
+            does = f"change {effect.paths[0]}" if effect.paths else "change nothing"
+            raise RefusedError(f"Its target is {proposal.target_path}, but its operations {does}. Stage it again.")
+        staged = {file.path: file for file in proposal.expects}
+        if moved := [file.path for file in effect.files if file.live != staged.get(file.path, file).live]:
+            raise ConflictError(f"Both it and {moved[0]} have changed since it was staged. Stage it again.")
+    return proposal.model_copy(
+        update={
+            "target_kind": effect.target_kind,
+            "summary": clean(summarise(proposal.operations, effect), 300),
+            "warnings": [clean(warning) for warning in effect.warnings],
+            "expects": effect.files,
+            "diff": effect.diff,
+        }
+    )
+
+
+async def reject(library: Library, dream: Dream, ids: Sequence[str], reason: str = "") -> list[Proposal]:
+    """What is rejected is not proposed again."""
+    async with library.store.locked():
+        dream = await _undecided(library, dream)
+        chosen = _named(dream, ids)
+        for proposal in chosen:
+            known = dream.decisions.get(proposal.id) or Decision(proposal.id, "", proposal.key)
+            dream.decisions[proposal.id] = replace(known, state="rejected", note=clean(reason, 500))
+        await inbox.save(library, dream)
+    return dream.named(proposal.id for proposal in chosen)
+
+
+async def discard(library: Library, dream: Dream, actor: Actor, archive_root: Path | None = None) -> Dream:
+    """Closes a dream for good. What was applied of it stays, and can still be reverted."""
+    check_output(library, archive_root)
+    async with library.store.locked():
+        dream = await inbox.load(library, dream.folder, damaged_ok=True)
+        if actor.kind != "person" and (
+            not is_own(dream, actor) or any(decision.state == "approved" for decision in dream.decisions.values())
+        ):
+            raise RefusedError(
+                f"Only a person can discard dream {dream.id}: you did not stage it with dream_stage, or they have "
+                f"approved part of it. Ask the user to run `skillkeep dream discard {dream.id}`."
+            )
+        target = archive_root / dream.id if archive_root else dream.folder
+        if dream.status != "discarded" or target == dream.folder:
+            dream.require_staged()
+        if target != dream.folder:
+            if os.path.lexists(target) or is_within(str(target), str(dream.folder)):
+                raise InvalidError(f"{target} exists already, or lies in the dream. Give another --archive-root.")
+            with dream_folder.explained(target.parent):
+                target.parent.mkdir(parents=True, exist_ok=True)
+        dream.row = replace(
+            dream.row, closed=dream.row.closed or ("discarded" if actor.kind == "person" else "withdrawn")
+        )
+        await inbox.save(library, dream)
+        if target != dream.folder:
+            with dream_folder.explained(target):
+                shutil.move(dream.folder, target)
+            dream.folder, dream.row = target, replace(dream.row, folder=inbox.stored_folder(library, target))
+            await dream_tables.record(library.store.db, dream.row)
+    return dream
+
+
+async def expire(library: Library, days: float, root: Path | None = None, *, dry_run: bool = False) -> list[Dream]:
+    """Discards the dreams that have waited longer than this. Nobody said no to them, so they may be staged again."""
+    async with library.store.locked():
+        before = library.clock().timestamp() - days * timedelta(days=1).total_seconds()
+        old = [
+            one for one in await inbox.list_dreams(library, root) if one.status == "staged" and one.row.time < before
+        ]
+        for dream in [] if dry_run else old:
+            dream.row = replace(dream.row, closed="withdrawn")
+            await inbox.save(library, dream)
+    return old
+
+
+async def _undecided(library: Library, dream: Dream) -> Dream:
+    """A rejection can be taken back after the rest was decided, but not after a discard or a revert."""
+    dream = await inbox.load(library, dream.folder)
+    if dream.row.closed or dream.undone:
+        dream.require_staged()
+    return dream
+
+
+def _named(dream: Dream, ids: Sequence[str]) -> list[Proposal]:
+    named = dream.named(id for id in ids if id.lower() != "all")
+    if applied := [proposal.id for proposal in named if proposal.status == "applied"]:
+        raise RefusedError(
+            f"{applied[0]} is already applied. `skillkeep dream revert {dream.id}` takes the dream back."
+        )
+    if any(id.lower() == "all" for id in ids):
+        dream.require_staged()
+        return dream.named(proposal.id for proposal in (*named, *dream.undecided))
+    if not named:
+        raise InvalidError(f"Name a proposal, or `all`. Dream {dream.id} has {', '.join(p.id for p in dream.content)}.")
+    return named

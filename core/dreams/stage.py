@@ -1,0 +1,155 @@
+"""From ideas to a dream. Each is rehearsed on the write path, so what is staged could be applied."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from .. import limits
+from ..changes.operations import SkillOperation
+from ..changes.writer import writing
+from ..clock import iso
+from ..errors import RefusedError, SkillkeepError
+from ..library.access import Actor
+from ..library.library import Library
+from ..skills.document import read_skill
+from ..store.tables import dreams as dream_tables
+from ..store.tables.dreams import DreamRow
+from ..text.phrases import some
+from . import folder as dream_folder
+from . import inbox
+from .inbox import Dream
+from .proposals import BuiltProposals, ProposalBuilder
+from .records import Idea, Manifest, Proposal, Skipped, Source, Staged, Via
+from .report import clean, render_report
+
+_MOST_SKIPPED = 300
+
+
+async def require_room(library: Library) -> None:
+    if await dream_tables.pending_count(library.store.db) >= limits.PENDING_DREAMS:
+        raise RefusedError(
+            f"{limits.PENDING_DREAMS} dreams are waiting, which is the limit, so nothing was staged. A person can "
+            "clear them with `skillkeep dream review` or `skillkeep dream expire`."
+        )
+
+
+async def stage(
+    library: Library,
+    actor: Actor,
+    ideas: Sequence[Idea],
+    *,
+    via: Via,
+    provider: str = "",
+    notes: Sequence[str] = (),
+    sources: Sequence[Source] = (),
+    skipped: Sequence[Skipped] = (),
+    required: int = 0,
+    root: Path | None = None,
+    dry_run: bool = False,
+) -> Staged:
+    """An idea that fails is reported and the rest stay, but a failure among the first `required` is an error."""
+    stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False)
+    db = library.store.db
+    if via in ("person", "agent", "unattended"):
+        ideas = [await _with_twins(library, idea) for idea in ideas]
+    async with writing(library, stager) as w:
+        await require_room(library)
+        # What repeats by itself must not fill the inbox with copies.
+        waiting = await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import") else set[str]()
+        drafter = ProposalBuilder(library, w, await dream_tables.rejected_keys(db), waiting)
+        await drafter.add_all(ideas, required)
+        drafts = drafter.drafts
+        left_out = [replace(one, place=clean(one.place), why=clean(one.why)) for one in (*skipped, *drafts.skipped)]
+        staged = Staged(None, None, drafts.proposals, left_out, [clean(note) for note in (*notes, *drafts.notes)])
+        overlapping = await _overlapping(library, drafts.proposals) if via in ("person", "agent") else []
+        for dream in () if dry_run else overlapping:
+            same_hands = (dream.row.via, dream.row.author, dream.row.scope) == (via, stager.name, stager.scope)
+            same_place = dream.folder.parent == (root or inbox.default_root(library))
+            if same_hands and same_place and dream.proposals == drafts.proposals:
+                return replace(staged, id=dream.id, path=dream.folder, repeated=True)
+        if drafts.proposals and not dry_run:
+            staged = await save_new(library, stager, drafts, staged, via, provider, sources, root)
+    # Not among the dream's own notes, which would outlast the other dream.
+    return replace(staged, notes=[*staged.notes, *(_overlap_note(dream, drafts.proposals) for dream in overlapping)])
+
+
+async def _overlapping(library: Library, proposals: Sequence[Proposal]) -> list[Dream]:
+    """The dreams in which some of these wait already."""
+    db, keys = library.store.db, {proposal.key for proposal in proposals}
+    dreams: list[Dream] = []
+    for row in await dream_tables.waiting(db) if keys & await dream_tables.waiting_keys(db) else ():
+        if any(decision.key in keys for decision in (await dream_tables.decisions(db, row.id)).values()):
+            with suppress(SkillkeepError):
+                dreams.append(await inbox.load(library, dream_tables.folder_of(db, row)))
+    return [dream for dream in dreams if any(proposal.key in keys for proposal in dream.undecided)]
+
+
+def _overlap_note(dream: Dream, proposals: Sequence[Proposal]) -> str:
+    theirs = {proposal.key for proposal in dream.undecided}
+    shared = some([proposal.id for proposal in proposals if proposal.key in theirs], 10)
+    note = f"Also waiting in dream {dream.id}: {shared}."
+    covered = theirs <= {proposal.key for proposal in proposals}
+    return f"{note} Nothing else waits there, so it can be discarded." if covered else note
+
+
+async def _with_twins(library: Library, idea: Idea) -> Idea:
+    """Warns of a new skill that the library nearly has. It may have to build the search index, so hold no lock."""
+    warnings = list(idea.warnings)
+    absorbs = any(isinstance(one, SkillOperation) and one.absorbed_into for one in idea.operations)
+    for operation in () if absorbs else idea.operations:
+        if isinstance(operation, SkillOperation) and operation.action == "create" and operation.content:
+            from ..search.twins import near_twins
+
+            with suppress(SkillkeepError):
+                new = read_skill(operation.content.encode(errors="replace"), operation.name)
+                twins = await near_twins(library, operation.name, new.description, new.body)
+                warnings += [f"It is much like {twin.id}. A patch of that skill may serve better." for twin in twins]
+    return replace(idea, warnings=warnings)
+
+
+async def save_new(
+    library: Library,
+    actor: Actor,
+    drafts: BuiltProposals,
+    staged: Staged,
+    via: Via,
+    provider: str = "",
+    sources: Sequence[Source] = (),
+    root: Path | None = None,
+) -> Staged:
+    now, db = library.clock(), library.store.db
+    id = f"{iso(now).replace('-', '').replace(':', '')}-{secrets.token_hex(4)}"
+    folder = (root or inbox.default_root(library)) / id
+    # Faults first, so that the cut falls on what was merely known already.
+    left_out = [str(one) for one in sorted(staged.skipped, key=lambda one: not one.fault)]
+    if len(left_out) > _MOST_SKIPPED:
+        left_out[_MOST_SKIPPED:] = [f"and {len(left_out) - _MOST_SKIPPED:,} more"]
+    manifest = Manifest(
+        id=id,
+        created_at=iso(now),
+        live_root=str(library.home),
+        via=via,
+        author=actor.name,
+        provider=provider,
+        notes=staged.notes,
+        skipped=left_out,
+    )
+    place = inbox.stored_folder(library, folder)
+    # Dreams that are staged within one tick of the clock still have an order.
+    time = max(now.timestamp(), await dream_tables.latest_time(db, now.timestamp() + 1) + 1e-4)
+    row = DreamRow(id, time, place, manifest.live_root, via, actor.name, actor.scope)
+    await keep_bases(library, drafts)
+    # The record comes first: one with no folder waits for nobody, while a folder with no record has lost its author.
+    await dream_tables.record(db, row, drafts.decisions, drafts.skills)
+    dream_folder.write_dream(
+        folder, manifest, drafts.proposals, sources, render_report(manifest, drafts.proposals, sources)
+    )
+    return replace(staged, id=id, path=folder)
+
+
+async def keep_bases(library: Library, drafts: BuiltProposals) -> None:
+    """A re-base needs each file as it is now. History holds it, so the dream does not have to."""
+    rows = library.catalogue.rows
+    await library.store.notice_edits([rows[key] for key in {key for key, _ in drafts.skills} if key in rows])

@@ -1,0 +1,123 @@
+"""Writes that need a person. An agent's writes to one skill, or to one memory file, join one dream."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from .. import limits
+from ..changes.operations import CopyOperation, MemoryOperation, Operation, SkillOperation
+from ..changes.writer import writing
+from ..errors import InvalidError, RefusedError, SkillkeepError
+from ..library.access import Actor
+from ..library.library import Library
+from ..library.resolve import legal_spelling
+from ..skills.names import leaf_of
+from ..store.layout import MEMORY_FILES
+from ..store.tables import dreams as dream_tables
+from . import inbox
+from .inbox import Dream
+from .preview import attempt
+from .proposals import BuiltProposals, ProposalBuilder
+from .records import Idea, Staged
+from .stage import keep_bases, require_room, save_new
+
+_CLASH = "It does not fit with the earlier proposals of this dream, so a person must choose between them."
+
+
+async def stage_write(library: Library, actor: Actor, operations: Sequence[Operation], reason: str = "") -> Staged:
+    """For a write that is sound on the live library."""
+    stager, idea = replace(actor, approved=False), Idea(operations, reason)
+    async with library.store.locked():
+        alone = await _draft(library, stager, idea, required=True)
+        if not alone.proposals:
+            raise RefusedError(f"Nothing was staged: {alone.skipped[0].why}")
+        skills, place = {key for key, _ in alone.skills}, _place(alone.proposals[0].target_path)
+        for dream in await _open_dreams(library, stager):
+            places = {_place(other.target_path) for other in dream.content}
+            if place in places or skills & await dream_tables.skills_of(library.store.db, dream.id):
+                return await _join(library, stager, dream, idea, alone)
+        await require_room(library)
+        return await save_new(library, stager, alone, Staged(proposals=alone.proposals), "write")
+
+
+async def stage_sequel(
+    library: Library, actor: Actor, operations: Sequence[Operation], reason: str, failure: SkillkeepError
+) -> Staged:
+    """For a write that failed on the live library, but may build on a staged one. Else it raises that failure."""
+    if not await dream_tables.pending_count(library.store.db):
+        raise failure
+    stager, idea = replace(actor, approved=False), Idea(operations, reason)
+    async with library.store.locked():
+        for dream in await _open_dreams(library, stager):
+            staged = [operation for proposal in dream.undecided for operation in proposal.operations]
+            if _subjects(library, staged) & _subjects(library, operations):
+                if repeated := _repeated(dream, operations):
+                    return repeated
+                drafts = await _draft(library, stager, idea, dream)
+                if drafts.proposals and not drafts.notes:
+                    return await _append(library, dream, drafts)
+                if drafts.skipped and (why := drafts.skipped[0].why) not in str(failure):
+                    raise InvalidError(f"{failure}\nOn top of your writes that wait in dream {dream.id}: {why}")
+    raise failure
+
+
+async def _open_dreams(library: Library, actor: Actor) -> list[Dream]:
+    """Those of this agent's writes that have room for another, newest first."""
+    db, dreams = library.store.db, list[Dream]()
+    for row in reversed(await dream_tables.waiting(db)):
+        if (row.via, row.author, row.scope) == ("write", actor.name, actor.scope):
+            with suppress(SkillkeepError):
+                dreams.append(await inbox.load(library, dream_tables.folder_of(db, row)))
+    return [dream for dream in dreams if dream.status == "staged" and len(dream.content) < limits.DREAM_PROPOSALS]
+
+
+def _place(path: str) -> str:
+    return path.removesuffix("/SKILL.md")
+
+
+def _subjects(library: Library, operations: Sequence[Operation]) -> set[str]:
+    """Roughly what they write to. It only spares the rehearsal of dreams that are about something else."""
+    subjects = {MEMORY_FILES[one.target] for one in operations if isinstance(one, MemoryOperation)}
+    for name in {one.name for one in operations if isinstance(one, (SkillOperation, CopyOperation))}:
+        ids = [name, *(skill.id for skill in library.catalogue.named(name))]
+        subjects |= {legal_spelling(leaf_of(id).lower()) for id in ids}
+    return subjects
+
+
+def _repeated(dream: Dream, operations: Sequence[Operation]) -> Staged | None:
+    same = [other for other in dream.undecided if other.operations == list(operations)]
+    return Staged(dream.id, dream.folder, same[:1], notes=["The same write was staged already."]) if same else None
+
+
+async def _join(library: Library, actor: Actor, dream: Dream, idea: Idea, alone: BuiltProposals) -> Staged:
+    if repeated := _repeated(dream, alone.proposals[0].operations):
+        return repeated
+    if not (drafts := await _draft(library, actor, idea, dream)).proposals:
+        drafts = await _draft(library, actor, replace(idea, warnings=[_CLASH]), dream, required=True)
+    return await _append(library, dream, drafts)
+
+
+async def _draft(
+    library: Library, actor: Actor, idea: Idea, dream: Dream | None = None, *, required: bool = False
+) -> BuiltProposals:
+    """As the next proposal of a dream. A `required` one stands on the live library, any other on that dream."""
+    ids = [*dream.decisions, *(other.id for other in dream.content)] if dream else []
+    first = 1 + max((int(id[1:]) for id in ids), default=0)
+    async with writing(library, actor) as w:
+        if dream and not required:
+            for other in dream.undecided:
+                await attempt(library, w, dream, other)
+        rejected = await dream_tables.rejected_keys(library.store.db)
+        drafter = ProposalBuilder(library, w, rejected, set(), as_written=True, first=first)
+        await drafter.add_all([idea], required=int(required))
+    return drafter.drafts
+
+
+async def _append(library: Library, dream: Dream, drafts: BuiltProposals) -> Staged:
+    if not drafts.proposals:
+        raise InvalidError(f"Nothing was staged: {drafts.skipped[0].why}")
+    await keep_bases(library, drafts)
+    dream.content += drafts.proposals
+    dream.decisions |= {decision.id: decision for decision in drafts.decisions}
+    await inbox.save(library, dream, drafts.skills)
+    return Staged(dream.id, dream.folder, drafts.proposals)

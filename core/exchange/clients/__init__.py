@@ -1,1 +1,0 @@
-"""Putting this server into other programs' settings, and taking it out again."""

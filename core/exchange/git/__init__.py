@@ -1,0 +1,1 @@
+"""Skills that are installed from a git repository, and follow it."""

@@ -1,0 +1,86 @@
+"""What ties an installed skill to its repository."""
+
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ...errors import InvalidError
+from ...library.library import Library
+from ...store.records import Skill, digest_of
+from ..packages import Package
+from .repository import Fetched, without_login
+
+
+class InstallSource(BaseModel):
+    """Where an installed skill came from. It is stored with the skill's standing, so an undo takes it back too."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format: int = 1
+    url: str
+    ref: str | None = None
+    commit: str
+    path: str
+    """The skill's folder in the repository."""
+    files: dict[str, str]
+    """The hash of each file as it came, which tells a local edit from the repository's."""
+    executable: list[str] = []
+    namesakes: list[str] = []
+    """The paths of the repository's other skills of its name, lest one be taken for this one after a move."""
+
+    def comes_from(self, url: str) -> bool:
+        return _repository(self.url) == _repository(url)
+
+
+def describe_source(url: str, ref: str | None, fetched: Fetched, package: Package) -> InstallSource:
+    others = [other for other in fetched.haul.packages if other.name == package.name and other is not package]
+    return InstallSource(
+        url=url,
+        ref=ref,
+        commit=fetched.commit,
+        path=fetched.path_of(package),
+        files={name: file_hash(file.data) for name, file in package.files.items()},
+        executable=[name for name, file in package.files.items() if file.mode & stat.S_IXUSR],
+        namesakes=[fetched.path_of(other) for other in others],
+    )
+
+
+def file_hash(data: bytes) -> str:
+    return digest_of(data)[:32]
+
+
+def source_of(skill: Skill) -> InstallSource | None:
+    try:
+        return InstallSource.model_validate_json(skill.source) if skill.source and skill.origin == "installed" else None
+    except ValidationError:
+        return None
+
+
+def installed_skills(library: Library) -> list[tuple[Skill, InstallSource]]:
+    skills = sorted(library.catalogue.served.values(), key=lambda skill: skill.id)
+    return [(skill, source) for skill in skills if skill.state != "archived" and (source := source_of(skill))]
+
+
+async def named_skills(library: Library, names: Sequence[str]) -> list[Skill]:
+    """A name is an installed skill's, or the URL of several."""
+    found: dict[int, Skill] = {}
+    for name in names:
+        urls = {without_login(name), str(Path(name).expanduser().absolute())}
+        skills = [skill for skill, source in installed_skills(library) if any(map(source.comes_from, urls))]
+        for skill in skills or [await library.resolve(name, follow=False)]:
+            if skill.origin != "installed":
+                raise InvalidError(
+                    f"{skill.id} was not installed: its origin is {skill.origin}. "
+                    "`skillkeep list` shows which were, and `skillkeep archive` retires any other."
+                )
+            if skill.state == "archived":
+                raise InvalidError(f"{skill.id} is uninstalled already. `skillkeep restore {skill.id}` brings it back.")
+            found[skill.key] = skill
+    return list(found.values())
+
+
+def _repository(url: str) -> str:
+    """The same for the usual ways of writing one repository's URL."""
+    return url.removeprefix("file://").removesuffix(".git").rstrip("/").removesuffix(".git")

@@ -1,0 +1,1 @@
+"""Reading what Hermes Agent and hermes-dreaming leave on the disk."""

@@ -1,0 +1,1 @@
+"""The tasks that a model is measured on, and how an episode is judged."""

@@ -1,0 +1,1 @@
+"""Finding lessons in notes and transcripts, to be staged as dreams."""

@@ -1,0 +1,139 @@
+"""The `openai` provider: a model reads a source, part by part, beside what the library already knows."""
+
+from collections.abc import AsyncGenerator, Iterable
+from pathlib import Path
+
+import anyio.to_thread
+
+from .. import limits
+from ..dreams.records import Idea, Skipped
+from ..errors import SkillkeepError
+from ..library.access import Actor
+from ..library.library import Library
+from ..library.memory import read_entries
+from ..library.view import read_file
+from ..llm.budget import estimate_tokens
+from ..llm.client import ModelClient
+from ..llm.errors import BadReplyError, ContextError, ModelError
+from ..llm.messages import system, user
+from ..llm.prompt import load_prompt
+from ..search.query import search
+from ..store.layout import MemoryTarget
+from ..text.credentials import mask
+from ..text.encoding import decode
+from .chunks import Chunk, chunks, halves
+from .lessons import MOST_PER_REPLY, LessonsAnswer, to_idea
+from .reader import Passage
+
+_RELATED_SKILLS = 3
+_LARGEST_CHUNK_TOKENS = 16_000
+_SMALLEST_CHUNK_TOKENS = 256
+_SCHEMA_TOKENS = 300
+_BAD_REPLIES_IN_A_ROW = 3
+
+
+class Dreamer:
+    """Collects `ideas` and `skipped`. After `failure` is set it reads no more, and what it had found stays."""
+
+    def __init__(self, library: Library, actor: Actor, client: ModelClient, room: int = limits.DREAM_PROPOSALS) -> None:
+        self.ideas: list[Idea] = []
+        self.skipped: list[Skipped] = []
+        self.failure: ModelError | None = None
+        self.answered = 0
+        self._library, self._actor, self._client, self._room = library, actor, client, room
+        self._bad_replies: list[BadReplyError] = []
+        self._system = load_prompt(__file__, "system", most=MOST_PER_REPLY)
+        context = library.config.model.context_tokens
+        self._reply_tokens = min(context // 4, 8192)
+        self._known_tokens = min(context // 4, 6000)
+        left = context - self._reply_tokens - self._known_tokens - estimate_tokens(self._system) - _SCHEMA_TOKENS
+        self._chunk_tokens = max(min(left, _LARGEST_CHUNK_TOKENS), _SMALLEST_CHUNK_TOKENS)
+
+    @property
+    def full(self) -> bool:
+        return len(self.ideas) + MOST_PER_REPLY > self._room
+
+    @property
+    def error(self) -> ModelError | None:
+        """Why it stopped, or else why it never got one usable answer."""
+        return self.failure or (self._bad_replies[-1] if self._bad_replies and not self.answered else None)
+
+    @property
+    def note(self) -> str:
+        return f"Model: {self._client.name} at {self._client.endpoint}; {self._client.budget.summary()}."
+
+    async def read(self, passages: Iterable[Passage]) -> AsyncGenerator[Chunk]:
+        """Gives each chunk that the model has answered."""
+        parts = chunks(passages, self._chunk_tokens)
+        while chunk := await anyio.to_thread.run_sync(next, parts, None):
+            if self.failure or self.full:
+                why = self.failure or f"A dream holds at most {limits.DREAM_PROPOSALS} proposals."
+                self.skipped.append(Skipped(_place(chunk, end=False), f"not read from here on. {why}"))
+                return
+            try:
+                await self._ask(chunk, self._known_tokens)
+            except BadReplyError as error:
+                self.skipped.append(Skipped(_place(chunk), str(error)))
+                self._bad_replies.append(error)
+                self.failure = error if len(self._bad_replies) >= _BAD_REPLIES_IN_A_ROW else None
+            except ModelError as error:
+                self.failure = error
+                self.skipped.append(Skipped(_place(chunk, end=False), f"not read from here on. {error}"))
+                return
+            else:
+                self.answered += 1
+                self._bad_replies.clear()
+                yield chunk
+
+    async def _ask(self, chunk: Chunk, known_tokens: int) -> None:
+        if not chunk.text.strip():
+            return
+        known = await self._known(chunk, known_tokens)
+        prompt = load_prompt(__file__, "source", known=known, name=Path(chunk.parts[0].path).name, text=chunk.text)
+        try:
+            messages = [system(self._system), user(prompt)]
+            answer = await self._client.structured(messages, LessonsAnswer, max_tokens=self._reply_tokens)
+        except ContextError:
+            if estimate_tokens(chunk.text) < 2 * _SMALLEST_CHUNK_TOKENS:
+                raise
+            for half in halves(chunk):
+                await self._ask(half, known_tokens // 2)
+            return
+        for item in answer.proposals[: self._room - len(self.ideas)]:
+            try:
+                self.ideas.append(await to_idea(self._library, chunk, item))
+            except SkillkeepError as error:
+                self.skipped.append(Skipped(_place(chunk), f"a proposal of the model was dropped: {error}", False))
+
+    async def _known(self, chunk: Chunk, tokens: int) -> str:
+        """Memory, the profile and the skills nearest to the text. Reading a skill here is not use."""
+        library, sections = self._library, list[str]()
+        targets: list[tuple[str, MemoryTarget]] = [("Memory", "memory"), ("The user", "user")]
+        for title, target in targets if self._actor.scope == "owner" else targets[:1]:
+            if entries := read_entries(library.home, target):
+                sections.append(_cut(f"## {title}\n\n" + "\n".join(f"- {entry}" for entry in entries), tokens // 3))
+        spoken = " ".join(part.text for part in chunk.parts if part.role != "tool").strip() or chunk.text.strip()
+        hits = await search(library, spoken[: limits.QUERY_CHARACTERS], 4 * _RELATED_SKILLS)
+        related = [
+            skill
+            for skill in (hit.skill for hit in hits)
+            if skill.origin in ("agent", "user")
+            and skill.in_home
+            and skill.state != "archived"
+            and skill.pin != "locked"
+        ][:_RELATED_SKILLS]
+        for left, skill in zip(range(len(related), 0, -1), related, strict=True):
+            room = (tokens - sum(map(estimate_tokens, sections))) // left
+            sections.append(_cut(f"## The skill {skill.id}\n\n{decode(read_file(skill, skill.main)).text}", room))
+        return "\n\n".join(sections) or "Nothing yet."
+
+
+def _cut(text: str, tokens: int) -> str:
+    # Masked first, because half a credential no longer looks like one.
+    data = mask(text.strip()).encode(errors="replace")
+    return data.decode() if len(data) <= 3 * tokens else data[: max(3 * tokens, 0)].decode(errors="ignore") + " […]"
+
+
+def _place(chunk: Chunk, end: bool = True) -> str:
+    first, last = chunk.parts[0], chunk.parts[-1]
+    return f"{first.path}:{first.line}" + (f"-{last.line}" if end and last.line != first.line else "")

@@ -1,0 +1,136 @@
+"""Making a dream from sources, from text, or from an agent's own proposals."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import anyio.to_thread
+
+from .. import limits
+from ..dreams.live_root import check_live_root, check_output
+from ..dreams.records import Idea, Skipped, Source, Staged
+from ..dreams.stage import require_room, stage
+from ..errors import InvalidError
+from ..library.access import Actor
+from ..library.library import Library
+from ..llm.budget import Budget
+from ..store.records import digest_of
+from ..text.phrases import counted
+from .markers import find_markers
+from .reader import Passage, SourceReader, text_passages
+from .sources import FoundSources
+
+Provider = Literal["markers", "openai"]
+
+MOST_REQUESTS = 100
+MOST_MARKERS = 5000
+"""More than a dream holds, since those that are known already fall away."""
+
+_MOST_PROBLEMS = 200
+
+
+@dataclass(slots=True)
+class Harvest:
+    ideas: list[Idea] = field(default_factory=list[Idea])
+    skipped: list[Skipped] = field(default_factory=list[Skipped])
+    sources: list[Source] = field(default_factory=list[Source])
+    notes: list[str] = field(default_factory=list[str])
+
+    def take_markers(self, passages: Iterable[Passage]) -> None:
+        for found in find_markers(passages):
+            if isinstance(found, Idea):
+                self.ideas.append(found)
+            elif len(self.skipped) < _MOST_PROBLEMS:
+                self.skipped.append(found)
+            if len(self.ideas) > MOST_MARKERS:
+                raise InvalidError(
+                    f"The sources hold over {MOST_MARKERS:,} markers, far past the limit of {limits.DREAM_PROPOSALS} "
+                    "proposals in a dream. Give fewer sources at a time."
+                )
+
+    def finish(self, reader: SourceReader) -> None:
+        self.skipped += reader.problems
+        self.sources.append(reader.source())
+
+
+async def create_dream(
+    library: Library,
+    actor: Actor,
+    found: FoundSources,
+    *,
+    text: str = "",
+    ideas: Sequence[Idea] = (),
+    provider: Provider = "markers",
+    root: Path | None = None,
+    max_requests: int = MOST_REQUESTS,
+    dry_run: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Staged:
+    """`ideas` are an agent's own. A bad one among them is an error, since the agent can mend it."""
+    check_live_root(library)
+    check_output(library, root)
+    await require_room(library)
+    harvest = Harvest(list(ideas), list(found.skipped))
+    given = list(text_passages(text, "text")) if text else []
+    if text:
+        data = text.encode(errors="replace")
+        harvest.sources.append(
+            Source(path="text", kind="text", bytes=len(data), lines=len(given), sha256=digest_of(data))
+        )
+    if provider == "openai":
+        await _ask_model(library, actor, harvest, given, found.files, Budget(max_requests=max_requests), progress)
+    else:
+        harvest.take_markers(given)
+        for done, reader in enumerate(map(SourceReader, found.files)):
+            progress(done, len(found.files))
+            with closing(reader):
+                await anyio.to_thread.run_sync(harvest.take_markers, reader)
+            await anyio.to_thread.run_sync(harvest.finish, reader)
+    return await stage(
+        library,
+        actor,
+        harvest.ideas,
+        via="person" if actor.kind == "person" else "agent",
+        provider=provider if text or found.files else "",
+        notes=harvest.notes,
+        sources=harvest.sources,
+        skipped=harvest.skipped,
+        required=len(ideas),
+        root=root,
+        dry_run=dry_run,
+    )
+
+
+async def _ask_model(
+    library: Library,
+    actor: Actor,
+    harvest: Harvest,
+    given: list[Passage],
+    files: list[Path],
+    budget: Budget,
+    progress: Callable[[int, int], None],
+) -> None:
+    from ..llm.client import ModelClient
+    from .ask_model import Dreamer
+
+    async with ModelClient(library.config.model, budget) as client:
+        dreamer = Dreamer(library, actor, client)
+        async for _ in dreamer.read(given):
+            progress(0, len(files))
+        for done, reader in enumerate(map(SourceReader, files)):
+            if dreamer.failure or dreamer.full:
+                why = dreamer.failure or f"A dream holds at most {limits.DREAM_PROPOSALS} proposals."
+                unread = counted(len(files) - done, "more file")
+                dreamer.skipped.append(Skipped("", f"{unread} not read, from {reader.path} on. {why}"))
+                break
+            with closing(reader):
+                async for _ in dreamer.read(reader):
+                    progress(done, len(files))
+            await anyio.to_thread.run_sync(harvest.finish, reader)
+    if dreamer.error and not dreamer.answered:
+        raise dreamer.error
+    harvest.ideas += dreamer.ideas
+    harvest.skipped += dreamer.skipped
+    harvest.notes.append(dreamer.note)

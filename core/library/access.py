@@ -1,0 +1,70 @@
+"""Who is asking, what they may read, and which skills are read-only. `changes/permissions.py` judges each write."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from ..errors import RefusedError
+from ..store.catalogue import Catalogue
+from ..store.layout import BUNDLED, MEMORY_FILES, WRITABLE_ROOTS
+from ..store.records import Skill
+from ..store.tables.tokens import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    kind: Literal["person", "agent", "curator"]
+    name: str
+    scope: Scope = "owner"
+    approved: bool = False
+    """A person said yes. That passes what would be staged, never what is refused."""
+
+    @property
+    def is_owner(self) -> bool:
+        """True for the person and their own agents, and false for a teammate's token."""
+        return self.scope == "owner"
+
+    @property
+    def may_apply(self) -> bool:
+        """Whether its writes can land at all, and are not only refused or staged."""
+        return self.scope in ("write", "owner")
+
+
+PERSON = Actor("person", "person")
+
+
+def may_read(actor: Actor, path: str) -> bool:
+    """The one policy for reading a file of the home, or anything that quotes it: the profile is the owner's alone."""
+    return actor.is_owner or path != MEMORY_FILES["user"]
+
+
+def require_readable(actor: Actor, path: str) -> None:
+    if not may_read(actor, path):
+        raise RefusedError("Only a token with the scope `owner` may read the user profile.")
+
+
+def require_writer(actor: Actor) -> None:
+    """Refuses a token that may only read. Call it before anything is stored or any model is asked."""
+    if actor.scope == "read":
+        raise RefusedError(
+            "This token is read-only (scope read), so nothing was changed.",
+            "Ask the server's owner for a token with the scope propose or write.",
+        )
+
+
+def require_person(actor: Actor) -> None:
+    if actor.kind != "person":
+        raise RefusedError("Only the library's owner can do this, so nothing was changed.", "Ask them to.")
+
+
+def why_read_only(catalogue: Catalogue, skill: Skill) -> str:
+    """Why no agent can edit a skill, even with a person's yes or without its pin. Empty when one can."""
+    if not skill.in_home:
+        return "it ships with Skillkeep" if skill.root == BUNDLED else "it lies in a folder that is only served"
+    places = {skill.link, os.path.realpath(skill.directory)} if skill.link else {catalogue.real_path(skill)}
+    if any((root := catalogue.root_of(place)) and root.name not in WRITABLE_ROOTS for place in places):
+        return "it leads into a folder that is only served"
+    holders = [skill, *(holder for place in places for holder in catalogue.holding(place) if holder.in_home)]
+    if any(holder.origin in ("installed", "bundled") for holder in holders):
+        return "it was installed from elsewhere"
+    return ""

@@ -1,0 +1,1 @@
+"""Erasing a skill from every part of the home, for good."""

@@ -1,0 +1,1 @@
+"""Finding the skills for a task, and the skills that are alike."""

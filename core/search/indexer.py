@@ -1,0 +1,104 @@
+"""Bringing the search index up to the catalogue. A search does this, so that a write never waits for it."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import asynccontextmanager, closing, suppress
+
+import anyio
+
+from ..library.library import Library
+from ..store.lock import locks_folder
+from ..store.records import Skill
+from ..store.tables import search_index
+from ..store.tables.postings import BLOCK
+
+LARGE_JOB = 500
+_MOST_PROCESSES = 4
+_PATIENCE_SECONDS = 60
+
+
+class Indexer:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._turn = asyncio.Lock()
+        self._reached = (0, 0)
+        """The database's epoch and the catalogue's seq."""
+        self._again: set[int] = set()
+        """The keys of skills that changed while they were being indexed."""
+
+    async def catch_up(self) -> None:
+        catalogue, db = self._library.catalogue, self._library.store.db
+        async with self._turn:
+            if self._reached[0] != db.epoch:
+                self._reached, self._again = (db.epoch, 0), set()
+            goal = (db.epoch, catalogue.seq)
+            if self._reached == goal and not self._again:
+                return
+            if len(due := await self._due()) < LARGE_JOB:
+                again = await self._index(due)
+            else:
+                async with self._alone():
+                    again = await self._index(await self._due())
+            self._reached, self._again = goal, again
+
+    async def rebuild(self) -> None:
+        """Shelf by shelf, so that other processes can go on searching."""
+        async with self._turn:
+            skills = [skill for skill in self._library.catalogue.rows.values() if not skill.problem]
+            self._again |= await self._index(skills, afresh=True)
+
+    async def _due(self) -> list[Skill]:
+        catalogue, db = self._library.catalogue, self._library.store.db
+        due, gone = await search_index.due(db, catalogue.roots, self._reached[1], self._again)
+        if gone:
+            await search_index.remove_gone(db)
+        return [catalogue.rows[key] for key in due if key in catalogue.rows]
+
+    async def _index(self, skills: list[Skill], afresh: bool = False) -> set[int]:
+        """Gives the keys to look at again."""
+        shelves: dict[tuple[str, int], list[Skill]] = {}
+        for skill in skills:
+            shelves.setdefault((skill.root, skill.key // BLOCK), []).append(skill)
+        apart = len(skills) >= LARGE_JOB
+        count = min(len(shelves), len(skills) // LARGE_JOB or 1, os.cpu_count() or 1, _MOST_PROCESSES)
+        waiting = iter(sorted(shelves.values(), key=len, reverse=True))
+        again: set[int] = set()
+        try:
+            async with anyio.create_task_group() as workers:
+                for _ in range(count):
+                    workers.start_soon(self._work, waiting, again, apart, afresh)
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        return again
+
+    async def _work(self, shelves: Iterator[list[Skill]], again: set[int], apart: bool, afresh: bool) -> None:
+        from .analysis import Analyst
+
+        with closing(Analyst(apart)) as analyst:
+            for skills in shelves:
+                while skills:
+                    batch = await asyncio.to_thread(analyst.analyse, skills)
+                    overtaken = set(await search_index.save(self._library.store.db, skills, batch, afresh))
+                    again |= overtaken | batch.unread
+                    skills: list[Skill] = [skill for skill in skills if overtaken and skill.key not in overtaken]
+                    del batch
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncGenerator[None]:
+        """Servers that start together share a long job rather than each doing all of it. Safety does not need this."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(locks_folder(self._library.home) / "search.lock", thread_local=False)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with suppress(OSError):
+            while not lock.is_locked and time.monotonic() < deadline:
+                try:
+                    lock.acquire(blocking=False)
+                except Timeout:
+                    await asyncio.sleep(0.05)
+        try:
+            yield
+        finally:
+            lock.release()

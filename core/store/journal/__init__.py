@@ -1,0 +1,1 @@
+"""A change from draft to disk, and the history that it leaves."""

@@ -1,0 +1,209 @@
+"""Committing a change, and finishing one that a dead process left. Hold the home's lock for both."""
+
+import asyncio
+import errno
+import os
+from collections.abc import Coroutine, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import anyio
+from anyio import to_thread
+
+from ...errors import ConflictError, SkillkeepError, StorageError
+from ..catalogue import save_skills
+from ..db.database import Transaction
+from ..files import TEMPORARY, mode_of
+from ..lock import locks_folder
+from ..records import NO_SKILL, AuthorKind, Change, Edit, Skill, Transition, skill_id
+from ..scan.discovery import examine
+from .apply import Applier, survey
+from .draft import Draft
+from .history import drop_change, pack, save_blobs, save_change
+
+if TYPE_CHECKING:
+    from ..store import Store
+
+T = TypeVar("T")
+
+
+async def commit(store: "Store", draft: Draft, kind: AuthorKind, author: str, summary: str) -> Change | None:
+    """None when the draft changes nothing. On an error nothing is changed, unless the error says otherwise."""
+    edits, transitions, moves = draft.edits(), draft.transitions(), draft.moves()
+    if not edits and not transitions:
+        return None
+    concerned: list[Skill | None] = [draft.before[t.skill] for t in transitions if t.skill > 0]
+    await store.tracker.record(concerned + [None] * any(edit.skill == NO_SKILL for edit in edits))
+    folders = survey(store.home, [edit.location for edit in edits] + [path for move in moves for path in move])
+    change = Change(0, draft.now, kind, author, summary, (*edits,), (*transitions,), (*moves,), folders, draft.shape)
+    return await _uninterrupted(_commit(store, draft, change))
+
+
+async def recover(store: "Store") -> None:
+    for change in await store.history.unapplied():
+        if _abandoned(store, change).exists():
+            await _drop(store, change)
+            continue
+        contents = {edit.new.hash: await store.history.content(edit.new.hash) for edit in change.edits if edit.new}
+        await _uninterrupted(_recover(store, change, contents))
+
+
+async def _uninterrupted(work: Coroutine[Any, Any, T]) -> T:
+    """A cancelled caller keeps the lock until the work is done."""
+    task = asyncio.ensure_future(work)
+    cancelled: asyncio.CancelledError | None = None
+    with anyio.CancelScope(shield=True):
+        while not task.done():
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError as error:
+                cancelled = error
+    if cancelled:
+        raise cancelled from task.exception()
+    return task.result()
+
+
+async def _commit(store: "Store", draft: Draft, change: Change) -> Change:
+    store.lock.lend()
+    contents = draft.contents()
+    packed = pack(contents) if sum(map(len, contents.values())) < 200_000 else await to_thread.run_sync(pack, contents)
+    await store.db.open()
+    if store.db.epoch != draft.epoch:
+        raise ConflictError("The database was replaced during this call. Nothing was changed. Try again.")
+    async with store.db.transaction(durable=True) as tx:
+        change = await _with_keys(tx, draft, change)
+        await save_blobs(tx, packed)
+        change = replace(change, id=await save_change(tx, change, applied=False, tags=draft.tags))
+    applier = Applier(store.home, change, contents)
+    try:
+        await to_thread.run_sync(applier.apply, False)
+    except (OSError, SkillkeepError) as error:
+        try:
+            await to_thread.run_sync(applier.reverse)
+            try:
+                await _drop(store, change)
+            except StorageError:
+                _abandoned(store, change).touch()
+        except OSError:
+            raise _unfinished(store, change, error) from error
+        if isinstance(error, SkillkeepError):
+            raise
+        raise StorageError(f"{_failure(store, error)} Nothing was changed. {_remedy(error)}") from error
+    try:
+        await _settle(store, change, ())
+    except StorageError as error:
+        # The files are in place and the change is on record, so it stands. The next writer marks it.
+        store.warnings.append(str(error))
+    return change
+
+
+def _abandoned(store: "Store", change: Change) -> Path:
+    """Marks a failed change whose record a full disk cannot drop, lest it land later. An empty file needs no room."""
+    return locks_folder(store.home) / f"abandoned-{change.id}-{change.time}"
+
+
+async def _drop(store: "Store", change: Change) -> None:
+    async with store.db.transaction(durable=True) as tx:
+        await drop_change(tx, change.id)
+    with suppress(OSError):
+        _abandoned(store, change).unlink()
+
+
+async def _recover(store: "Store", change: Change, contents: Mapping[str, bytes]) -> None:
+    store.lock.lend()
+    try:
+        conflicts = await to_thread.run_sync(Applier(store.home, change, contents).apply, True)
+    except OSError as error:
+        raise _unfinished(store, change, error) from error
+    await _settle(store, change, conflicts)
+
+
+async def _with_keys(tx: Transaction, draft: Draft, change: Change) -> Change:
+    """Gives each new skill its row, which stays absent until the folder is there."""
+    new = [draft.after[t.skill] for t in change.transitions if t.skill < 0]
+    if not new:
+        return change
+    keys = dict(zip((s.key for s in new), await save_skills(tx, [(s, False) for s in new]), strict=True))
+
+    def keyed(transition: Transition) -> Transition:
+        fields, target = dict(transition.fields), draft.after[transition.skill].absorbed_into
+        if target in keys:
+            fields["absorbed_into"] = (fields.get("absorbed_into", (None,))[0], keys[target])
+        return replace(transition, skill=keys.get(transition.skill, transition.skill), fields=fields)
+
+    edits = tuple(replace(edit, skill=keys.get(edit.skill, edit.skill)) for edit in change.edits)
+    return replace(change, edits=edits, transitions=tuple(map(keyed, change.transitions)))
+
+
+async def _settle(store: "Store", change: Change, conflicts: Sequence[Edit]) -> None:
+    """Brings the rows, the known files and the counts into line with an applied change, and marks it."""
+    rows = [await _row(store, transition) for transition in change.transitions]
+    written = [(e.skill, e.file, e.new.hash, _mode(store, e, e.new.mode)) for e in change.edits if e.new]
+    async with store.db.transaction() as tx:
+        await save_skills(tx, rows)
+        await tx.executemany("INSERT OR IGNORE INTO tracked VALUES (?)", {(edit.skill,) for edit in change.edits})
+        await tx.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", written)
+        await tx.executemany(
+            "DELETE FROM files WHERE skill = ? AND file = ?", ((e.skill, e.file) for e in change.edits if not e.new)
+        )
+        await tx.executemany(
+            "UPDATE edits SET conflict = 1 WHERE change = ? AND skill = ? AND file = ?",
+            ((change.id, edit.skill, edit.file) for edit in conflicts),
+        )
+        await tx.executemany(
+            "INSERT INTO usage VALUES (?1, max(?2, 0), ?3) ON CONFLICT (skill) DO UPDATE SET uses = max(uses + ?2, 0), "
+            "last_used_at = nullif(max(coalesce(last_used_at, 0), coalesce(?3, 0)), 0)",
+            ((t.skill, t.uses, t.last_used_at) for t in change.transitions if t.uses or t.last_used_at),
+        )
+        await tx.executemany(
+            "INSERT INTO new_uses VALUES (?, ?)", ((t.skill, change.time) for t in change.transitions if t.used)
+        )
+        await tx.execute("UPDATE changes SET applied = 1 WHERE id = ?", (change.id,))
+    await store.catalogue.refresh()
+    if conflicts:
+        await store.tracker.record([*(skill for skill, _ in rows), None])
+
+
+async def _row(store: "Store", transition: Transition) -> tuple[Skill, bool]:
+    """The skill's row after the change, and whether its folder is there."""
+    skill = await store.catalogue.record(transition.skill)
+    assert skill
+    skill = replace(skill, **{name: after for name, (_, after) in transition.fields.items()})
+    if transition.used and skill.state == "stale":
+        skill.state = "active"
+    if not skill.in_home:
+        return skill, True
+    root = store.catalogue.roots[skill.root]
+    skill = replace(skill, base=root.path, id=skill_id(root, skill.folder), stamp=0)
+    found = examine(root, skill.folder, skill)
+    return found or skill, found is not None
+
+
+def _mode(store: "Store", edit: Edit, planned: int) -> int:
+    """The mode that the disk really kept, lest a disk without modes seem to be edited by hand."""
+    with suppress(OSError):
+        return mode_of(os.lstat(store.home / edit.location))
+    return planned
+
+
+def _unfinished(store: "Store", change: Change, error: Exception) -> StorageError:
+    cause = _failure(store, error) if isinstance(error, OSError) else str(error)
+    return StorageError(
+        f"Change {change.id} is saved but not finished. {cause} Do not repeat it: it is finished by the first call "
+        "that finds room on the disk and its folders writable."
+    )
+
+
+def _failure(store: "Store", error: OSError) -> str:
+    folder = os.path.dirname(str(error.filename or "").partition(TEMPORARY)[0]).removeprefix(f"{store.home}{os.sep}")
+    return f"Cannot write {f'in {folder}' if folder else 'to the home'}: {error.strerror or error}."
+
+
+def _remedy(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "Free some space on the disk, and try again."
+    if error.errno == errno.ENAMETOOLONG:
+        return "Choose a shorter name."
+    return "Check that the folder is not read-only, and try again."

@@ -1,0 +1,72 @@
+"""Erasing a skill and every stored version of it. The one thing that cannot be undone."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from anyio import to_thread
+
+from ...errors import StorageError
+from ..catalogue import save_skills
+from ..files import inner_skills
+from ..records import Change, Skill
+from ..store import Store
+from .apply import erase
+from .claims import own_entries
+from .history import save_change
+
+_OF_SKILLS = "WHERE skill IN (SELECT value FROM json_each(?))"
+_EMPTIED = (
+    "SELECT id FROM changes WHERE id IN (SELECT value FROM json_each(?)) "
+    "AND id NOT IN (SELECT change FROM transitions) AND id NOT IN (SELECT change FROM edits)"
+)
+
+
+async def erase_skills(store: Store, skills: Sequence[Skill], author: str) -> None:
+    """Hold the lock. The folders go first: if the process dies, their history can still be purged by name."""
+    present = [skill for skill in skills if skill.key in store.catalogue.rows]
+    try:
+        await to_thread.run_sync(lambda: erase(store.home, [p for s in present for p in _own_paths(store, s)]))
+    except OSError as error:
+        raise StorageError(
+            f"Cannot erase {error.filename}: {error.strerror}. Check its permissions, and purge again."
+        ) from error
+    keys = (json.dumps([skill.key for skill in skills]),)
+    summary = f"Purged {len(skills)} {'skill and its' if len(skills) == 1 else 'skills and their'} history"
+    async with store.db.transaction(durable=True) as tx:
+        changes = json.dumps([id for (id,) in await tx.rows(f"SELECT change FROM transitions {_OF_SKILLS}", keys)])
+        for table in ("edits", "transitions", "files", "tracked", "usage", "uses_by_day", "feedback"):
+            await tx.execute(f"DELETE FROM {table} {_OF_SKILLS}", keys)
+        await tx.execute(f"DELETE FROM tags WHERE change IN ({_EMPTIED})", (changes,))
+        await tx.execute(f"DELETE FROM changes WHERE id IN ({_EMPTIED})", (changes,))
+        # A change that stays, for what else it did, may quote the skill in its summary.
+        await tx.execute(
+            "UPDATE changes SET summary = ? WHERE id IN (SELECT value FROM json_each(?))",
+            ("Part of this change was purged", changes),
+        )
+        await tx.execute(
+            "DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM files UNION SELECT old_hash FROM edits "
+            "WHERE old_hash IS NOT NULL UNION SELECT new_hash FROM edits WHERE new_hash IS NOT NULL)"
+        )
+        # The rows stay, emptied, so that other processes learn that they are gone.
+        await save_skills(tx, [(replace(Skill("", 0, "purged", "", ""), key=skill.key), False) for skill in skills])
+        await save_change(tx, Change(0, store.clock().timestamp(), "person", author, summary, (), (), (), {}, {}), True)
+    await store.catalogue.refresh()
+
+
+async def scrub(store: Store) -> None:
+    """Rewrites the database, so that nothing erased lingers in free pages or in the log."""
+    await store.db.execute("VACUUM")
+    await store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _own_paths(store: Store, skill: Skill) -> Iterator[str]:
+    def below(path: str, inner: list[str]) -> Iterator[str]:
+        if not inner:
+            yield path
+            return
+        for name, deeper in own_entries(store.home / path, inner):
+            yield from below(f"{path}/{name}", deeper)
+
+    return below(skill.place, [] if os.path.islink(skill.directory) else list(inner_skills(skill.directory)))

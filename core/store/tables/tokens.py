@@ -1,0 +1,76 @@
+"""The bearer tokens of a team server. Only their hashes are kept."""
+
+import re
+import secrets
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ...errors import ConflictError, InvalidError, NotFoundError
+from ..db.database import Database
+from ..records import digest_of
+
+Scope = Literal["read", "propose", "write", "owner"]
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+
+_NAME = re.compile(r"\w[\w.@+ -]{0,63}(?<! )")
+_SELECT = "SELECT id, name, scope, created_at, revoked_at FROM tokens"
+_NAMED = "name = ? COLLATE NOCASE AND revoked_at IS NULL"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: int
+    name: str
+    scope: Scope
+    created_at: float
+    revoked_at: float | None
+
+
+async def create_token(db: Database, name: str, scope: Scope, now: float) -> str:
+    """Gives the secret, which cannot be had again."""
+    if not _NAME.fullmatch(name):
+        raise InvalidError(
+            f"{name[:80]!a} cannot name a token. Use up to 64 letters, digits, spaces and . @ + - _, "
+            "such as alice-laptop."
+        )
+    secret = f"skk_{secrets.token_urlsafe(32)}"
+    async with db.transaction(durable=True) as tx:
+        if await tx.rows(f"{_SELECT} WHERE {_NAMED}", (name,)):
+            raise ConflictError(f"A token is already named {name}. Choose another name, or revoke that one first.")
+        await tx.execute(
+            "INSERT INTO tokens (name, scope, hash, created_at) VALUES (?, ?, ?, ?)", (name, scope, _hash(secret), now)
+        )
+    return secret
+
+
+async def revoke_tokens(db: Database, names: list[str], now: float) -> None:
+    """All of them, or none."""
+    async with db.transaction(durable=True) as tx:
+        for name in names:
+            if not (_NAME.fullmatch(name) and await tx.rows(f"{_SELECT} WHERE {_NAMED}", (name,))):
+                raise NotFoundError(f"No token in force is named {name[:80]!a}. `skillkeep token list` shows them.")
+        await tx.executemany(f"UPDATE tokens SET revoked_at = ? WHERE {_NAMED}", [(now, name) for name in names])
+
+
+async def forget_tokens(db: Database) -> None:
+    async with db.transaction(durable=True) as tx:
+        await tx.execute("DELETE FROM tokens")
+
+
+async def list_tokens(db: Database, revoked: bool = False) -> list[Token]:
+    return [Token(*row) for row in await db.rows(f"{_SELECT} WHERE ? OR revoked_at IS NULL ORDER BY id", (revoked,))]
+
+
+async def find_token(db: Database, secret: str) -> Token | None:
+    rows = await db.rows(f"{_SELECT} WHERE hash = ? AND revoked_at IS NULL", (_hash(secret),))
+    return Token(*rows[0]) if rows else None
+
+
+async def has_tokens(db: Database) -> bool:
+    """Revoked ones count."""
+    return bool(await db.rows("SELECT 1 FROM tokens LIMIT 1"))
+
+
+def _hash(secret: str) -> str:
+    """A token holds 256 random bits, so a slow or salted hash would add nothing."""
+    return digest_of(secret.encode(errors="replace"))

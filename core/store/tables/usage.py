@@ -1,0 +1,74 @@
+"""Use counts, days of activity and agents' feedback. None of it is worth a sync."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...clock import Clock
+from ...errors import StorageError
+from ..db.database import Database
+
+DAY = 86_400
+ACTIVITY_SECONDS = 60
+
+
+class Use(NamedTuple):
+    uses: int = 0
+    last_used_at: float | None = None
+
+
+class Feedback(NamedTuple):
+    skill: int
+    time: float
+    author: str
+    outcome: str
+    note: str
+
+
+class Usage:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db, self._clock = db, clock
+        self._noted = 0.0
+        self.activity_seconds: float = ACTIVITY_SECONDS
+
+    async def count(self, key: int) -> None:
+        await self._db.execute("INSERT INTO new_uses VALUES (?, ?)", (key, self._clock().timestamp()))
+
+    async def counts(self) -> dict[int, Use]:
+        """By skill key. A skill that was never used is absent."""
+        rows = await self._db.rows("SELECT skill, uses, last_used_at FROM usage")
+        return {key: Use(uses, last) for key, uses, last in rows}
+
+    async def of(self, key: int) -> Use:
+        rows = await self._db.rows("SELECT uses, last_used_at FROM usage WHERE skill = ?", (key,))
+        return Use(*rows[0]) if rows else Use()
+
+    async def most_used(self, days: int) -> list[int]:
+        """The keys of the skills used in the last days, the most used first."""
+        rows = await self._db.rows(
+            "SELECT skill FROM uses_by_day WHERE day > ? GROUP BY skill HAVING sum(uses) > 0 "
+            "ORDER BY sum(uses) DESC, skill",
+            (self._clock().timestamp() // DAY - days,),
+        )
+        return [key for (key,) in rows]
+
+    async def note_activity(self) -> None:
+        """Records that a client is at work, at most once in `activity_seconds`."""
+        now = self._clock().timestamp()
+        if abs(now - self._noted) < self.activity_seconds:
+            return
+        self._noted = now
+        with suppress(StorageError):
+            await self._db.execute(
+                "INSERT INTO active_days VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET last = max(last, excluded.last)",
+                (int(now // DAY), now),
+            )
+
+    async def add_feedback(self, key: int, author: str, outcome: str, note: str) -> None:
+        await self._db.execute(
+            "INSERT INTO feedback VALUES (?, ?, ?, ?, ?)", (key, self._clock().timestamp(), author, outcome, note)
+        )
+
+    async def feedback(self, key: int | None = None) -> list[Feedback]:
+        """Of one skill or of all, oldest first."""
+        rows = await self._db.rows("SELECT * FROM feedback WHERE ?1 IS NULL OR skill = ?1 ORDER BY rowid", (key,))
+        return [Feedback(*row) for row in rows]

@@ -1,0 +1,1 @@
+"""Text from anywhere: its encoding, the credentials and hazards in it, and small phrases."""
