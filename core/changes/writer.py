@@ -37,10 +37,10 @@ class Outcome:
 
 
 class Writer:
-    """One change in the making."""
+    """Builds one change from operations. Get one from `writing`, or from `previewing` for a dry run."""
 
-    def __init__(self, library: Library, actor: Actor) -> None:
-        self._library, self._actor = library, actor
+    def __init__(self, library: Library, actor: Actor, *, preview: bool) -> None:
+        self._library, self._actor, self._preview = library, actor, preview
         self.draft = Draft(library.home, library.catalogue, library.clock().timestamp())
         self.notes: list[str] = []
         self.warnings: list[str] = []
@@ -108,6 +108,7 @@ class Writer:
         self.draft.moves()
 
     async def commit(self, summary: str) -> Outcome:
+        assert not self._preview, "A preview holds no lock, so it cannot commit."
         self.check()
         if self.needs_approval and not self._actor.approved and (self.draft.edits() or self.draft.transitions()):
             raise NeedsApproval(list(dict.fromkeys(self.needs_approval)))
@@ -138,7 +139,7 @@ class Writer:
             case "guidance":
                 return apply_guidance(self.draft, operation)
             case "undo":
-                return await build_undo(store, self.draft, await store.history.get(operation.change))
+                return await build_undo(store, self.draft, await store.history.get(operation.change), self._preview)
 
     async def _edit(self, operation: SkillOperation) -> str:
         skill = None if operation.action == "create" else await self._subject(operation)
@@ -232,10 +233,17 @@ class Writer:
 
 @asynccontextmanager
 async def writing(library: Library, actor: Actor) -> AsyncGenerator[Writer]:
-    """Holds the home's lock, so never call a model or wait for a person inside. With no commit it is a dry run."""
+    """Holds the home's lock, so never call a model or wait for a person inside."""
     await library.fresh()
     async with library.store.locked():
-        yield Writer(library, actor)
+        yield Writer(library, actor, preview=False)
+
+
+@asynccontextmanager
+async def previewing(library: Library, actor: Actor) -> AsyncGenerator[Writer]:
+    """Gives a writer for a dry run. It takes no lock and cannot commit, and its `check` refuses what a commit would."""
+    await library.fresh()
+    yield Writer(library, actor, preview=True)
 
 
 async def write(library: Library, actor: Actor, operations: Sequence[Operation], reason: str = "") -> Outcome:
