@@ -38,10 +38,7 @@ async def list_skills(cli: Cli, args: argparse.Namespace) -> None:
     if problems := len(library.catalogue.problems):
         cli.warn(f"{counted(problems, 'folder')} could not be loaded. `skillkeep doctor` says why.")
     if cli.terminal:
-        from ..core.library.notice import notice
-
-        if waiting := await notice(library, for_agent=False):
-            cli.say("", cli.style(waiting, "yellow"))
+        await cli.say_notice()
 
 
 @command(

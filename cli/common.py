@@ -16,10 +16,11 @@ from datetime import datetime
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Self
 
+from ..core.api import PERSON, Session
+from ..core.api.base import Libraries
 from ..core.clock import Clock, from_epoch, iso
 from ..core.config import find_home
 from ..core.errors import RefusedError
-from ..core.store.layout import WRITABLE_ROOTS
 
 if TYPE_CHECKING:
     from ..core.library.library import Library
@@ -56,7 +57,9 @@ class Cli:
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty()
         self._colour = self.terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._stack = AsyncExitStack()
-        self._libraries: dict[Path, Library] = {}
+        self._libraries = Libraries(args.home, self.roots, clock)
+        self.session = Session(self._libraries, PERSON)
+        self._stack.push_async_callback(self._libraries.close)
         self._said: list[str] = []
         self._reported = False
 
@@ -65,8 +68,7 @@ class Cli:
 
     async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
         await self._stack.aclose()
-        for library in self._libraries.values():
-            self.warn(*dict.fromkeys(library.store.warnings))
+        self.warn(*dict.fromkeys(self.session.warnings))
         if self._said and not self._reported and not error:
             self.report({"messages": self._said})
         else:
@@ -75,17 +77,13 @@ class Cli:
 
     async def library(self, home: Path | None = None) -> "Library":
         """Opened once, and closed when the command ends."""
-        from ..core.library.library import open_library
+        return self._libraries.get(home)
 
-        home = home or self.home
-        if home not in self._libraries:
-            library = await self._stack.enter_async_context(open_library(home, self.roots, self.clock))
-            self._libraries[home] = library
-            # Not an error: a drive may be unmounted for now, and its skills are served once it is back.
-            for root in library.catalogue.roots.values():
-                if root.name not in WRITABLE_ROOTS and not os.path.isdir(root.path):
-                    self.warn(f"{root.path} is not a folder, so no skill is served from it. Check the path.")
-        return self._libraries[home]
+    async def say_notice(self) -> None:
+        waiting = await self.session.skills.notice()
+        parts = [f"{w.what}: {w.action} undoes it" if w.undoes else f"{w.what}: run {w.action}" for w in waiting]
+        if parts:
+            self.say("", self.style(f"Notice: {'; '.join(parts)}.", "yellow"))
 
     def say(self, *lines: str) -> None:
         """Text for people. Under --json it goes to stderr, or is the `messages` of a command with no other report."""

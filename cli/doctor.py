@@ -10,7 +10,6 @@ from ..core.doctor.examine import examine, fix, in_order
 from ..core.doctor.findings import Finding
 from ..core.errors import InvalidError, StorageError
 from ..core.library.library import Library
-from ..core.library.notice import notice
 from ..core.search.query import rebuild
 from ..core.text.phrases import counted
 from .command import arg, command
@@ -48,8 +47,8 @@ async def doctor(cli: Cli, args: argparse.Namespace) -> int:
     served = counted(len(await library.skills(hidden=True)), "skill is", "skills are")
     notes = [*(verdict.message for verdict in verdicts if verdict.level == "ok"), f"{served} served."]
     code = _report(cli, in_order(findings), notes)
-    if cli.terminal and (waiting := await notice(library, for_agent=False)):
-        cli.say("", cli.style(waiting, "yellow"))
+    if cli.terminal:
+        await cli.say_notice()
     return code
 
 

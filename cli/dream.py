@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
+from ..core.api.shown_dream import show
 from ..core.dreams import decide, inbox, preview
 from ..core.dreams.apply import apply_dream, revert_dream
 from ..core.dreams.inbox import Dream
 from ..core.dreams.preview import Preview
 from ..core.dreams.records import Staged
 from ..core.dreams.report import one_line, tally
-from ..core.dreams.showing import headline
 from ..core.errors import RefusedError
 from ..core.harvest.on_request import MOST_REQUESTS, create_dream
 from ..core.harvest.sources import find_sources
@@ -291,7 +291,7 @@ async def _verdict(library: Library | None, dream: Dream) -> Preview:
 
 def _whole(cli: Cli, dream: Dream, verdict: Preview) -> list[str]:
     proposals, problems = verdict.current(dream), {trial.proposal.id: trial.problem for trial in verdict.trials}
-    lines = [cli.style(headline(dream, proposals), "bold"), *map(one_line, dream.manifest.notes)]
+    lines = [cli.style(show(dream, PERSON, None, verdict).headline, "bold"), *map(one_line, dream.manifest.notes)]
     for proposal in proposals:
         lines += ["", *proposal_block(cli, proposal, problems.get(proposal.id, ""))]
     return lines + ["", cli.style(verdict.problem, "red")] * bool(verdict.problem)

@@ -44,7 +44,8 @@ async def serve(cli: Cli, args: Namespace) -> None:
     try:
         from ..server.app import SkillServer
 
-        server = SkillServer(await cli.library(), args.model, local=not args.http)
+        await cli.library()
+        server = SkillServer(cli.session, args.model, local=not args.http)
     finally:
         gc.freeze()
         gc.enable()

@@ -4,68 +4,55 @@ from urllib.parse import quote, unquote
 
 import mcp_types as types
 
-from ..core.errors import NotFoundError, RefusedError
-from ..core.library.access import Actor
-from ..core.library.guidance import approved, guidance_for
-from ..core.library.index import render_index
-from ..core.library.library import Library
-from ..core.library.memory import read_text
-from ..core.store.tables.dreams import waiting
+from ..core.api import MemoryTarget, Session
+from ..core.errors import NotFoundError
 from .skill_files import MARKDOWN
 
 SCHEME = "skillkeep://"
-
 _FIXED = {
     "index": "The index of skills. Start here.",
     "memory": "What agents have learned about this environment.",
     "user": "The user's profile.",
     "facts": "Facts, one JSON object to a line.",
 }
+_MEMORY: dict[str, MemoryTarget] = {"memory": "memory", "user": "user", "facts": "fact"}
 
 
-async def list_home(library: Library, actor: Actor) -> list[types.Resource]:
-    listed = {name: about for name, about in _FIXED.items() if name != "user" or actor.scope == "owner"}
-    listed |= {f"guidance/{model}": f"Tool-use guidance for {model}." for model in approved(library.home)}
-    listed |= {f"dreams/{row.id}": "A dream that waits for review." for row in await waiting(library.store.db)}
+async def list_home(session: Session) -> list[types.Resource]:
+    readable = session.memory.readable()
+    listed = {name: about for name, about in _FIXED.items() if name not in _MEMORY or _MEMORY[name] in readable}
+    listed |= {f"guidance/{model}": f"Tool-use guidance for {model}." for model in session.memory.guided_models()}
+    listed |= {f"dreams/{id}": "A dream that waits for review." for id in await session.published.dream_ids()}
     return [
         types.Resource(uri=SCHEME + quote(name), name=name, description=about, mime_type=_mime_type(name))
         for name, about in listed.items()
     ]
 
 
-def check_readable(actor: Actor, uri: str) -> None:
-    if actor.scope != "owner" and unquote(uri) == f"{SCHEME}user":
-        raise RefusedError("Only a token with the scope owner reads the user profile.")
+def require_readable(session: Session, uri: str) -> None:
+    if target := _MEMORY.get(unquote(uri).removeprefix(SCHEME)):
+        session.memory.require_readable(target)
 
 
-async def read_home(library: Library, actor: Actor, uri: str) -> types.TextResourceContents:
-    check_readable(actor, uri)
+async def read_home(session: Session, uri: str) -> types.TextResourceContents:
     name = unquote(uri.removeprefix(SCHEME))
-    return types.TextResourceContents(uri=uri, mime_type=_mime_type(name), text=await _text(library, actor, name))
+    return types.TextResourceContents(uri=uri, mime_type=_mime_type(name), text=await _text(session, name))
 
 
-async def _text(library: Library, actor: Actor, name: str) -> str:
+async def _text(session: Session, name: str) -> str:
     match name.split("/", 1):
-        case ["index"]:
-            return await render_index(library)
-        case ["index", category]:
-            return await render_index(library, category)
-        case ["user"]:
-            return read_text(library.home, "user")
-        case ["memory"]:
-            return read_text(library.home, "memory")
-        case ["facts"]:
-            return read_text(library.home, "fact")
+        case ["index", *category]:
+            return await session.skills.index(*category)
+        case [file] if file in _MEMORY:
+            return session.memory.read(_MEMORY[file]).text
         case ["guidance", model] if model and ".." not in model.split("/"):
-            return guidance_for(library.home, model)
+            return session.memory.guidance(model)
         case ["dreams", id] if id.replace("-", "").isalnum():
-            from ..core.dreams.showing import show_dream
-
-            return await show_dream(library, actor, id)
+            return (await session.dreams.show(id)).report
         case _:
             raise NotFoundError(
-                f"{SCHEME}{name[:200]} is not served. There are {', '.join(_FIXED)}, index/<category>, "
-                "guidance/<model> and dreams/<id>, none with '..'."
+                f"{SCHEME}{name[:200]} is not served.",
+                f"There are {', '.join(_FIXED)}, index/<category>, guidance/<model> and dreams/<id>, none with '..'.",
             )
 
 

@@ -1,19 +1,11 @@
 """Prompts, which clients offer to people as slash commands."""
 
 import re
-from collections import Counter
 
 import mcp_types as types
 
-from ..core import limits
+from ..core.api import Session, shorten, some, tool_call
 from ..core.errors import InvalidError
-from ..core.library.index import core_skills
-from ..core.library.library import Library
-from ..core.library.view import fill_folder, read_file
-from ..core.skills.names import legal_name
-from ..core.store.files import served_files
-from ..core.store.records import PLATFORM, Skill
-from ..core.text.phrases import call, shorten, some
 
 ANY_SKILL = "skill"
 
@@ -22,60 +14,36 @@ _DESCRIPTION_WIDTH = 200
 _FILES_NAMED = 50
 
 
-async def offered(library: Library) -> dict[str, Skill]:
-    """The skills that have a prompt of their own, by its name: the core ones, then those that only a person starts."""
-    core = await core_skills(library)
-    manual = [
-        skill
-        for skill in library.catalogue.served.values()
-        if skill.manual and skill.state != "archived" and PLATFORM in (skill.platforms or PLATFORM).split()
-    ]
-    skills = [*core, *sorted(manual, key=lambda skill: skill.id)][: limits.PROMPTS - 1]
-    short = [legal_name(skill.leaf_name) for skill in skills]
-    counts = Counter([ANY_SKILL, *short])
-    named: dict[str, Skill] = {}
-    for name, skill in zip(short, skills, strict=True):
-        name = name if counts[name] == 1 else legal_name(skill.id)
-        while name in named or name == ANY_SKILL:
-            name += "-skill"
-        named[name] = skill
-    return named
-
-
-async def list_prompts(library: Library) -> types.ListPromptsResult:
+async def list_prompts(session: Session) -> types.ListPromptsResult:
     task = types.PromptArgument(name="arguments", description="What to use the skill on.", required=False)
     name = types.PromptArgument(name="name", description="The skill's id or name.", required=True)
     own = [
         types.Prompt(name=name, description=shorten(skill.description, _DESCRIPTION_WIDTH), arguments=[task])
-        for name, skill in (await offered(library)).items()
+        for name, skill in (await session.published.prompts(ANY_SKILL)).items()
     ]
     first = types.Prompt(name=ANY_SKILL, description="Follow any skill of the library.", arguments=[name, task])
     return types.ListPromptsResult(prompts=[first, *own])
 
 
-async def get_prompt(library: Library, params: types.GetPromptRequestParams, local: bool) -> types.GetPromptResult:
-    from ..core.skills.document import read_skill
-
+async def get_prompt(session: Session, params: types.GetPromptRequestParams) -> types.GetPromptResult:
     given = {name.lower(): value for name, value in (params.arguments or {}).items()}
     if params.name != ANY_SKILL:
         # A client may hold an older list, from before the skill left the core set.
-        known = (await offered(library)).get(params.name)
-        skill = await library.resolve(known.id if known else params.name)
-    elif given.get("name", "").strip():
-        skill = await library.resolve(given["name"].strip())
-    else:
+        known = (await session.published.prompts(ANY_SKILL)).get(params.name)
+        name = known.id if known else params.name
+    elif not (name := given.get("name", "").strip()):
         raise InvalidError("The prompt skill needs the argument name: a skill's id or name.")
-    body = read_skill(read_file(skill, skill.main), skill.leaf_name).body.strip()
+    opened = await session.skills.open(name)
+    skill = opened.skill
     parts = [
-        f"Follow the skill {skill.id}." + (f" Its folder is {skill.path}." if local else ""),
-        _filled(fill_folder(body, skill) if local else body, given.get("arguments", "")),
+        f"Follow the skill {skill.id}." + (f" Its folder is {skill.path}." if session.local else ""),
+        _filled(opened.with_folder(opened.body.strip()), given.get("arguments", "")),
     ]
-    if files := served_files(skill)[1:]:
-        opening = call("skill_view", name=skill.id, file_path="<file>")
+    if files := opened.files[1:]:
+        opening = tool_call("skill_view", name=skill.id, file_path="<file>")
         parts.append(f"Its files, which {opening} opens: {some(files, _FILES_NAMED)}.")
     if skill.state == "archived":
-        parts.append(f"This skill is archived. {call('curate', action='restore', name=skill.id)} brings it back.")
-    await library.use(skill)
+        parts.append(f"This skill is archived. {tool_call('curate', action='restore', name=skill.id)} brings it back.")
     text = "\n\n".join(parts).encode(errors="replace").decode()
     message = types.PromptMessage(role="user", content=types.TextContent(text=text))
     return types.GetPromptResult(description=shorten(skill.description, _DESCRIPTION_WIDTH), messages=[message])

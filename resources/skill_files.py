@@ -1,57 +1,44 @@
-"""A skill's files as resources. Reads and manifests take their bytes from the same function, so digests hold."""
+"""A skill's files as resources."""
 
 import base64
 import mimetypes
 import os
+from collections.abc import Sequence
 from functools import cache
 
 import mcp_types as types
 
-from ..core.errors import InvalidError
-from ..core.library.index_layout import WHOLE
-from ..core.library.library import Library
-from ..core.library.resolve import absorber
-from ..core.library.view import read_file
-from ..core.store.files import is_main
-from ..core.store.records import Skill
-from ..core.text.phrases import call, shorten
-from .addresses import Addresses, Place, addresses, locate, to_path
+from ..core import limits
+from ..core.api import Session, Skill, shorten, tool_call
 
 MARKDOWN = "text/markdown"
 Contents = types.TextResourceContents | types.BlobResourceContents
-
 _MORE_TYPES = {".md": MARKDOWN, ".yaml": "application/yaml", ".yml": "application/yaml", ".webp": "image/webp"}
 
 
-def served_bytes(book: Addresses, place: Place) -> bytes:
-    if not place.file:
-        raise InvalidError(f"That is the folder of {place.skill.id}. Read {book.uri(place.skill)}.")
-    if not is_main(place.file):
-        return read_file(*place)
-    from .frontmatter import for_hosts
-
-    return for_hosts(read_file(*place), book.name(place.skill)).data
-
-
-def describe_skill(book: Addresses, skill: Skill) -> types.Resource:
-    return types.Resource(
-        uri=book.uri(skill),
-        name=book.name(skill),
-        description=shorten(skill.description, WHOLE),
-        mime_type=MARKDOWN,
-    )
+def describe_skills(session: Session, skills: Sequence[Skill]) -> list[types.Resource]:
+    book = session.published.addresses
+    return [
+        types.Resource(
+            uri=book.uri(skill),
+            name=book.name(skill),
+            description=shorten(skill.description, limits.DESCRIPTION_CHARACTERS),
+            mime_type=MARKDOWN,
+        )
+        for skill in skills
+    ]
 
 
-async def read_skill_file(library: Library, uri: str) -> list[Contents]:
-    """Exact bytes. What must be said of an archived or merged skill follows as a part of its own."""
-    asked, file = await locate(library, to_path(uri))
-    skill = absorber(library.catalogue, asked)
-    book = addresses(library)
-    contents = [_contents(uri, file, served_bytes(book, Place(skill, file)))]
-    await library.use(skill)
-    notes = [f"{asked.id} was merged into {skill.id}: this is {book.uri(skill, file)}."] if skill is not asked else []
+async def read_skill_file(session: Session, uri: str) -> list[Contents]:
+    """Gives the exact bytes. What must be said of an archived or merged skill follows as a part of its own."""
+    found = await session.published.read(uri)
+    skill, notes = found.skill, list[str]()
+    if skill is not found.asked:
+        address = session.published.addresses.uri(skill, found.file)
+        notes.append(f"{found.asked.id} was merged into {skill.id}: this is {address}.")
     if skill.state == "archived":
-        notes.append(f"{skill.id} is archived. {call('curate', action='restore', name=skill.id)} brings it back.")
+        notes.append(f"{skill.id} is archived. {tool_call('curate', action='restore', name=skill.id)} brings it back.")
+    contents = [_contents(uri, found.file, found.data)]
     if notes:
         contents.append(
             types.TextResourceContents(uri="skillkeep://note", mime_type="text/plain", text=" ".join(notes))
@@ -66,13 +53,14 @@ def mime_type(file: str) -> str | None:
 
 @cache
 def _known_types() -> dict[str, str]:
-    """Python's own table. The system's differs from machine to machine."""
+    """Python's own table, since the system's differs from machine to machine."""
     return mimetypes.MimeTypes().types_map[True]
 
 
 def _contents(uri: str, file: str, data: bytes) -> Contents:
+    """A file that is not UTF-8 goes as a blob, so that its bytes match the digest in the skill's manifest."""
     try:
-        if b"\0" not in data or is_main(file):
+        if b"\0" not in data or file.lower() == "skill.md":
             return types.TextResourceContents(uri=uri, mime_type=mime_type(file) or "text/plain", text=data.decode())
     except UnicodeDecodeError:
         pass

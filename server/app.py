@@ -13,13 +13,13 @@ from mcp import MCPError
 from mcp.extensions.skills.server import Skills
 from mcp.server import CallNext, HandlerResult, InitializationOptions, NotificationOptions, Server, apply_extensions
 
+from ..core.api import Actor, Session
 from ..core.errors import SkillkeepError, StorageError
-from ..core.library.access import Actor
-from ..core.library.library import Library
-from ..core.library.overview import instructions
 from ..core.version import VERSION
 from ..resources import extension, listing, prompts
+from ..tools.instructions import instructions
 from ..tools.registry import TOOLS, call_tool, describe
+from ..tools.wording import spell
 from .callers import Callers, Question, Request
 from .notifications import Notifier
 
@@ -30,11 +30,12 @@ _WORK = ("tools/call", "resources/read", "prompts/get")
 
 
 class SkillServer(Server[Any]):
-    def __init__(self, library: Library, model: str | None = None, local: bool = True, actor: Actor | None = None):
-        self.library = library
-        self.notifier = Notifier(library)
+    def __init__(self, session: Session, model: str | None = None, local: bool = True, actor: Actor | None = None):
+        self.session = session
+        """The owner's, for the server's own work. Each request gets its caller's."""
+        self.notifier = Notifier(session)
         self.last_worked = 0.0
-        self._callers = callers = Callers(library, model, local, actor)
+        self._callers = callers = Callers(session, model, local, actor)
         self._in_progress = 0
         super().__init__(
             "skillkeep",
@@ -43,12 +44,12 @@ class SkillServer(Server[Any]):
             get_tool_input_schema=lambda name: None,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_list_resources=lambda r, p: listing.list_resources(library, callers.actor(r), p and p.cursor),
+            on_list_resources=lambda r, p: listing.list_resources(callers.session(r), p and p.cursor),
             on_list_resource_templates=lambda r, p: listing.list_templates(),
-            on_read_resource=lambda r, p: listing.read_resource(library, callers.actor(r), p.uri),
-            on_completion=lambda r, p: listing.complete(library, p),
-            on_list_prompts=lambda r, p: prompts.list_prompts(library),
-            on_get_prompt=lambda r, p: prompts.get_prompt(library, p, local),
+            on_read_resource=lambda r, p: listing.read_resource(callers.session(r), p.uri),
+            on_completion=lambda r, p: listing.complete(callers.session(r), p),
+            on_list_prompts=lambda r, p: prompts.list_prompts(callers.session(r)),
+            on_get_prompt=lambda r, p: prompts.get_prompt(callers.session(r), p),
             on_subscribe_resource=self._subscribe,
             on_unsubscribe_resource=self._unsubscribe,
             on_subscriptions_listen=self._listen,
@@ -59,9 +60,9 @@ class SkillServer(Server[Any]):
             lambda r, p: self.notifier.forward(r, callers.connection(r)),
         )
         skills = Skills(
-            list_skills=lambda r, p: extension.list_skills(library, p.cursor),
-            get_skill=lambda r, p: extension.get_skill(library, p.uri),
-            read_directory=lambda r, p: extension.read_directory(library, p.uri, p.cursor),
+            list_skills=lambda r, p: extension.list_skills(callers.session(r), p.cursor),
+            get_skill=lambda r, p: extension.get_skill(callers.session(r), p.uri),
+            read_directory=lambda r, p: extension.read_directory(callers.session(r), p.uri, p.cursor),
         )
         apply_extensions(self, [skills])
         self.middleware = [self._around]
@@ -84,19 +85,19 @@ class SkillServer(Server[Any]):
         try:
             if ctx.method in _WORK:
                 self.last_worked = time.monotonic()
-                await self.library.store.usage.note_activity()
+                await self.session.upkeep.note_activity()
             if ctx.method in _LISTS:
                 await self.notifier.note_lists()
             result = await call_next(_with_parsed_arguments(ctx))
             if ctx.method in _HELLO and isinstance(result, dict):
                 self._callers.greet(ctx)
-                text = await instructions(self.library, self._callers.actor(ctx), self._callers.model(ctx))
-                result["instructions"] = text.encode(errors="replace").decode()
+                overview = await self._callers.session(ctx).skills.quick_overview(self._callers.model(ctx))
+                result["instructions"] = instructions(overview).encode(errors="replace").decode()
             return result
         except SkillkeepError as error:
             code = types.INTERNAL_ERROR if isinstance(error, StorageError) else types.INVALID_PARAMS
             uri = (ctx.params or {}).get("uri")
-            raise MCPError(code, str(error).encode(errors="replace").decode(), uri and {"uri": uri}) from error
+            raise MCPError(code, error.worded(spell).encode(errors="replace").decode(), uri and {"uri": uri}) from error
         finally:
             self._in_progress -= counted
 
@@ -115,7 +116,7 @@ class SkillServer(Server[Any]):
         return result
 
     async def _subscribe(self, request: Request, params: types.SubscribeRequestParams) -> types.EmptyResult:
-        await self.notifier.subscribe(self._callers.connection(request), self._callers.actor(request), params.uri)
+        await self.notifier.subscribe(self._callers.connection(request), self._callers.session(request), params.uri)
         return types.EmptyResult()
 
     async def _unsubscribe(self, request: Request, params: types.UnsubscribeRequestParams) -> types.EmptyResult:
@@ -125,7 +126,7 @@ class SkillServer(Server[Any]):
     async def _listen(
         self, request: Request, params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
-        return await self.notifier.listen(request, self._callers.actor(request), params)
+        return await self.notifier.listen(request, self._callers.session(request), params)
 
 
 def _with_parsed_arguments(request: Request) -> Request:

@@ -1,5 +1,6 @@
 """What a server does between requests. None of it can fail one."""
 
+import ctypes
 import gc
 import logging
 import sys
@@ -11,7 +12,6 @@ from functools import partial
 import anyio
 
 from ..core.errors import SkillkeepError
-from ..core.search.query import prepare
 from .app import SkillServer
 
 logger = logging.getLogger(__name__)
@@ -20,13 +20,16 @@ _FIRST_SECONDS = 1
 _TRACK_SECONDS = 5
 _FULL_TRACK_SECONDS = 600
 _RETRY_SECONDS = 60
+# The first requests of a conversation come before any chore.
+FIRST_CHORES_SECONDS = 5.0
+CHORES_EVERY_SECONDS = 10.0
 
 
 async def run_background(server: SkillServer) -> None:
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_keep_running, server.notifier.run)
         tasks.start_soon(_keep_running, partial(_prepare_and_track, server))
-        tasks.start_soon(_keep_running, partial(_upkeep, server))
+        tasks.start_soon(_keep_running, partial(_do_chores, server))
 
 
 async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
@@ -42,35 +45,33 @@ async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
 
 async def _prepare_and_track(server: SkillServer) -> None:
     """Readies the first search, and stores the home's files at first sight so that a hand edit can be undone."""
-    store = server.library.store
+    upkeep, warnings = server.session.upkeep, server.session.warnings
     await anyio.sleep(_FIRST_SECONDS)
-    await prepare(server.library)
+    await upkeep.prepare_search()
     gc.collect()
     _give_memory_back()
     seq, tracked_at, logged = -1, 0.0, 0
     while True:
-        if seq != store.catalogue.seq or server.last_worked > tracked_at + _FULL_TRACK_SECONDS:
+        if seq != upkeep.skills_version or server.last_worked > tracked_at + _FULL_TRACK_SECONDS:
             await server.finish_requests(_TRACK_SECONDS)
-            await store.track(max_age=_FULL_TRACK_SECONDS)
-            seq, tracked_at = store.catalogue.seq, time.monotonic()
+            await upkeep.record_hand_edits(max_age=_FULL_TRACK_SECONDS)
+            seq, tracked_at = upkeep.skills_version, time.monotonic()
             _give_memory_back()
-        for warning in store.warnings[logged:]:
+        for warning in warnings[logged:]:
             logger.warning("%s", warning)
-        logged = len(store.warnings)
+        logged = len(warnings)
         await anyio.sleep(_TRACK_SECONDS)
 
 
 def _give_memory_back() -> None:
     """glibc keeps what worker threads have freed: several MB after the first look at a large library."""
-    with suppress(ImportError, OSError, AttributeError):
+    with suppress(OSError, AttributeError):
         if sys.platform == "linux":
-            import ctypes
-
             ctypes.CDLL(None).malloc_trim(0)
 
 
-async def _upkeep(server: SkillServer) -> None:
-    await anyio.sleep(_FIRST_SECONDS)
-    from .upkeep import upkeep
-
-    await upkeep(server.library)
+async def _do_chores(server: SkillServer) -> None:
+    await anyio.sleep(FIRST_CHORES_SECONDS)
+    while True:
+        await server.session.upkeep.do_due_chores()
+        await anyio.sleep(CHORES_EVERY_SECONDS)

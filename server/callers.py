@@ -14,9 +14,7 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from ..core.library.access import Actor
-from ..core.library.guidance import model_of_client
-from ..core.library.library import Library
+from ..core.api import Actor, Session
 from ..tools.base import Call
 from ..tools.paging import page_bytes
 
@@ -43,15 +41,18 @@ class Question(BaseException):
 
 
 class Callers:
-    def __init__(self, library: Library, model: str | None, local: bool, actor: Actor | None = None) -> None:
+    def __init__(self, session: Session, model: str | None, local: bool, actor: Actor | None = None) -> None:
         """`actor` stands in for every caller. Without it, a caller is named by its token or else by its client."""
-        self._library, self._model, self.local, self._actor = library, model, local, actor
+        self._session, self._model, self._local, self._actor = session, model, local, actor
         self._cwd: Path | None = None
         if local:
             with suppress(OSError):
                 self._cwd = Path.cwd()
         self._secret = os.urandom(32)
         self._told: dict[object, set[str]] = {}
+
+    def session(self, request: Request) -> Session:
+        return self._session.for_agent(self.actor(request), self._local, self._cwd)
 
     def actor(self, request: Request) -> Actor:
         if self._actor:
@@ -63,19 +64,16 @@ class Callers:
     def model(self, request: Request) -> str | None:
         http = request.request
         named = (http and (http.query_params.get("model") or http.headers.get("skillkeep-model"))) or self._model
-        return named or model_of_client(self._library.config.guidance.clients, _client(request))
+        return named or self._session.skills.model_of(_client(request))
 
     def call(self, request: Request, params: types.CallToolRequestParams) -> Call:
-        actor = self.actor(request)
+        session = self.session(request)
         return Call(
-            library=self._library,
-            actor=actor,
-            local=self.local,
-            cwd=self._cwd,
+            session=session,
             model=self.model(request),
             page_bytes=page_bytes(_client(request)),
             first=partial(self._first, request),
-            confirm=partial(self._confirm, request, params, actor),
+            confirm=partial(self._confirm, request, params, session.actor),
             progress=request.session.report_progress,
         )
 
@@ -102,7 +100,7 @@ class Callers:
         self, request: Request, params: types.CallToolRequestParams, actor: Actor, message: str
     ) -> bool | None:
         can = request.session.client_capabilities and request.session.client_capabilities.elicitation
-        if actor.scope != "owner" or can is None or (can.form is None and can.url is not None):
+        if not actor.is_owner or can is None or (can.form is None and can.url is not None):
             return None
         message = message.encode(errors="replace").decode()
         if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:

@@ -14,9 +14,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core import limits
+from ..core.api.tokens import Token, Tokens
 from ..core.errors import SkillkeepError
-from ..core.store.db.database import Database
-from ..core.store.tables.tokens import Token, find_token, has_tokens, list_tokens
 from .callers import TOKEN_KEY
 
 logger = logging.getLogger(__name__)
@@ -47,16 +46,16 @@ def _refusal(status: int, message: str, **headers: str) -> Response:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, db: Database, names: Iterable[str], exposed: bool) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens, names: Iterable[str], exposed: bool) -> None:
         """`exposed`: other machines can reach the server, directly or through a proxy."""
-        self._app, self._db, self._exposed = app, db, exposed
+        self._app, self._tokens, self._exposed = app, tokens, exposed
         self._names = {*LOOPBACK_NAMES, *names}
         self._guarded = exposed
         self._open: dict[anyio.CancelScope, Token | None] = {}
 
     async def guarded(self) -> bool:
         """Once true it stays true, so that a lost database does not open a running server."""
-        if not self._guarded and await has_tokens(self._db):
+        if not self._guarded and await self._tokens.are_needed():
             self._guarded = True
         return self._guarded
 
@@ -74,7 +73,7 @@ class Gate:
         """The gate's own answer, or None to let the request in."""
         headers = Headers(scope=scope)
         if scope["path"] == "/health":
-            await has_tokens(self._db)
+            await self._tokens.are_needed()
             return JSONResponse({"status": "ok"})
         # DNS rebinding needs a name, so a bare address is safe as a Host. As an Origin it could be anyone's page.
         host = host_name(headers.get("host", ""))
@@ -84,7 +83,7 @@ class Gate:
             return _refusal(403, "This Origin is not allowed. Start the server with --allow-host NAME to allow one.")
         if await self.guarded():
             kind, _, secret = headers.get("authorization", "").partition(" ")
-            token = await find_token(self._db, secret.strip()) if kind.lower() == "bearer" else None
+            token = await self._tokens.find(secret.strip()) if kind.lower() == "bearer" else None
             if token is None:
                 cause = "The token is unknown or revoked." if kind else "This server needs a token."
                 return _refusal(
@@ -134,6 +133,6 @@ class Gate:
             await anyio.sleep(_RECHECK_SECONDS)
             try:
                 if (checked := set(self._open.values())) and await self.guarded():
-                    self.end_requests((checked - set(await list_tokens(self._db))).__contains__)
+                    self.end_requests((checked - set(await self._tokens.all())).__contains__)
             except SkillkeepError:
                 self.end_requests()

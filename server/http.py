@@ -11,8 +11,7 @@ import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from ..core import limits
-from ..core.errors import InvalidError, RefusedError
-from ..core.store.tables.tokens import list_tokens
+from ..core.errors import Action, InvalidError, RefusedError
 from .app import SkillServer
 from .background import run_background
 from .gate import LOOPBACK_NAMES, Gate, host_name
@@ -38,20 +37,21 @@ async def serve_http(
     announce: Callable[[str, bool], Coroutine[object, object, None]],
 ) -> None:
     """Runs until SIGINT or SIGTERM. `announce` gets the URL, and whether a token is needed."""
-    db = server.library.store.db
+    tokens = server.session.tokens
     host = host.strip("[]").lower()
     family, address = _resolve(host)
     names = [_allowed_name(name) for name in allowed]
     exposed = not address.is_loopback or not set(names) <= set(LOOPBACK_NAMES)
-    if exposed and not await list_tokens(db):
+    if exposed and not await tokens.all():
         raise RefusedError(
-            "Serving beyond loopback needs a token, or anyone who reaches the port could read and change the library. "
-            "Make one with `skillkeep token create NAME --scope write`."
+            "Serving beyond loopback needs a token, or anyone who reaches the port could read and change the library.",
+            "Make one with {}.",
+            Action("token create", "NAME", "--scope", "write"),
         )
     if address.is_unspecified:
         host = socket.gethostname().lower()
     sessions = StreamableHTTPSessionManager(server, max_request_body_size=limits.HTTP_BODY_BYTES)
-    gate = Gate(sessions.handle_request, db, [host, *names], exposed)
+    gate = Gate(sessions.handle_request, tokens, [host, *names], exposed)
     guarded = await gate.guarded()
     web = _Uvicorn(
         uvicorn.Config(

@@ -1,7 +1,6 @@
 """Telling clients what has changed, whoever changed it: this server, another process or a person's editor."""
 
 import asyncio
-import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,20 +17,17 @@ from mcp.server.subscriptions import (
     ServerEvent,
 )
 
+from ..core.api import Session
 from ..core.errors import InvalidError, SkillkeepError
-from ..core.library.access import PERSON, Actor
-from ..core.library.library import Library
-from ..core.store.store import SWEEP_SECONDS
-from ..resources.home import check_readable, list_home
+from ..resources.home import list_home, require_readable
 from ..resources.listing import fingerprint
-from ..resources.prompts import offered
+from ..resources.prompts import ANY_SKILL
 from .callers import Request
 
 # Waking up is most of an idle server's cost.
 _LOOK_SECONDS = 1
 _POKED_SECONDS = 0.05
-# A sweep takes up to 25 µs a skill, and a look at a subscription about 100 µs. These pauses keep both well under 1%.
-_PAUSE_PER_SKILL = 0.012
+# A look at a subscription takes about 100 µs. This pause keeps that well under 1% of a core.
 _PAUSE_PER_SUBSCRIPTION = 0.05
 _MOST_SUBSCRIPTIONS = 1000
 _INDEX = "skillkeep://index"
@@ -43,8 +39,8 @@ class _Listener:
 
 
 class Notifier:
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, owner: Session) -> None:
+        self._owner = owner
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus)
         self._listeners: set[_Listener] = set()
@@ -58,12 +54,12 @@ class Notifier:
         self._poked = asyncio.Event()
 
     async def listen(
-        self, request: Request, actor: Actor, params: types.SubscriptionsListenRequestParams
+        self, request: Request, caller: Session, params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
         """The 2026 era: one request that stays open."""
         with self._listening() as listener:
             await self.note_lists()
-            await self._add(listener, actor, params.notifications.resource_subscriptions or ())
+            await self._add(listener, caller, params.notifications.resource_subscriptions or ())
             return await self._listen(request, params)
 
     async def forward(self, request: Request, connection: object) -> None:
@@ -91,8 +87,8 @@ class Notifier:
             unsubscribe()
             del self._sessions[connection]
 
-    async def subscribe(self, connection: object, actor: Actor, uri: str) -> None:
-        await self._add(self._sessions.setdefault(connection, _Listener()), actor, [uri])
+    async def subscribe(self, connection: object, caller: Session, uri: str) -> None:
+        await self._add(self._sessions.setdefault(connection, _Listener()), caller, [uri])
 
     def unsubscribe(self, connection: object, uri: str) -> None:
         self._sessions.get(connection, _Listener()).uris.discard(uri)
@@ -128,26 +124,26 @@ class Notifier:
         finally:
             self._listeners.discard(listener)
 
-    async def _add(self, listener: _Listener, actor: Actor, uris: Sequence[str]) -> None:
+    async def _add(self, listener: _Listener, caller: Session, uris: Sequence[str]) -> None:
         if len(listener.uris | set(uris)) > _MOST_SUBSCRIPTIONS:
             raise InvalidError(f"A client may subscribe to {_MOST_SUBSCRIPTIONS:,} resources. Drop some first.")
         for uri in uris:
-            check_readable(actor, uri)
+            require_readable(caller, uri)
             listener.uris.add(uri)
             if uri not in self._seen:
-                await self._library.fresh()
-                self._seen[uri] = await fingerprint(self._library, PERSON, uri)
+                await self._owner.upkeep.sweep()
+                self._seen[uri] = await fingerprint(self._owner, uri)
 
     async def _look(self) -> list[ServerEvent]:
-        library, now = self._library, time.monotonic()
+        upkeep, now = self._owner.upkeep, time.monotonic()
         events: list[ServerEvent] = []
         if now >= self._sweep_at:
-            await library.fresh()
-            self._sweep_at = time.monotonic() + SWEEP_SECONDS + len(library.catalogue.rows) * _PAUSE_PER_SKILL
-        changed = (version := await library.store.db.data_version()) != self._version
+            self._sweep_at = await upkeep.sweep() + time.monotonic()
+        changed = (version := await upkeep.commits()) != self._version
         if changed:
             self._version = version
-            if not self._lists and self._arrived_since_start():
+            # At the first look there is nothing to compare with.
+            if not self._lists and upkeep.has_skill_newer_than(self._started):
                 events.append(ResourcesListChanged())
             before, self._lists = self._lists, await self._current_lists()
             events += [kind() for kind, listed in before.items() if listed != self._lists[kind]]
@@ -158,23 +154,14 @@ class Notifier:
             for uri, seen in list(self._seen.items()):
                 # Rendering the index or a dream sweeps the disk, so they are looked at only after a commit.
                 if changed or not uri.startswith((_INDEX, "skillkeep://dreams")):
-                    self._seen[uri] = await fingerprint(library, PERSON, uri)
+                    self._seen[uri] = await fingerprint(self._owner, uri)
                     events += [ResourceUpdated(uri=uri)] if self._seen[uri] != seen else []
         return events
 
     async def _current_lists(self) -> dict[type[ResourcesListChanged | PromptsListChanged], object]:
-        library = self._library
-        prompts = {name: skill.description for name, skill in (await offered(library)).items()}
-        resources = [resource.uri for resource in await list_home(library, PERSON)]
-        return {ResourcesListChanged: (library.catalogue.generation, resources), PromptsListChanged: prompts}
-
-    def _arrived_since_start(self) -> bool:
-        """Whether a skill was written between the start and the first look, when there was nothing to compare with."""
-        for skill in self._library.catalogue.served.values():
-            with suppress(OSError):
-                if skill.since >= self._started and os.stat(skill.directory).st_mtime >= self._started:
-                    return True
-        return False
+        prompts = {name: skill.description for name, skill in (await self._owner.published.prompts(ANY_SKILL)).items()}
+        resources = [resource.uri for resource in await list_home(self._owner)]
+        return {ResourcesListChanged: (self._owner.upkeep.listing_version, resources), PromptsListChanged: prompts}
 
 
 async def _send(request: Request, event: ServerEvent) -> None:

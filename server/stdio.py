@@ -16,6 +16,7 @@ from mcp.server.stdio import stdio_server
 from ..core.limits import STDIO_MESSAGE_BYTES
 from .app import SkillServer
 from .background import run_background
+from .oversize import refuse
 from .stopping import exit_within, on_stop_signal
 
 _FINISH_SECONDS = 3
@@ -71,8 +72,6 @@ class _Wire:
         with suppress(OSError), open(descriptor, "rb") as pipe:
             while line := pipe.readline(STDIO_MESSAGE_BYTES + 1):
                 if len(line) > STDIO_MESSAGE_BYTES:
-                    from .oversize import refuse
-
                     if reply := refuse(line, pipe):
                         self._unsent.put(reply)
                 elif text := line.decode("utf-8-sig", "replace").strip():

@@ -1,5 +1,6 @@
 """The one place where an agent's arguments are fitted to a schema. What does not fit is an error, never a guess."""
 
+import difflib
 import json
 import math
 import re
@@ -7,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from ..core.errors import InvalidError
-from .base import Arguments, JsonText, Schema
+
+Schema = dict[str, Any]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _INTEGER = re.compile(r"[+-]?[0-9]{1,30}(\.0*)?")
@@ -15,16 +17,22 @@ _LARGEST = 2**53
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-def coerce(properties: Mapping[str, Schema], given: object, required: Sequence[str] = (), where: str = "") -> Arguments:
-    """The arguments with their declared types and defaults. Absent ones are left out. `where` names a nested object."""
+class JsonText(Schema):
+    """The schema of a string that may hold JSON. An object sent in its place becomes its text."""
+
+
+def coerce(
+    properties: Mapping[str, Schema], given: object, required: Sequence[str] = (), where: str = ""
+) -> dict[str, Any]:
+    """Gives the arguments with their declared types and defaults, and leaves out absent ones."""
     sent = _object(given, where or "The arguments")
     prefix = f"{where}." if where else ""
     if unknown := [name for name in sent if name not in properties]:
         raise InvalidError(
-            f"Unknown argument {prefix}{_shown(unknown[0])[1:-1]}.{_near(unknown[0], list(properties))} "
-            f"The arguments are: {', '.join(properties)}."
+            f"Unknown argument {prefix}{_shown(unknown[0])[1:-1]}.{_near(unknown[0], list(properties))}",
+            f"The arguments are: {', '.join(properties)}.",
         )
-    arguments: Arguments = {}
+    arguments: dict[str, Any] = {}
     for name, schema in properties.items():
         if not _absent(sent.get(name), schema):
             arguments[name] = _fit(sent[name], schema, prefix + name)
@@ -32,7 +40,7 @@ def coerce(properties: Mapping[str, Schema], given: object, required: Sequence[s
             arguments[name] = schema["default"]
         elif name in required:
             choices = f", as one of: {', '.join(schema['enum'])}" if "enum" in schema else ""
-            raise InvalidError(f"{prefix}{name} is required. Call again with it{choices}.")
+            raise InvalidError(f"{prefix}{name} is required.", f"Call again with it{choices}.")
     return arguments
 
 
@@ -66,7 +74,7 @@ def _fit(value: object, schema: Schema, name: str) -> Any:
 def _string(value: object, name: str) -> str:
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
-            raise InvalidError(f"{name} holds half of a surrogate pair, which is not text. Send whole characters.")
+            raise InvalidError(f"{name} holds half of a surrogate pair, which is not text.", "Send whole characters.")
         return value
     # A float has lost its spelling: 1.10 arrives as 1.1.
     if isinstance(value, int) and not isinstance(value, bool):
@@ -99,7 +107,9 @@ def _array(value: object, schema: Schema, name: str) -> list[Any]:
         value = _parse(value, name, "a list")
     items = cast(list[object], value) if isinstance(value, list) else [value]
     if len(items) > schema.get("maxItems", _LARGEST):
-        raise InvalidError(f"{name} has {len(items):,} items, and the limit is {schema['maxItems']}. Split the call.")
+        raise InvalidError(
+            f"{name} has {len(items):,} items, and the limit is {schema['maxItems']}.", "Split the call."
+        )
     return [_fit(item, schema["items"], f"{name}[{at}]") for at, item in enumerate(items)]
 
 
@@ -116,11 +126,13 @@ def _parse(text: str, name: str, kind: str) -> object:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise InvalidError(f"{name} must be {kind}, but is text that is not valid JSON ({cause}). Mend it.") from error
+        raise InvalidError(
+            f"{name} must be {kind}, but is text that is not valid JSON ({cause}).", "Mend it."
+        ) from error
 
 
 def _wrong(name: str, wanted: str, value: object) -> InvalidError:
-    return InvalidError(f"{name} must be {wanted}. Got {_shown(value)}. Call again with that mended.")
+    return InvalidError(f"{name} must be {wanted}. Got {_shown(value)}.", "Call again with that mended.")
 
 
 def _shown(value: object) -> str:
@@ -131,7 +143,5 @@ def _shown(value: object) -> str:
 
 
 def _near(word: str, known: Sequence[str]) -> str:
-    import difflib
-
     near = difflib.get_close_matches(word[:100], known, n=1)
     return f" Did you mean {near[0]}?" if near else ""

@@ -1,102 +1,70 @@
-"""The `curate` tool."""
+"""curate: the curator's status, its ageing and its review, and a skill's standing."""
 
 from typing import Literal
 
-from ..core.errors import InvalidError
-from .base import Arguments, Call, Tool, boolean, integer, string
+from pydantic import Field
+
+from ..core.api import LifecycleOperation, Session
+from ..core.errors import Action, InvalidError, SkillkeepError
+from .arguments import Arguments
+from .base import Call, Tool
 from .paging import clip, page
+from .wording import written_reply
 
-_STANDING = ("pin", "archive", "restore")
+
+class CurateArguments(Arguments):
+    action: Literal["status", "run", "review", "pin", "archive", "restore"] = "status"
+    name: str = ""
+    dry_run: bool = False
+    offset: int = Field(0, ge=0)
 
 
-async def run(call: Call, arguments: Arguments) -> str:
-    action, name, dry_run = arguments.get("action", "status"), arguments.get("name"), arguments.get("dry_run", False)
-    if action in _STANDING:
+async def run(call: Call, arguments: CurateArguments) -> str:
+    session, action, name = call.session, arguments.action, arguments.name
+    if action in ("pin", "archive", "restore"):
         if not name:
-            raise InvalidError(f"{action} needs name: the skill's id. skill_search finds it.")
-        return await _change_standing(call, action, name, dry_run)
+            raise InvalidError(f"{action} needs name: the skill's id.", "skill_search finds it.")
+        return await _change_standing(session, LifecycleOperation(action=action, name=name), arguments.dry_run)
     if name and action == "review":
-        from ..core.curator.review.briefing import show_whole
-
-        return page(await show_whole(call.library, name), call.page_bytes, "curate", arguments)
+        return page(await session.curator.whole_skill(name), call.page_bytes, "curate", arguments.given)
     if name:
-        raise InvalidError(f"{action} covers the whole library. Leave name out, or choose pin, archive or restore.")
+        raise InvalidError(f"{action} covers the whole library.", "Leave name out, or choose pin, archive or restore.")
     if action == "status":
-        from ..core.curator.status import status
-
-        return "\n".join((await status(call.library)).lines(local=call.local))
-    text = await (_age if action == "run" else _review)(call, dry_run)
-    return clip(text, call.page_bytes, "`skillkeep curate status` names the whole report.")
+        return "\n".join((await session.curator.status()).lines(local=session.local))
+    text = await (_age(session, arguments.dry_run) if action == "run" else _review(call, arguments.dry_run))
+    return clip(text, call.page_bytes, f"{Action('curate status')} names the whole report.")
 
 
-async def _barred(call: Call) -> str:
-    """Why this caller may not have the curator apply anything, if it may not."""
-    from ..core.curator.state import load_state
-
-    config = call.library.config
-    if call.actor.scope == "propose":
-        return "This token can only propose"
-    if (await load_state(call.library)).paused:
-        return "A person has paused the curator"
-    return "The settings leave every change to a person" * (config.writes == "review" and not config.curator.enabled)
-
-
-async def _age(call: Call, dry_run: bool) -> str:
-    from ..core.curator.ageing.run import age
-
-    barred = await _barred(call)
-    done = await age(call.library, unattended=True, dry_run=dry_run or bool(barred))
-    note = [f"{barred}. They can run `skillkeep curate run`."] if barred and not dry_run else []
-    return "\n".join([*note, done.summary, *done.lines()])
+async def _age(session: Session, dry_run: bool) -> str:
+    ageing = await session.curator.age(dry_run)
+    note = [f"{ageing.barred}. They can run {Action('curate run')}."] if ageing.barred else []
+    return "\n".join([*note, ageing.done.summary, *ageing.done.lines()])
 
 
 async def _review(call: Call, dry_run: bool) -> str:
-    if not call.library.config.model.name:
-        from ..core.curator.review.briefing import brief
-
-        return (await brief(call.library, call.page_bytes, record=not dry_run)).text
-    from ..core.curator.review.run import review_now
-    from ..core.llm.errors import ModelError
-
     async def progress(done: int, total: int) -> None:
         await call.progress(done, total, "Asking the curator's model")
 
-    review = await review_now(call.library, may_apply=not await _barred(call), dry_run=dry_run, progress=progress)
-    if review.error:
-        raise ModelError(review.summary)
-    return "\n".join([review.summary, *review.lines()])
+    reviewed = await call.session.curator.review(call.page_bytes, progress, dry_run)
+    if reviewed.by_model and reviewed.by_model.error:
+        raise SkillkeepError(reviewed.by_model.summary)
+    return reviewed.text
 
 
-async def _change_standing(call: Call, action: Literal["pin", "archive", "restore"], name: str, dry_run: bool) -> str:
-    from ..core.changes.operations import LifecycleOperation
-    from ..core.changes.writer import writing
-    from .writing import write_or_stage
-
-    operation = LifecycleOperation(action=action, name=name)
+async def _change_standing(session: Session, operation: LifecycleOperation, dry_run: bool) -> str:
     if not dry_run:
-        return (await write_or_stage(call, [operation]))[0]
-    async with writing(call.library, call.actor) as w:
-        note = await w.perform(operation)
-        staged = f" It would be staged for a person: {'; '.join(w.needs_approval)}." if w.needs_approval else ""
-    return f"Dry run, nothing changed. It would say: {note}{staged}"
+        return written_reply(session, await session.changes.write([operation]))
+    would = await session.changes.dry_run(operation)
+    staged = f" It would be staged for a person: {'; '.join(would.needs_person)}." if would.needs_person else ""
+    return f"Dry run, nothing changed. It would say: {would.notes[0]}{staged}"
 
 
 TOOL = Tool(
     "curate",
     "Keep the library small and true. status; run: mark unused skills stale, archive old ones; review: find merges "
     "and fixes (with name: read one skill); pin, archive or restore the skill `name`.",
-    properties={
-        "action": string(enum=["status", "run", "review", *_STANDING], default="status"),
-        "name": string(),
-        "dry_run": boolean(),
-        "offset": integer(minimum=0),
-    },
-    run=run,
+    CurateArguments,
+    run,
     destructive=True,
     open_world=True,
-    reads=lambda arguments: (
-        arguments.get("action", "status") == "status"
-        or (arguments["action"] == "run" and arguments.get("dry_run", False))
-        or (arguments["action"] == "review" and bool(arguments.get("name")))
-    ),
 )

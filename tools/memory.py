@@ -1,84 +1,81 @@
-"""`memory`: the agent's notes, the user's profile and facts."""
+"""memory: the agent's notes, the user's profile and facts."""
 
-from typing import TYPE_CHECKING
+from typing import Annotated, Literal
 
-from ..core.errors import InvalidError, RefusedError
-from ..core.limits import OPERATIONS
-from .base import Arguments, Call, JsonText, Tool, array, integer, record, string
-from .coerce import coerce
+from pydantic import Field
+
+from ..core import limits
+from ..core.api import MemoryOperation, MemoryTarget
+from ..core.errors import InvalidError
+from .arguments import MAY_BE_JSON, Arguments, Record
+from .base import Call, Tool
 from .paging import clip, page
-from .writing import write_or_stage
+from .wording import written_reply
 
-if TYPE_CHECKING:
-    from ..core.changes.operations import MemoryOperation
-    from ..core.store.layout import MemoryTarget
+MemoryAction = Literal["add", "replace", "remove"]
 
-_ENTRY = {
-    "target": string(
-        "memory (default): the setup and its conventions. user: the person. "
+
+class _EntryFields(Arguments):
+    target: MemoryTarget | None = Field(
+        None,
+        description="memory (default): the setup and its conventions. user: the person. "
         'fact: JSON {"type","key","value"}; the same type and key replaces.',
-        enum=("memory", "user", "fact"),
-    ),
-    "content": JsonText(string("The whole new entry")),
-    "old_text": JsonText(string("Text that picks one entry")),
-}
-_WRITE = {"action": string(enum=("add", "replace", "remove")), **_ENTRY}
+    )
+    content: Annotated[str | None, MAY_BE_JSON] = Field(None, description="The whole new entry")
+    old_text: Annotated[str | None, MAY_BE_JSON] = Field(None, description="Text that picks one entry")
+
+    def operation(self, action: MemoryAction, default: MemoryTarget | None = None) -> MemoryOperation:
+        target = self.target or default or "memory"
+        return MemoryOperation(action=action, target=target, content=self.content, old_text=self.old_text)
 
 
-def operations_of(arguments: Arguments) -> "list[MemoryOperation]":
-    """The writes that coerced arguments ask for. An item of `operations` takes the call's target unless it has one."""
-    from ..core.changes.operations import MemoryOperation
+class MemoryWrite(_EntryFields):
+    """One write in a list: of this tool, or of a dream's proposal."""
 
-    target = arguments.get("target", "memory")
-    if not arguments.get("operations"):
-        if "action" not in arguments:
-            raise InvalidError("action is required, as one of: read, add, replace, remove. Or give operations.")
-        given = {name: arguments[name] for name in _WRITE if name in arguments}
-        return [MemoryOperation(**given)]
-    if arguments.get("content") or arguments.get("old_text") or arguments.get("action") == "read":
-        raise InvalidError("Give either one action or operations, not both. Put every write in operations.")
-    items = (coerce(_WRITE, item, ["action"], f"operations[{at}]") for at, item in enumerate(arguments["operations"]))
-    return [MemoryOperation(**{"target": target, **item}) for item in items]
+    action: MemoryAction
 
 
-def _is_read(arguments: Arguments) -> bool:
-    return arguments.get("action") == "read" and not arguments.get("operations")
+class MemoryArguments(_EntryFields):
+    action: Literal["read", MemoryAction] | None = None
+    operations: list[Record] = Field(
+        [],
+        max_length=limits.OPERATIONS,
+        description="Several {action, target, content, old_text}: all or none. Use it to make room and add at once.",
+    )
+    reason: str = ""
+    offset: int = Field(0, ge=0, description="Next page of a read")
 
 
-async def run(call: Call, arguments: Arguments) -> str:
-    from ..core.library.memory import joined, read_entries, usage
+async def run(call: Call, arguments: MemoryArguments) -> str:
+    session = call.session
+    if arguments.operations:
+        operations = _listed(arguments)
+    elif arguments.action is None:
+        raise InvalidError("action is required, as one of: read, add, replace, remove.", "Or give operations.")
+    elif arguments.action == "read":
+        file = session.memory.read(arguments.target or "memory")
+        return page(f"{file.usage}\n\n{file.joined}".rstrip(), call.page_bytes, "memory", arguments.given)
+    else:
+        operations = [arguments.operation(arguments.action)]
+    written = await session.changes.write(operations, arguments.reason)
+    reply = clip(written_reply(session, written), call.page_bytes - 500, "Every operation was taken.")
+    targets: list[MemoryTarget] = [operation.target for operation in operations] if written.change else []
+    return "\n".join([reply, *(session.memory.read(target).usage for target in dict.fromkeys(targets))])
 
-    home, settings = call.library.home, call.library.config.memory
-    if _is_read(arguments):
-        target: MemoryTarget = arguments.get("target", "memory")
-        if target == "user" and call.actor.scope != "owner":
-            raise RefusedError("Only a token with the scope `owner` may read the user profile.")
-        entries = read_entries(home, target)
-        text = f"{usage(entries, target, settings)}\n\n{joined(entries, target)}".rstrip()
-        return page(text, call.page_bytes, "memory", arguments)
-    operations = operations_of(arguments)
-    reply, change = await write_or_stage(call, operations, arguments.get("reason", ""))
-    reply = clip(reply, call.page_bytes - 500, "Every operation was taken.")
-    targets: list[MemoryTarget] = [operation.target for operation in operations] if change else []
-    return "\n".join([reply, *(usage(read_entries(home, each), each, settings) for each in dict.fromkeys(targets))])
+
+def _listed(arguments: MemoryArguments) -> list[MemoryOperation]:
+    """An item of `operations` takes the call's target unless it has one."""
+    if arguments.content or arguments.old_text or arguments.action == "read":
+        raise InvalidError("Give either one action or operations, not both.", "Put every write in operations.")
+    writes = [MemoryWrite.parse(item, f"operations[{at}]") for at, item in enumerate(arguments.operations)]
+    return [write.operation(write.action, arguments.target) for write in writes]
 
 
 TOOL = Tool(
     "memory",
     "Short, lasting notes that every later conversation is given. Save stable facts and preferences; "
     "not task progress, procedures (those are skills) or credentials.",
-    {
-        "action": string(enum=("read", "add", "replace", "remove")),
-        **_ENTRY,
-        "operations": array(
-            record(),
-            "Several {action, target, content, old_text}: all or none. Use it to make room and add at once.",
-            max_items=OPERATIONS,
-        ),
-        "reason": string(),
-        "offset": integer("Next page of a read", minimum=0),
-    },
+    MemoryArguments,
     run,
     destructive=True,
-    reads=_is_read,
 )

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from ..core.api import tool_call
 from ..core.errors import InvalidError
 from ..core.limits import PAGE_BYTES, SHORT_PAGE_BYTES
-from ..core.text.phrases import call
 
 _CLIENTS_THAT_CUT_EARLIER = ("codex",)
 
@@ -24,7 +24,7 @@ def page(text: str, size: int, tool: str, arguments: Mapping[str, object]) -> st
         )
 
     def footer(end: int) -> str:
-        return f"\n[{len(data) - end} more bytes. Next page: {call(tool, **{**arguments, 'offset': end})}]"
+        return f"\n[{len(data) - end} more bytes. Next page: {tool_call(tool, **{**arguments, 'offset': end})}]"
 
     start = _boundary(data, offset)
     if len(data) - start <= size:

@@ -1,27 +1,29 @@
-"""The fixed list of tools, and the way of every call: coerce, check the scope, run, explain a failure."""
+"""The fixed list of tools, and the way of every call: parse, run, explain a failure."""
 
 import base64
 import logging
+from typing import Any
 
 import mcp_types as types
 from mcp import MCPError
 
-from ..core.errors import RefusedError, SkillkeepError
+from ..core.errors import Action, SkillkeepError
 from . import curate, dream_apply, dream_stage, memory, skill_manage, skill_search, skill_view
+from .arguments import properties_of, required_of
 from .base import Call, Image, Reply, Tool
-from .coerce import coerce
 from .paging import clip
+from .wording import spell
 
 logger = logging.getLogger(__name__)
 
-TOOLS: dict[str, Tool] = {
+TOOLS: dict[str, Tool[Any]] = {
     module.TOOL.name: module.TOOL
     for module in (skill_search, skill_view, skill_manage, memory, curate, dream_stage, dream_apply)
 }
 
 
-def describe(tool: Tool) -> types.Tool:
-    schema = {"type": "object", "properties": dict(tool.properties)}
+def describe(tool: Tool[Any]) -> types.Tool:
+    schema, required = {"type": "object", "properties": properties_of(tool.arguments)}, required_of(tool.arguments)
     if tool.read_only:
         hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=tool.open_world)
     else:
@@ -31,7 +33,7 @@ def describe(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema={**schema, "required": list(tool.required)} if tool.required else schema,
+        input_schema={**schema, "required": required} if required else schema,
         annotations=hints,
         _meta={"anthropic/alwaysLoad": True} if tool.read_only else None,
     )
@@ -41,19 +43,13 @@ async def call_tool(call: Call, name: str, given: object) -> types.CallToolResul
     if (tool := TOOLS.get(name)) is None:
         raise MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}. The tools are: {', '.join(TOOLS)}.")
     try:
-        arguments = coerce(tool.properties, {} if given is None else given, tool.required)
-        if call.actor.scope == "read" and not (tool.read_only or tool.reads(arguments)):
-            raise RefusedError(
-                "This token is read-only (scope read), so nothing was changed. "
-                "Ask the server's owner for a token with the scope propose or write."
-            )
-        return _result(await tool.run(call, arguments))
+        return _result(await tool.run(call, tool.arguments.parse({} if given is None else given)))
     except SkillkeepError as error:
-        return _result(clip(str(error), call.page_bytes, "Mend this much, and call again."), failed=True)
+        return _result(clip(error.worded(spell), call.page_bytes, "Mend this much, and call again."), failed=True)
     except OSError as error:
         logger.warning("%s failed: %s", name, error)
-        where = f": {error.filename}" if error.filename and call.local else ""
-        return _result(f"{error.strerror or error}{where}. Ask the user to run `skillkeep doctor`.", failed=True)
+        where = f": {error.filename}" if error.filename and call.session.local else ""
+        return _result(f"{error.strerror or error}{where}. Ask the user to run {Action('doctor')}.", failed=True)
     except Exception as error:
         logger.exception("%s failed", name)
         return _result(

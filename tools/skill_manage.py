@@ -1,230 +1,178 @@
 """skill_manage: write a skill, read its history, undo a change, or say whether a skill helped."""
 
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from pydantic import Field
 
 from ..core import limits
+from ..core.api import Change, CopyOperation, Operation, Session, SkillOperation
 from ..core.clock import from_epoch, iso
-from ..core.errors import InvalidError, NotFoundError, SkillkeepError
-from .base import Arguments, Call, Tool, array, boolean, integer, record, string
-from .coerce import coerce
+from ..core.errors import Action, InvalidError
+from .arguments import Arguments, Record
+from .base import Call, Tool
 from .paging import clip
-from .writing import write_or_stage
+from .wording import spell, written_reply
 
-if TYPE_CHECKING:
-    from ..core.changes.operations import Operation
-    from ..core.store.records import Change, Skill
-
-_WRITES = {
-    "create": ("content", "category"),
-    "edit": ("content", "file_path"),
-    "patch": ("old_string", "new_string", "replace_all", "file_path"),
-    "write_file": ("file_path", "file_content", "copy_from"),
-    "remove_file": ("file_path",),
-    "delete": ("absorbed_into",),
+SkillAction = Literal["create", "edit", "patch", "write_file", "remove_file", "delete"]
+_Action = Literal[SkillAction, "history", "undo", "feedback"]
+_FIELDS_OF: dict[SkillAction, set[str]] = {
+    "create": {"content", "category"},
+    "edit": {"content", "file_path"},
+    "patch": {"old_string", "new_string", "replace_all", "file_path"},
+    "write_file": {"file_path", "file_content"},
+    "remove_file": {"file_path"},
+    "delete": {"absorbed_into"},
 }
 _CHANGES_SHOWN = 30
-_NOTE_CHARACTERS = 1000
-
-WRITE_PROPERTIES = {
-    "action": string(enum=[*_WRITES]),
-    "name": string("The skill's id or name. For create: lower-case words joined by hyphens."),
-    "content": string("create, edit: the whole SKILL.md, with name and description in YAML frontmatter."),
-    "category": string("create: an optional folder, such as devops."),
-    "old_string": string("patch: exact text that occurs once."),
-    "new_string": string("patch: its replacement."),
-    "replace_all": boolean(),
-    "file_path": string("Such as references/api.md. patch defaults to SKILL.md."),
-    "file_content": string(),
-    "copy_from": string("write_file: copy file_path from this skill."),
-    "absorbed_into": string("delete: the skill that now holds its content."),
-    "revision": string("From skill_view. Refused if the skill has changed since."),
-    "reason": string("Why, for the history."),
-}
-"""The arguments of one write, here and in a dream's proposals."""
 
 
-async def run(call: Call, arguments: Arguments) -> str:
-    if arguments.get("operations"):
-        reply = await _write_all(call, arguments)
-    else:
-        match arguments.get("action"):
-            case None | "batch":
-                raise InvalidError(f"Give an action ({', '.join(_ACTIONS)}), or a list of operations.")
-            case "history":
-                reply = await _history(call, arguments)
-            case "undo":
-                reply = await _undo(call, arguments)
-            case "feedback":
-                reply = await _feedback(call, arguments)
-            case _:
-                reply = await _write(call, [operation_of(arguments)], arguments.get("reason", ""))
-    return clip(reply, call.page_bytes, "`skillkeep log` and `skillkeep diff` show the rest.")
+class _WriteFields(Arguments):
+    name: str | None = Field(
+        None, description="The skill's id or name. For create: lower-case words joined by hyphens."
+    )
+    content: str | None = Field(
+        None, description="create, edit: the whole SKILL.md, with name and description in YAML frontmatter."
+    )
+    category: str | None = Field(None, description="create: an optional folder, such as devops.")
+    old_string: str | None = Field(None, description="patch: exact text that occurs once.")
+    new_string: str | None = Field(None, description="patch: its replacement.")
+    replace_all: bool = False
+    file_path: str | None = Field(None, description="Such as references/api.md. patch defaults to SKILL.md.")
+    file_content: str | None = None
+    copy_from: str = Field("", description="write_file: copy file_path from this skill.")
+    absorbed_into: str | None = Field(None, description="delete: the skill that now holds its content.")
+    revision: str | None = Field(None, description="From skill_view. Refused if the skill has changed since.")
+    reason: str = Field("", description="Why, for the history.")
+
+    def named(self, action: str) -> str:
+        if not self.name or not self.name.strip():
+            raise InvalidError(f"{action} needs name: the skill's id or name.", "Call again with it.")
+        return self.name
+
+    def operation(self, action: SkillAction) -> Operation:
+        name = self.named(action)
+        self._refuse_mixups(action)
+        if action == "patch" and self.content and not (self.old_string or self.file_path):
+            # Hermes Agent's way to rewrite SKILL.md. It is validated like any edit.
+            action = "edit"
+        if action == "write_file" and self.copy_from:
+            path = self.file_path or ""
+            return CopyOperation(
+                source=self.copy_from, source_path=path, name=name, file_path=path, revision=self.revision
+            )
+        return SkillOperation(action=action, name=name, **self.model_dump(include={*_FIELDS_OF[action], "revision"}))
+
+    def _refuse_mixups(self, action: SkillAction) -> None:
+        if action == "write_file" and self.content and not self.file_content:
+            raise InvalidError("write_file takes the text as file_content, not content.", "Call again with that.")
+        if action in ("create", "delete") and self.file_path:
+            other = "write_file" if action == "create" else "remove_file"
+            raise InvalidError(f"{action} acts on a whole skill and takes no file_path.", f"For one file, use {other}.")
+        if action in ("delete", "remove_file") and self.old_string:
+            raise InvalidError(
+                f"{action} takes no old_string.", "To remove some text, use patch with an empty new_string."
+            )
 
 
-def operation_of(arguments: Arguments) -> "Operation":
-    """One write, from its coerced arguments."""
-    from ..core.changes.operations import CopyOperation, SkillOperation
+class SkillWrite(_WriteFields):
+    """One write in a list: of this tool, or of a dream's proposal."""
 
-    action, name = arguments["action"], _name(arguments)
-    if (
-        action == "patch"
-        and arguments.get("content")
-        and not (arguments.get("old_string") or arguments.get("file_path"))
-    ):
-        # Hermes Agent's way to rewrite SKILL.md. It is validated like any edit.
-        action = "edit"
-    given = {key: arguments[key] for key in (*_WRITES[action], "revision") if key in arguments}
-    if action == "write_file" and arguments.get("content") and not arguments.get("file_content"):
-        raise InvalidError("write_file takes the text as file_content, not content. Call again with that.")
-    if action in ("create", "delete") and arguments.get("file_path"):
-        other = "write_file" if action == "create" else "remove_file"
-        raise InvalidError(f"{action} acts on a whole skill and takes no file_path. For one file, use {other}.")
-    if action in ("delete", "remove_file") and arguments.get("old_string"):
-        raise InvalidError(f"{action} takes no old_string. To remove some text, use patch with an empty new_string.")
-    if source := given.pop("copy_from", None):
-        path = given.get("file_path", "")
-        return CopyOperation(source=source, source_path=path, name=name, file_path=path, revision=given.get("revision"))
-    return SkillOperation(action=action, name=name, **given)
+    action: SkillAction
+
+    def in_list(self, name: str | None, revision: str | None) -> Operation:
+        """A name or revision beside the list stands for those that an item leaves out."""
+        shared = {"name": name, "revision": revision} if self.name in (None, name) else {}
+        return self.model_copy(update=shared | self.given).operation(self.action)
 
 
-async def _write_all(call: Call, arguments: Arguments) -> str:
-    if arguments.get("action", "batch") != "batch":
-        raise InvalidError("Give either action or operations, not both. Put every write in operations.")
-    writes = [
-        coerce(WRITE_PROPERTIES, item, ["action"], f"operations[{at}]")
-        for at, item in enumerate(arguments["operations"])
-    ]
-    # A name or revision beside the list stands for those that leave it out.
-    shared = {key: arguments[key] for key in ("name", "revision") if key in arguments}
-    operations = [operation_of(shared | w if w.get("name") in (None, shared.get("name")) else w) for w in writes]
-    reasons = dict.fromkeys(filter(None, (given.get("reason") for given in (arguments, *writes))))
-    return await _write(call, operations, "; ".join(reasons))
+class ManageArguments(_WriteFields):
+    action: Literal[_Action, "batch"] | None = None
+    change: int | None = Field(None, description="undo, history: a change's number. undo defaults to the skill's last.")
+    outcome: Literal["helped", "failed"] | None = Field(None, description="feedback")
+    note: str = Field("", description="feedback: what happened.")
+    operations: list[Record] = Field(
+        [], max_length=limits.OPERATIONS, description="Several writes, each with these arguments: all or none."
+    )
 
 
-async def _write(call: Call, operations: "list[Operation]", reason: str) -> str:
-    reply, change = await write_or_stage(call, operations, reason)
-    return "\n".join([reply, *await _afterwards(call, change)]) if change else reply
+async def run(call: Call, arguments: ManageArguments) -> str:
+    session = call.session
+    match arguments.action:
+        case _ if arguments.operations:
+            reply = await _write_all(session, arguments)
+        case None | "batch":
+            raise InvalidError(f"Give an action ({', '.join(get_args(_Action))}), or a list of operations.")
+        case "history":
+            reply = await _history(session, arguments.named("history"), arguments.change)
+        case "undo":
+            name = arguments.named("undo") if arguments.change is None or arguments.name else None
+            change = await session.changes.to_undo(arguments.change, name, arguments.revision)
+            reply = written_reply(session, await session.changes.undo(change, arguments.reason))
+        case "feedback":
+            reply = await _feedback(session, arguments)
+        case action:
+            reply = await _write(session, [arguments.operation(action)], arguments.reason)
+    return clip(reply, call.page_bytes, f"{Action('log')} and {Action('diff')} show the rest.")
 
 
-async def _afterwards(call: Call, change: "Change") -> list[str]:
-    """The new revisions, and the twins of new skills."""
-    from ..core.library.view import revision
-    from ..core.store.files import is_main
-
-    lines: list[str] = []
-    for transition in change.transitions[: limits.OPERATIONS]:
-        skill = call.library.catalogue.rows.get(transition.skill)
-        edits = [edit for edit in change.edits if edit.skill == transition.skill]
-        if skill and skill.state == "archived":
-            lines.append(f'Nothing is deleted: curate(action="restore", name="{skill.id}") brings it back.')
-        elif skill and edits:
-            lines.append(f"{skill.id} is now at revision {revision(skill)}.")
-            if any(is_main(edit.file) and not edit.old for edit in edits):
-                # The write stands, so a failed search must not make it look failed.
-                with suppress(SkillkeepError):
-                    lines += await _twins(call, skill)
-    return lines
+async def _write_all(session: Session, arguments: ManageArguments) -> str:
+    if arguments.action not in (None, "batch"):
+        raise InvalidError("Give either action or operations, not both.", "Put every write in operations.")
+    writes = [SkillWrite.parse(item, f"operations[{at}]") for at, item in enumerate(arguments.operations)]
+    reasons = dict.fromkeys(one.reason for one in (arguments, *writes) if one.reason)
+    return await _write(
+        session, [one.in_list(arguments.name, arguments.revision) for one in writes], "; ".join(reasons)
+    )
 
 
-async def _twins(call: Call, skill: "Skill") -> list[str]:
-    from ..core.library.view import read_file
-    from ..core.search.twins import near_twins
-    from ..core.skills.document import read_skill
-
-    body = read_skill(read_file(skill, skill.main), skill.name).body
-    twins = await near_twins(call.library, skill.name, skill.description, body)
-    named = ", ".join(twin.id + " (archived)" * (twin.state == "archived") for twin in twins)
-    advice = f"If it covers the same task, patch that one instead, and delete {skill.id} with absorbed_into."
-    return [f"A near twin exists: {named}. {advice}"] if twins else []
-
-
-async def _history(call: Call, arguments: Arguments) -> str:
-    from ..core.library.resolve import recall
-    from ..core.text.credentials import mask
-
-    store = call.library.store
-    skill = await recall(store, _name(arguments))
-    await store.notice_edits([skill])
-    changes = await store.history.log(skill.key, _CHANGES_SHOWN + 1)
-    if "change" in arguments:
-        change = await _change_to(call, skill, arguments["change"])
-        # A credential that a person took out of a skill is still in its history.
-        return f"{_line(change)}\n{mask(await store.history.diff(change, skill.key))}"
-    if not changes:
-        return f"{skill.id} has no recorded changes."
-    older = ["Older changes are in `skillkeep log`."] * (len(changes) > _CHANGES_SHOWN)
-    how = 'Add change=N to see a diff. action="undo" with change=N takes it back.'
-    return "\n".join([f"Changes to {skill.id}, newest first:", *map(_line, changes[:_CHANGES_SHOWN]), *older, how])
+async def _write(session: Session, operations: Sequence[Operation], reason: str) -> str:
+    written = await session.changes.write(operations, reason)
+    lines = [written_reply(session, written)]
+    for changed in await session.changes.changed_skills(written.change) if written.change else ():
+        id = changed.skill.id
+        if changed.skill.state == "archived":
+            lines.append(f"Nothing is deleted: {spell(Action('restore', id))} brings it back.")
+        else:
+            lines.append(f"{id} is now at revision {changed.revision}.")
+        if twins := [f"{twin.id} (archived)" if twin.state == "archived" else twin.id for twin in changed.twins]:
+            advice = f"If it covers the same task, patch that one instead, and delete {id} with absorbed_into."
+            lines.append(f"A near twin exists: {', '.join(twins)}. {advice}")
+    return "\n".join(lines)
 
 
-async def _undo(call: Call, arguments: Arguments) -> str:
-    from ..core.changes.operations import UndoOperation
-    from ..core.library.resolve import recall
-    from ..core.library.view import check_revision
-
-    store, id = call.library.store, arguments.get("change")
-    if id is None or arguments.get("name"):
-        skill = await recall(store, _name(arguments))
-        await store.notice_edits([skill])
-        changes = await store.history.log(skill.key, 1) if id is None else [await _change_to(call, skill, id)]
-        if not changes:
-            raise NotFoundError(f"{skill.id} has no recorded change to undo.")
-        check_revision(skill, arguments.get("revision"))
-        id = changes[0].id
-    reply, _ = await write_or_stage(call, [UndoOperation(change=id)], arguments.get("reason", ""))
-    return reply
+async def _history(session: Session, name: str, number: int | None) -> str:
+    if number is not None:
+        change, diff = await session.changes.diff(number, name)
+        return f"{_line(change)}\n{diff}"
+    log = await session.changes.log(name, _CHANGES_SHOWN + 1)
+    id = log.skill.id if log.skill else name
+    if not log.changes:
+        return f"{id} has no recorded changes."
+    lines = [f"Changes to {id}, newest first:", *map(_line, log.changes[:_CHANGES_SHOWN])]
+    if len(log.changes) > _CHANGES_SHOWN:
+        lines.append(f"Older changes are in {Action('log')}.")
+    return "\n".join([*lines, 'Add change=N to see a diff. action="undo" with change=N takes it back.'])
 
 
-async def _change_to(call: Call, skill: "Skill", id: int) -> "Change":
-    change = await call.library.store.history.get(id)
-    if all(transition.skill != skill.key for transition in change.transitions):
-        raise InvalidError(f'Change {id} is not a change to {skill.id}. action="history" lists those that are.')
-    return change
+async def _feedback(session: Session, arguments: ManageArguments) -> str:
+    if arguments.outcome is None:
+        raise InvalidError("feedback needs an outcome: helped or failed.", "Add a note that says what happened.")
+    skill = await session.changes.feedback(arguments.named("feedback"), arguments.outcome, arguments.note)
+    advice = " If you know what was wrong, patch the skill now." if arguments.outcome == "failed" else ""
+    return f"Noted that {skill.id} {arguments.outcome}.{advice}"
 
 
-async def _feedback(call: Call, arguments: Arguments) -> str:
-    from ..core.text.credentials import mask
-
-    if "outcome" not in arguments:
-        raise InvalidError("feedback needs an outcome: helped or failed. Add a note that says what happened.")
-    skill = await call.library.resolve(_name(arguments))
-    note = mask(arguments.get("note", "")[: 4 * _NOTE_CHARACTERS])[:_NOTE_CHARACTERS]
-    await call.library.store.usage.add_feedback(skill.key, call.actor.name, arguments["outcome"], note)
-    advice = " If you know what was wrong, patch the skill now." * (arguments["outcome"] == "failed")
-    return f"Noted that {skill.id} {arguments['outcome']}.{advice}"
-
-
-def _name(arguments: Arguments) -> str:
-    if not arguments.get("name", "").strip():
-        raise InvalidError(f"{arguments['action']} needs name: the skill's id or name. Call again with it.")
-    return arguments["name"]
-
-
-def _line(change: "Change") -> str:
+def _line(change: Change) -> str:
     return f"- change {change.id}, {iso(from_epoch(change.time))}, {change.author}: {change.summary}"
 
 
-_ACTIONS = [*_WRITES, "history", "undo", "feedback"]
-
 TOOL = Tool(
-    name="skill_manage",
-    description=(
-        "Save what you learned as a skill, or improve one. Search first, and prefer a patch to a new skill. "
-        "Every write can be undone; delete only archives. Edits to a person's skill are staged for them. "
-        "After following a skill, send feedback."
-    ),
-    properties={
-        **WRITE_PROPERTIES,
-        "action": string(enum=[*_ACTIONS, "batch"]),
-        "change": integer("undo, history: a change's number. undo defaults to the skill's last."),
-        "outcome": string("feedback", enum=["helped", "failed"]),
-        "note": string("feedback: what happened."),
-        "operations": array(
-            record(), "Several writes, each with these arguments: all or none.", max_items=limits.OPERATIONS
-        ),
-    },
-    run=run,
+    "skill_manage",
+    "Save what you learned as a skill, or improve one. Search first, and prefer a patch to a new skill. "
+    "Every write can be undone; delete only archives. Edits to a person's skill are staged for them. "
+    "After following a skill, send feedback.",
+    ManageArguments,
+    run,
     destructive=True,
-    reads=lambda arguments: arguments.get("action") == "history" and not arguments.get("operations"),
 )

@@ -1,10 +1,11 @@
-"""The best skills for a task."""
+"""skill_search: the best skills for a task."""
 
-from ..core.library.index_layout import skill_line
-from ..core.library.notice import notice
-from ..core.search.query import search
-from ..core.store.records import Skill
-from .base import Arguments, Call, Tool, integer, string
+from pydantic import Field
+
+from ..core.api import Skill, skill_line
+from .arguments import Arguments
+from .base import Call, Tool
+from .wording import notice_line
 
 _MOST_HITS = 100
 # Descriptions are shown whole, because a cut takes the "use when". This stops only an absurd one.
@@ -13,42 +14,40 @@ _OPEN = 'Open what fits with skill_view(name="<id>") before you start. If nothin
 _CLOSING_BYTES = 1_000
 
 
-async def run(call: Call, arguments: Arguments) -> str:
-    category = arguments.get("category", "").strip()
-    limit = min(arguments.get("limit", 5), _MOST_HITS)
-    hits = await search(call.library, arguments["query"], limit, category or None)
-    lines: list[str] = []
-    room = call.page_bytes - _CLOSING_BYTES
-    for hit in hits:
-        line = _line(hit.skill)
-        if (room := room - len(line.encode()) - 1) < 0 and lines:
-            lines.append(f"Left out for room: {len(hits) - len(lines)} weaker hits.")
-            break
-        lines.append(line)
-    if lines:
-        lines += ["", _OPEN]
+class SearchArguments(Arguments):
+    query: str = Field(description="The task, in full sentences or keywords.")
+    limit: int = Field(5, ge=1)
+    category: str = Field("", description="Search only this category.")
+
+
+async def run(call: Call, arguments: SearchArguments) -> str:
+    category = arguments.category.strip()
+    hits = await call.session.skills.search(arguments.query, min(arguments.limit, _MOST_HITS), category or None)
+    if hits:
+        lines = [*_hit_lines([hit.skill for hit in hits], call.page_bytes - _CLOSING_BYTES), "", _OPEN]
     else:
         wider = "leave category out" if category else "browse with skill_view()"
-        lines.append(f"No skill matches. Try other words, or {wider}. If the task teaches you something, save a skill.")
-    if call.first("search") and (waiting := await notice(call.library)):
-        lines.append(waiting)
+        lines = [f"No skill matches. Try other words, or {wider}. If the task teaches you something, save a skill."]
+    if call.first("search") and (waiting := await call.session.skills.notice()):
+        lines.append(notice_line(waiting))
     return "\n".join(lines)
 
 
-def _line(skill: Skill) -> str:
-    return skill_line(skill, _WIDTH) + ("" if skill.state == "active" else f" [{skill.state}]")
+def _hit_lines(skills: list[Skill], room: int) -> list[str]:
+    lines: list[str] = []
+    for skill in skills:
+        line = skill_line(skill, _WIDTH) + ("" if skill.state == "active" else f" [{skill.state}]")
+        if (room := room - len(line.encode()) - 1) < 0 and lines:
+            return [*lines, f"Left out for room: {len(skills) - len(lines)} weaker hits."]
+        lines.append(line)
+    return lines
 
 
 TOOL = Tool(
     "skill_search",
     "Find the user's saved skills: proven procedures, conventions and pitfalls. Call it before you start any task, "
     "even one you know how to do, then open the best hit with skill_view.",
-    properties={
-        "query": string("The task, in full sentences or keywords."),
-        "limit": integer(minimum=1, default=5),
-        "category": string("Search only this category."),
-    },
-    run=run,
-    required=["query"],
+    SearchArguments,
+    run,
     read_only=True,
 )

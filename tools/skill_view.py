@@ -1,21 +1,19 @@
-"""The three levels of the library: the index, a skill, and one of its files."""
+"""skill_view: the three levels of the library. They are the index, a skill, and one of its files."""
 
 import os
 import re
+from mimetypes import guess_type
 from urllib.parse import quote
 
-from ..core.errors import InvalidError
-from ..core.library import view
-from ..core.library.index import render_index
-from ..core.library.overview import overview
-from ..core.library.resolve import absorber
-from ..core.store.files import served_files
-from ..core.store.records import PLATFORM, Skill
-from ..core.store.tables.dreams import staged_for
-from ..core.text import phrases
-from ..core.text.encoding import decode, is_binary
-from .base import Arguments, Call, Image, Reply, Tool, integer, string
+from pydantic import Field
+
+from ..core.api import PLATFORM, OpenFile, Session, tool_call
+from ..core.errors import Action, InvalidError
+from .arguments import Arguments
+from .base import Call, Image, Reply, Tool
+from .instructions import first_page
 from .paging import page
+from .wording import spell
 
 _IMAGES = {
     "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
@@ -27,84 +25,80 @@ _IMAGES = {
 _IMAGE_BYTES = 3_750_000
 
 
-async def run(call: Call, arguments: Arguments) -> Reply:
-    # Some models fill every argument, with an empty string for those that they do not need.
-    given = {key: value for key, value in arguments.items() if not isinstance(value, str) or value.strip()}
+class ViewArguments(Arguments):
+    name: str = Field("", description="A skill's id, from the index or a search.")
+    file_path: str = Field("", description="A file of that skill, e.g. references/api.md.")
+    category: str = Field("", description="List this category.")
+    workdir: str = Field("", description="The project's folder: adds its AGENTS.md.")
+    model: str = Field("", description="Your model's name: adds guidance for it.")
+    offset: int = Field(0, ge=0, description="Where the next page starts.")
+
+
+async def run(call: Call, arguments: ViewArguments) -> Reply:
+    # Some models fill every argument, with blanks for those that they do not need.
+    given = {key: value for key, value in arguments.given.items() if str(value).strip()}
+    skills, file = call.session.skills, given.get("file_path")
     if "name" in given:
-        skill = named = await call.library.resolve(given["name"], follow=False)
-        if absorber(call.library.catalogue, named) is not named:
-            skill = await call.library.resolve(given["name"])
-        marks = _marks(skill, named)
-        if "file_path" in given:
-            reply = _file(call, skill, given, marks)
-        else:
-            reply = page(marks + await _skill(call, skill), call.page_bytes, "skill_view", given)
-        if not given.get("offset"):
-            await call.library.use(skill)
-        return reply
-    if "file_path" in given:
+        opened = await skills.open(arguments.name, file, again=arguments.offset > 0)
+        if file and (opened.is_binary or _image_type(opened)):
+            return _binary_file(opened)
+        text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(call.session, opened)
+        text = _marks(opened) + text
+    elif file:
         raise InvalidError('file_path needs the name of its skill: skill_view(name="<id>", file_path="<path>").')
-    if "category" in given:
-        text = await render_index(call.library, given["category"])
+    elif "category" in given:
+        text = await skills.index(arguments.category)
     else:
-        text = await overview(call.library, call.actor, given.get("model", call.model), given.get("workdir"), call.cwd)
+        text = first_page(await skills.overview(given.get("model", call.model), given.get("workdir")))
     return page(text, call.page_bytes, "skill_view", given)
 
 
-def _marks(skill: Skill, named: Skill) -> str:
+def _marks(opened: OpenFile) -> str:
     """What the agent must know before it reads on."""
-    marks: list[str] = []
-    if named.key != skill.key:
-        marks.append(f"{named.id} was merged into {skill.id}, which follows.")
+    skill, marks = opened.skill, list[str]()
+    if opened.was_merged:
+        marks.append(f"{opened.asked.id} was merged into {skill.id}, which follows.")
     if skill.state == "archived":
-        restore = phrases.call("curate", action="restore", name=skill.id)
+        restore = spell(Action("restore", skill.id))
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")
     return "".join(f"[{mark}]\n\n" for mark in marks)
 
 
-async def _skill(call: Call, skill: Skill) -> str:
-    files, data = served_files(skill), view.read_file(skill, skill.main)
-    revision, written = view.revision(skill, files, data), decode(data).text
-    text = view.fill_folder(written, skill) if call.local else written
-    lines = ["", "---", f"Skill: {skill.id} ({_standing(skill)})", f"Revision: {revision}"]
-    if call.local:
+async def _skill(session: Session, opened: OpenFile) -> str:
+    skill, text = opened.skill, opened.with_folder(opened.text)
+    standing = [f"origin {skill.origin}"]
+    if session.skills.is_read_only(skill):
+        standing.append("read-only")
+    if skill.pinned:
+        standing.append("pinned, editable" if skill.pin == "editable" else "pinned")
+    lines = ["", "---", f"Skill: {skill.id} ({', '.join(standing)})", f"Revision: {opened.revision}"]
+    if opened.local:
         lines.append(f"Folder: {os.path.normpath(skill.directory)}")
-    if text != written:
+    if text != opened.text:
         lines.append('Its folder was filled in above. Before an edit, get the exact text with file_path="SKILL.md".')
-    if dreams := await staged_for(call.library.store.db, skill):
+    if dreams := await session.skills.waiting_dreams(skill):
         lines.append(f"Edits to it are staged and wait for a person: dream {', '.join(dreams)}.")
-    if len(files) > 1:
-        lines.append(f"Files (open one with {phrases.call('skill_view', name=skill.id, file_path='<path>')}):")
-        lines += [f"- {file}" for file in files]
+    if len(opened.files) > 1:
+        lines.append(f"Files (open one with {tool_call('skill_view', name=skill.id, file_path='<path>')}):")
+        lines += [f"- {file}" for file in opened.files]
     else:
         lines.append(f"Files: {skill.main}")
     return text + ("" if text.endswith("\n") else "\n") + "\n".join(lines)
 
 
-def _standing(skill: Skill) -> str:
-    words = [f"origin {skill.origin}"]
-    if not skill.in_home or skill.origin in ("installed", "bundled"):
-        words.append("read-only")
-    if skill.pinned:
-        words.append("pinned, editable" if skill.pin == "editable" else "pinned")
-    return ", ".join(words)
+def _image_type(opened: OpenFile) -> str | None:
+    return next((kind for kind, start in _IMAGES.items() if start.match(opened.data)), None)
 
 
-def _file(call: Call, skill: Skill, given: Arguments, marks: str) -> Reply:
-    file = view.find_file(skill, given["file_path"])
-    data = view.read_file(skill, file)
-    image = next((kind for kind, start in _IMAGES.items() if start.match(data)), None)
-    if not (image or is_binary(data)):
-        return page(marks + (decode(data).text or f"[{file} is empty.]"), call.page_bytes, "skill_view", given)
-    from mimetypes import guess_type
-
-    about = f"{marks}{file}: {image or guess_type(file)[0] or 'application/octet-stream'}, {len(data)} bytes."
-    if image and len(data) <= _IMAGE_BYTES:
-        return [about, Image(data, image)]
+def _binary_file(opened: OpenFile) -> Reply:
+    skill, file, size, image = opened.skill, opened.file, len(opened.data), _image_type(opened)
+    about = f"{_marks(opened)}{file}: {image or guess_type(file)[0] or 'application/octet-stream'}, {size} bytes."
+    if image and size <= _IMAGE_BYTES:
+        return [about, Image(opened.data, image)]
     resource = f"the resource skill://{quote(skill.id)}/{quote(file)}"
-    where = f"the file {skill.path / file}, or {resource}" if call.local else resource
+    where = f"the file {skill.path / file}, or {resource}" if opened.local else resource
     return f"{about} It is {'too large to show' if image else 'binary'}. Get it from {where}."
 
 
@@ -113,14 +107,7 @@ TOOL = Tool(
     "Open the user's skill library. Call it once at the start with no name, for the index of skills and what is "
     "known of the user and the project. With name: that skill's instructions, to follow. With name and file_path: "
     "one of its files.",
-    properties={
-        "name": string("A skill's id, from the index or a search."),
-        "file_path": string("A file of that skill, e.g. references/api.md."),
-        "category": string("List this category."),
-        "workdir": string("The project's folder: adds its AGENTS.md."),
-        "model": string("Your model's name: adds guidance for it."),
-        "offset": integer("Where the next page starts.", minimum=0),
-    },
-    run=run,
+    ViewArguments,
+    run,
     read_only=True,
 )

@@ -4,17 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from .. import limits
 from ..store.records import Skill
-from ..text.phrases import call, counted, shorten
+from ..text.phrases import counted, shorten, tool_call
 from .categories import EVERYTHING, count_below, within
-
-WHOLE = 1024
-"""The longest description that the Agent Skills format allows."""
 
 # The general guidance and the notice follow it in the same reply, and should fit the limit with it.
 _BUDGET = limits.INDEX_CHARACTERS - 400
 _CORE_SHARE = 2_200
 # Below about 100 characters a description loses its "use when", and misleads more than it helps.
-_WIDTHS = (WHOLE, 400, 300, 240, 200, 160, 130, 100)
+_WIDTHS = (limits.DESCRIPTION_CHARACTERS, 400, 300, 240, 200, 160, 130, 100)
 _CATEGORY_WIDTH = 200
 _HOW = 'Open one with skill_view(name="<id>"). Before a task, find the best with skill_search(query="<the task>").'
 _OPEN = 'Open a category with skill_view(category="<category>").'
@@ -46,7 +43,7 @@ def lay_out_category(skills: Sequence[Skill], category: str) -> str:
         lines += ["", "## Categories", _OPEN, *(_category_line(*item) for item in below.items()), "", "## Skills"]
     else:
         lines.append("")
-    listed = _described(inside, limits.PAGE_BYTES // 2, widths=(WHOLE,))
+    listed = _described(inside, limits.PAGE_BYTES // 2, widths=(limits.DESCRIPTION_CHARACTERS,))
     return "\n".join(lines + (listed or [skill_line(skill, _CATEGORY_WIDTH) for skill in inside]))
 
 
@@ -98,7 +95,7 @@ def _left_out(skills: int, categories: int, any_named: bool) -> str:
     parts = [counted(skills, "skill")] if skills else []
     parts += [counted(categories, "category", "categories")] if categories else []
     missing = ", ".join(parts) + (", and " if parts else "") + "all descriptions"
-    everything = f"{call('skill_view', category=EVERYTHING)} lists everything."
+    everything = f"{tool_call('skill_view', category=EVERYTHING)} lists everything."
     return f"\nLeft out for room: {missing}. {_OPEN + ' ' if any_named else ''}{everything}"
 
 

@@ -23,7 +23,7 @@ _BUNDLED = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__
 
 
 class Library:
-    def __init__(self, home: Path, roots: Sequence[str] = (), clock: Clock = system_clock) -> None:
+    def __init__(self, home: Path, roots: Sequence[str], clock: Clock, warnings: list[str]) -> None:
         self.home, self.clock = home, clock
         self._config_path = str(home / CONFIG_FILE)
         self._config_stamp = self._stamp()
@@ -32,7 +32,8 @@ class Library:
         paths = [os.path.expanduser(root) for root in (*roots, *listed)]
         paths += [str(setting_path(home, root)) for root in self._config.roots]
         bundled = Root(BUNDLED, _BUNDLED, os.path.realpath(_BUNDLED))
-        self.store = Store(home, make_roots(home, [Path(os.path.abspath(path)) for path in paths], bundled), clock)
+        served = make_roots(home, [Path(os.path.abspath(path)) for path in paths], bundled)
+        self.store = Store(home, served, clock, warnings)
         self.catalogue = self.store.catalogue
         self._cached: dict[object, Any] = {}
 
@@ -94,7 +95,7 @@ class Library:
 @asynccontextmanager
 async def open_library(home: Path, roots: Sequence[str] = (), clock: Clock = system_clock) -> AsyncGenerator[Library]:
     """Reads nothing but the settings until it is used."""
-    library = Library(home, roots, clock)
+    library = Library(home, roots, clock, [])
     try:
         yield library
     finally:

@@ -4,14 +4,17 @@ import difflib
 import os
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from .. import limits
 from ..errors import ConflictError, InvalidError, NotFoundError, RefusedError, StorageError
+from ..skills.document import read_skill
 from ..skills.names import leaf_of
 from ..store.catalogue import fold
 from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_bytes, real_file, served_files, stamp_of
 from ..store.records import Skill, digest_of
+from ..text.encoding import decode, is_binary
 from ..text.phrases import some
 
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/" if os.name != "nt" else r"/|~/|[A-Za-z]:")
@@ -19,6 +22,50 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _FOLDER_VARIABLE = re.compile(r"\$\{(?:CLAUDE|HERMES)_SKILL_DIR\}")
 _LONGEST_PATH = 1024
 _FILES_IN_A_HINT = 20
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """One file of a skill. What else a reader may want of the skill is read when it is asked for."""
+
+    skill: Skill
+    asked: Skill
+    """The skill that was named. It is another when it was merged into this one."""
+    file: str
+    data: bytes
+    local: bool
+    """The reader shares this machine, and may be told where the skill lies."""
+
+    @property
+    def was_merged(self) -> bool:
+        return self.asked.key != self.skill.key
+
+    @property
+    def is_binary(self) -> bool:
+        return self.file != self.skill.main and is_binary(self.data)
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data).text
+
+    @property
+    def body(self) -> str:
+        """SKILL.md without its frontmatter."""
+        return read_skill(self.data, self.skill.leaf_name).body
+
+    @cached_property
+    def files(self) -> list[str]:
+        return served_files(self.skill)
+
+    @property
+    def revision(self) -> str:
+        return revision(self.skill, self.files, self.data if self.file == self.skill.main else None)
+
+    def with_folder(self, text: str) -> str:
+        """For a local reader, puts the skill's folder where the text has the variables of Claude Code and Hermes."""
+        if not self.local or "_SKILL_DIR}" not in text:
+            return text
+        return _FOLDER_VARIABLE.sub(lambda _: str(self.skill.path), text)
 
 
 def clean_path(file: str) -> str:
@@ -90,11 +137,6 @@ def check_revision(skill: Skill, given: str | None) -> None:
             f"{skill.id} has changed: its revision is now {found}, so {given:.20} is out of date. "
             "Nothing was changed. View the skill again, and redo the edit on what it says now."
         )
-
-
-def fill_folder(text: str, skill: Skill) -> str:
-    """Puts the skill's folder where its text has the variables that Claude Code and Hermes set."""
-    return _FOLDER_VARIABLE.sub(lambda _: str(skill.path), text) if "_SKILL_DIR}" in text else text
 
 
 def unfill_folder(given: str, text: str, skill: Skill) -> str:

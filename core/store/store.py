@@ -32,9 +32,9 @@ _TRACKED_KEY = "tracked_at"
 
 
 class Store:
-    def __init__(self, home: Path, roots: Sequence[Root], clock: Clock) -> None:
+    def __init__(self, home: Path, roots: Sequence[Root], clock: Clock, warnings: list[str]) -> None:
         self.home, self.clock = home, clock
-        self.warnings: list[str] = []
+        self.warnings = warnings
         """What went wrong without stopping a request. The user should be told."""
         self.lock = HomeLock(home)
         self.db = Database(home, self.lock, clock, self.warnings)

@@ -25,6 +25,6 @@ def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def call(tool: str, **arguments: object) -> str:
+def tool_call(tool: str, **arguments: object) -> str:
     """A tool call as an agent should make it."""
     return f"{tool}({', '.join(f'{key}={json.dumps(value, ensure_ascii=False)}' for key, value in arguments.items())})"

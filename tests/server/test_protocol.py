@@ -11,7 +11,8 @@ from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated
 from skillkeep.core.errors import InvalidError
 from skillkeep.core.store.tables.curator import silent_since
 from skillkeep.tools import registry
-from skillkeep.tools.base import Tool, string
+from skillkeep.tools.arguments import Arguments
+from skillkeep.tools.base import Tool
 from support.skills import skill_text
 
 TOOLS = ["skill_search", "skill_view", "skill_manage", "memory", "curate", "dream_stage", "dream_apply"]
@@ -64,16 +65,19 @@ def probe(monkeypatch):
     """One more tool, which asks a person about each of the messages that the test gives it in turn."""
     messages = []
 
+    class Probe(Arguments):
+        fail: str = ""
+
     async def run(call, arguments):
-        if arguments.get("fail") == "disk":
+        if arguments.fail == "disk":
             raise PermissionError(13, "Permission denied", "/secret/place")
-        if arguments.get("fail") == "at length":
+        if arguments.fail == "at length":
             raise InvalidError("Wrong.\n" * 10_000)
-        if arguments.get("fail"):
+        if arguments.fail:
             raise KeyError("a bug")
         return str(await call.confirm(messages.pop(0) if len(messages) > 1 else messages[0]))
 
-    monkeypatch.setitem(registry.TOOLS, "probe", Tool("probe", "Asks.", {"fail": string()}, run))
+    monkeypatch.setitem(registry.TOOLS, "probe", Tool("probe", "Asks.", Probe, run))
     return messages
 
 

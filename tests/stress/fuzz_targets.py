@@ -12,18 +12,21 @@ from typing import Any, NamedTuple
 
 from mcp.extensions.skills.catalog import SkillCatalog
 
+from skillkeep.core.api import Session
+from skillkeep.core.api.base import Libraries
 from skillkeep.core.changes.operations import MemoryOperation, SkillOperation
 from skillkeep.core.changes.writer import write, writing
+from skillkeep.core.clock import system_clock
 from skillkeep.core.dreams import apply, inbox, report
 from skillkeep.core.dreams import folder as dream_folder
 from skillkeep.core.dreams.records import Idea
 from skillkeep.core.errors import SkillkeepError
 from skillkeep.core.harvest import chunks, markers, on_request, reader, sources
 from skillkeep.core.library.access import PERSON, Actor
-from skillkeep.core.library.library import Library
 from skillkeep.core.skills import document, flaws, links, lint, repair
 from skillkeep.core.text import credentials, hazards
 from skillkeep.tools import base, registry
+from skillkeep.tools.arguments import properties_of
 
 
 class Target(NamedTuple):
@@ -111,7 +114,8 @@ class Home:
         self._begin()
 
     def _begin(self) -> None:
-        self.library, self._runs = Library(self.folder), 0
+        libraries = Libraries(self.folder, (), system_clock)
+        self.session, self.library, self._runs = Session(libraries, AGENT), libraries.get(), 0
         first = [
             SkillOperation(action="create", name="tidy", content=SKILL),
             SkillOperation(action="write_file", name="tidy", file_path="references/a.md", file_content="A."),
@@ -252,12 +256,14 @@ def tool_arguments(scratch: Path) -> Target:
             except (ValueError, RecursionError):
                 continue
             home.count_run()
-            call = base.Call(home.library, AGENT, True, home.project, None, 30_000, lambda _: True, nobody, nobody)
+            call = base.Call(
+                home.session.for_agent(AGENT, True, home.project), None, 30_000, lambda _: True, nobody, nobody
+            )
             home.wait(registry.call_tool(call, name.decode(), arguments)).model_dump_json()
             if faults and faults[0].exc_info:
                 raise AssertionError(variant) from faults[0].exc_info[1]
 
-    schemas = [item for tool in registry.TOOLS.values() for item in tool.properties.items()]
+    schemas = [item for tool in registry.TOOLS.values() for item in properties_of(tool.arguments).items()]
     words = {word for name, schema in schemas for word in (f'"{name}": ', *schema.get("enum", ()))}
     return Target(run, [f"{name} {json.dumps(given)}".encode() for name, given in calls], [*words, *JSON_WORDS])
 

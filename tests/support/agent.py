@@ -85,15 +85,14 @@ async def _agent(target, era="modern", name="test-agent", answer=None, **options
 @asynccontextmanager
 async def in_process(home, *, roots=(), clock=system_clock, model=None, scope=None, local=None, **options):
     """A server with no background work. With `scope` it treats the caller as a remote client with such a token."""
-    from skillkeep.core.library.access import Actor
-    from skillkeep.core.library.library import open_library
+    from skillkeep.core.api import Actor, open_session
     from skillkeep.server.app import SkillServer
 
-    async with open_library(home, [str(root) for root in roots], clock) as library:
+    async with open_session(home, [str(root) for root in roots], clock) as session:
         actor = Actor("agent", options.get("name", "test-agent"), scope) if scope else None
-        server = SkillServer(library, model, scope is None if local is None else local, actor)
+        server = SkillServer(session, model, scope is None if local is None else local, actor)
         async with _agent(server, raise_exceptions=True, **options) as agent:
-            agent.library, agent.server = library, server
+            agent.library, agent.server = session._library, server
             yield agent
 
 

@@ -1,23 +1,28 @@
 import re
 from contextlib import suppress
+from typing import Literal
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import Field
 
 from skillkeep.core.errors import InvalidError
-from skillkeep.tools.base import array, boolean, integer, record, string
+from skillkeep.tools.arguments import Arguments, Record, properties_of
 from skillkeep.tools.coerce import coerce
 from skillkeep.tools.paging import clip, page, page_bytes
 
-SCHEMA = {
-    "action": string(enum=["add", "remove"]),
-    "text": string(),
-    "limit": integer(minimum=1, maximum=50),
-    "dry_run": boolean(),
-    "ids": array(string(), max_items=3),
-    "operations": array(record()),
-}
+
+class Sample(Arguments):
+    action: Literal["add", "remove"] | None = None
+    text: str = ""
+    limit: int | None = Field(None, ge=1, le=50)
+    dry_run: bool = False
+    ids: list[str] = Field([], max_length=3)
+    operations: list[Record] = Field([])
+
+
+SCHEMA = properties_of(Sample)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +51,7 @@ def test_what_has_one_meaning_is_coerced(name, sent, read):
 
 def test_null_and_blanks_are_absent_and_defaults_fill_in():
     assert coerce(SCHEMA, {"text": None, "limit": "", "ids": "null", "action": ""}) == {}
-    assert coerce({"limit": integer(default=5)}, {"limit": None}) == {"limit": 5}
+    assert coerce({"limit": {"type": "integer", "default": 5}}, {"limit": None}) == {"limit": 5}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ from skillkeep.core.errors import RefusedError
 from skillkeep.core.library.access import Actor
 from skillkeep.core.library.agent_paths import agent_path
 from skillkeep.core.library.notice import notice
-from skillkeep.core.library.overview import instructions
+from skillkeep.core.library.overview import quick_overview
+from skillkeep.tools.instructions import instructions
+from skillkeep.tools.wording import notice_line
 
 OWNER = Actor("agent", "test")
 
@@ -94,7 +96,7 @@ async def test_instructions_fit_and_name_what_they_leave_out(home, make_skill, l
         make_skill(f"skill-{n}", description="Long. " * 150)
         await library.use(await library.resolve(f"skill-{n}"))
     await library.store.db.set("curator", {"review_due": True})
-    text = await instructions(library, OWNER, "tiny")
+    text = instructions(await quick_overview(library, OWNER, "tiny"))
     assert len(text) <= 4000
     assert all(
         part in text
@@ -107,10 +109,10 @@ async def test_instructions_fit_and_name_what_they_leave_out(home, make_skill, l
 async def test_instructions_scan_nothing_and_still_name_the_configured_core(home, make_skill, library):
     make_skill("ops/deploy")
     put(home, {"config.toml": 'core = ["deploy"]'})
-    assert "\n- deploy\n" in await instructions(library, OWNER, None)
+    assert "\n- deploy\n" in instructions(await quick_overview(library, OWNER, None))
     assert not (home / "skillkeep.db").exists()
     await library.fresh()
-    assert "\n- ops/deploy: Use when" in await instructions(library, OWNER, None)
+    assert "\n- ops/deploy: Use when" in instructions(await quick_overview(library, OWNER, None))
 
 
 async def test_an_unreadable_memory_file_is_named_and_stops_nothing(home, connect, remembering):
@@ -125,15 +127,15 @@ async def test_the_notice_is_one_line_and_old_news_leaves_it(make_skill, cli, li
     make_skill("old")
     make_skill("back")
     cli("archive", "old")
-    assert await notice(library) == ""
+    assert notice_line(await notice(library)) == ""
     news = {"archived": ["old", "back"], "archived_at": clock().timestamp()}
     await library.store.db.set("curator", {"review_due": True, "review_error": "Refused.\nTwice.", **news})
-    assert await notice(library) == snapshot(
+    assert notice_line(await notice(library)) == snapshot(
         'Notice: the last unattended review failed: ask the user to run `skillkeep curate status`; a review of the library is due: call curate(action="review"); 1 unused skill was archived (old): curate(action="restore", name="<id>") undoes it.'
     )
     await library.store.db.set("curator", {"review_due": True, "paused": True, **news})
     clock.advance(days=4)
-    assert await notice(library) == ""
+    assert notice_line(await notice(library)) == ""
 
 
 @pytest.fixture

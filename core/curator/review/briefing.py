@@ -8,7 +8,7 @@ from ...library.view import read_file
 from ...llm.prompt import load_prompt
 from ...store.files import served_files
 from ...text.encoding import decode, is_binary
-from ...text.phrases import call, counted
+from ...text.phrases import counted, tool_call
 from ..report import leave_report, section
 from ..state import note_review
 from .case_text import show_case, show_skill
@@ -44,7 +44,7 @@ async def show_whole(library: Library, name: str) -> str:
     if not is_reviewable(library, skill):
         raise RefusedError(
             f"{skill.id} is not the curator's to review: only live, unpinned skills that agents made are. "
-            f"Open it with {call('skill_view', name=skill.id)}."
+            f"Open it with {tool_call('skill_view', name=skill.id)}."
         )
     parts = [show_skill(skill)]
     for file in served_files(skill)[1:]:
@@ -65,7 +65,7 @@ def _fit(cases: list[Case], size: int) -> Briefing:
             try:
                 text = show_case(case)
                 if at == 0 and _size(text) > room - spared:
-                    calls = " and ".join(call("curate", action="review", name=skill.id) for skill in case.skills)
+                    calls = " and ".join(tool_call("curate", action="review", name=skill.id) for skill in case.skills)
                     text = f"{show_case(case, _SHORT_TEXT)}For the whole text: {calls}\n"
             except SkillkeepError:
                 continue

@@ -14,6 +14,7 @@ from skillkeep.core.curator.state import load_state, save_state, sole_worker
 from skillkeep.core.curator.worker import do_apart
 from skillkeep.core.library.library import open_library
 from skillkeep.core.library.notice import notice
+from skillkeep.tools.wording import notice_line
 from support.cli import SKILLKEEP
 from support.curating import DEPLOY, NOTHING, PURGE, as_person, configure, merge, save, save_twins, states
 from support.model import Fail, Hang, MockModel
@@ -49,7 +50,7 @@ async def test_a_home_with_nothing_to_look_after_is_left_alone(library, home, ma
     await library.fresh()
     clock.advance(days=400)
     assert not await look(library)
-    assert (model.requests, tree(home / "reports"), await notice(library)) == ([], {}, "")
+    assert (model.requests, tree(home / "reports"), notice_line(await notice(library))) == ([], {}, "")
 
 
 async def test_ageing_is_daily_and_the_review_weekly_after_a_silence(library, model, clock):
@@ -86,7 +87,11 @@ async def test_turning_it_off_stops_everything_unattended(library, home, tmp_pat
         cli("curate", "pause")
     clock.advance(days=40)
     assert not await look(library)
-    assert (model.requests, set((await states(library)).values()), await notice(library)) == ([], {"active"}, "")
+    assert (model.requests, set((await states(library)).values()), notice_line(await notice(library))) == (
+        [],
+        {"active"},
+        "",
+    )
 
     configure(home, model, sources)
     cli("curate", "resume")
@@ -105,7 +110,7 @@ async def test_with_no_model_the_notice_asks_for_a_review_until_one_is_made(libr
     await save(library, "sound")
     clock.advance(days=5)
     await look(library)
-    assert await notice(library) == ""
+    assert notice_line(await notice(library)) == ""
     clock.advance(days=2)
     await look(library)
     async with connect() as agent:
@@ -119,14 +124,14 @@ async def test_a_failed_review_is_told_and_tried_again_the_next_day(library, mod
     model.script(Fail(401, "bad key"), merge())
     clock.advance(days=1)
     await look(library)
-    assert "review failed" in await notice(library)
+    assert "review failed" in notice_line(await notice(library))
     assert "bad key" in cli("curate", "status").out
     assert f"from {clock() + timedelta(days=1):%Y-%m-%d}" in cli("curate", "status").out
     clock.advance(hours=5)
     assert "review" not in await what_is_due(library)
     clock.advance(hours=20)
     await look(library)
-    assert re.fullmatch("Notice: 1 dream waits[^;]*", await notice(library))
+    assert re.fullmatch("Notice: 1 dream waits[^;]*", notice_line(await notice(library)))
 
 
 async def test_an_interrupted_review_goes_on_where_it_stopped(library, home, make_skill, model, clock):
@@ -151,7 +156,7 @@ async def test_an_interrupted_review_goes_on_where_it_stopped(library, home, mak
     assert "review" in await look(library)
     assert len(model.requests) == 3
     assert "ship-blog" not in model.requests[2].text
-    assert "1 dream waits" in await notice(library)
+    assert "1 dream waits" in notice_line(await notice(library))
 
 
 async def test_a_day_with_nothing_to_age_starts_no_work(library, clock):
@@ -170,7 +175,7 @@ async def test_a_fault_of_any_kind_is_told_and_waits_a_day(library, model, clock
     clock.advance(days=1)
     with pytest.raises(ZeroDivisionError):
         await do_what_is_due(library, broken)
-    assert "review failed" in await notice(library)
+    assert "review failed" in notice_line(await notice(library))
     clock.advance(hours=23)
     assert "review" not in await what_is_due(library)
     clock.advance(hours=1)
@@ -193,7 +198,7 @@ async def test_a_review_that_no_server_lives_to_finish_is_told_and_lets_the_drea
         clock.advance(hours=3)
         with anyio.CancelScope() as server:
             await do_what_is_due(library, work)
-    assert re.search("1 dream waits.*review failed", await notice(library))
+    assert re.search("1 dream waits.*review failed", notice_line(await notice(library)))
 
 
 async def test_a_review_that_is_asked_for_does_not_wait_on_other_chores(library, model):

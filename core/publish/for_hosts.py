@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from ..core.skills.document import read_skill
-from ..core.skills.flaws import Flaw
-from ..core.skills.repair import Conforming, conform, mended
-from ..core.skills.yaml_values import Plain, typed
+from ..skills.document import read_skill
+from ..skills.flaws import Flaw
+from ..skills.repair import Conforming, conform, mended
+from ..skills.yaml_values import Plain, typed
 
 _STANDARD_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

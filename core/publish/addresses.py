@@ -5,11 +5,11 @@ import unicodedata
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from ..core.errors import InvalidError, NotFoundError, RefusedError
-from ..core.library.library import Library
-from ..core.skills.names import NAME_CHARACTERS, is_legal, leaf_of, legal_name
-from ..core.store.files import SUPPORT_FOLDERS, is_main
-from ..core.store.records import Skill, digest_of
+from ..errors import InvalidError, NotFoundError, RefusedError
+from ..library.library import Library
+from ..skills.names import NAME_CHARACTERS, is_legal, leaf_of, legal_name
+from ..store.files import SUPPORT_FOLDERS, is_main
+from ..store.records import Skill, digest_of
 
 SCHEME = "skill://"
 MAIN = "SKILL.md"

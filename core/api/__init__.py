@@ -1,0 +1,47 @@
+"""The one door to the core. A front end holds a `Session`, calls one method, and renders the value that comes back.
+
+This file exports what is cheap to import. The values of each other part of a session lie in that part's file.
+"""
+
+from ..changes.operations import CopyOperation, LifecycleOperation, MemoryOperation, Operation, SkillOperation
+from ..dreams.records import Evidence, Idea, Proposal, Staged
+from ..dreams.report import grounds, one_line
+from ..library.access import PERSON, Actor
+from ..library.index_layout import skill_line
+from ..library.notice import Waiting
+from ..library.overview import Overview
+from ..library.view import OpenFile
+from ..store.layout import MemoryTarget
+from ..store.records import PLATFORM, Change, Skill
+from ..text.phrases import counted, shorten, some, tool_call
+from .session import Session, open_session
+
+__all__ = [
+    "PERSON",
+    "PLATFORM",
+    "Actor",
+    "Change",
+    "CopyOperation",
+    "Evidence",
+    "Idea",
+    "LifecycleOperation",
+    "MemoryOperation",
+    "MemoryTarget",
+    "OpenFile",
+    "Operation",
+    "Overview",
+    "Proposal",
+    "Session",
+    "Skill",
+    "SkillOperation",
+    "Staged",
+    "Waiting",
+    "counted",
+    "grounds",
+    "one_line",
+    "open_session",
+    "shorten",
+    "skill_line",
+    "some",
+    "tool_call",
+]

@@ -1,0 +1,55 @@
+"""What every part of a session knows: the library, who is asking, and from where."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..clock import Clock
+from ..config import find_home
+from ..library.access import Actor
+from ..library.library import Library
+from ..store.layout import WRITABLE_ROOTS
+
+
+class Libraries:
+    """The homes that one process has open. Nearly always that is one, but a dream's folder may lead to another."""
+
+    def __init__(self, home: str | Path | None, roots: Sequence[str], clock: Clock) -> None:
+        self.home, self.home_was_named = find_home(home and str(home)), bool(home)
+        self.roots, self.clock = roots, clock
+        self.warnings: list[str] = []
+        self._open: dict[Path, Library] = {}
+
+    def get(self, home: Path | None = None) -> Library:
+        """Opens a home on first use, so that a command which needs none works beside broken settings."""
+        home = home or self.home
+        if home not in self._open:
+            library = self._open[home] = Library(home, self.roots, self.clock, self.warnings)
+            # Not an error: a drive may be unmounted for now, and its skills are served once it is back.
+            for root in library.catalogue.roots.values():
+                if root.name not in WRITABLE_ROOTS and not os.path.isdir(root.path):
+                    self.warnings.append(f"{root.path} is not a folder, so no skill is served from it. Check the path.")
+        return self._open[home]
+
+    async def close(self) -> None:
+        for library in self._open.values():
+            await library.close()
+
+
+@dataclass(frozen=True)
+class SessionPart:
+    _libraries: Libraries
+    actor: Actor
+    local: bool = True
+    """The caller shares this machine, so it may be told where files are."""
+    cwd: Path | None = None
+    """The working directory of a local agent. It may name the files in there."""
+
+    @property
+    def home(self) -> Path:
+        return self._libraries.home
+
+    @property
+    def _library(self) -> Library:
+        return self._libraries.get()

@@ -1,0 +1,187 @@
+"""Writing skills and memory, and reading or undoing the history of that."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from .. import limits
+from ..changes.operations import Operation, UndoOperation
+from ..changes.permissions import NeedsApproval
+from ..changes.writer import previewing, write
+from ..dreams.records import Staged
+from ..errors import Action, InvalidError, NotFoundError, SkillkeepError
+from ..library.access import require_person, require_readable, require_writer
+from ..library.resolve import recall
+from ..library.view import OpenFile, check_revision, read_file, revision
+from ..search.twins import near_twins
+from ..store.files import is_main
+from ..store.layout import HOME
+from ..store.records import NO_SKILL, Change, Skill
+from ..text.credentials import mask
+from .base import SessionPart
+
+_NOTE_CHARACTERS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """What came of a write: a change, a staged dream, or neither when everything was already so."""
+
+    notes: list[str] = field(default_factory=list[str])
+    warnings: list[str] = field(default_factory=list[str])
+    change: Change | None = None
+    staged: Staged | None = None
+    needs_person: list[str] = field(default_factory=list[str])
+    """Why it was staged, or would be."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedSkill:
+    skill: Skill
+    revision: str = ""
+    """Empty for a skill that the change archived."""
+    twins: Sequence[Skill] = ()
+    """For a new skill, those that it may repeat."""
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    skill: Skill | None
+    changes: list[Change]
+
+
+class Changes(SessionPart):
+    async def write(self, operations: Sequence[Operation], reason: str = "") -> Written:
+        """Commits the operations as one change where the actor may, and else stages them for a person."""
+        require_writer(self.actor)
+        try:
+            outcome = await write(self._library, self.actor, operations, reason)
+        except NeedsApproval as needed:
+            from ..dreams.staged_writes import stage_write
+
+            staged, why = await stage_write(self._library, self.actor, operations, reason), needed.reasons
+        except (InvalidError, NotFoundError) as failure:
+            if self.actor.kind == "person":
+                raise
+            from ..dreams.staged_writes import stage_sequel
+
+            staged = await stage_sequel(self._library, self.actor, operations, reason, failure)
+            why = ["it builds on your earlier write that waits there"]
+        else:
+            return Written(outcome.notes, outcome.warnings, outcome.change)
+        return Written(staged.notes, staged.proposals[0].warnings, staged=staged, needs_person=why)
+
+    async def dry_run(self, operation: Operation) -> Written:
+        require_writer(self.actor)
+        async with previewing(self._library, self.actor) as writer:
+            await writer.perform(operation)
+            return Written(writer.notes, writer.warnings, needs_person=writer.needs_approval)
+
+    async def changed_skills(self, change: Change) -> list[ChangedSkill]:
+        """The skills that a change edited or archived, as they are now."""
+        found: list[ChangedSkill] = []
+        for transition in change.transitions[: limits.OPERATIONS]:
+            skill = self._library.catalogue.rows.get(transition.skill)
+            edits = [edit for edit in change.edits if edit.skill == transition.skill]
+            if skill and skill.state == "archived":
+                found.append(ChangedSkill(skill))
+            elif skill and edits:
+                is_new = any(is_main(edit.file) and not edit.old for edit in edits)
+                found.append(ChangedSkill(skill, revision(skill), await self._twins(skill) if is_new else ()))
+        return found
+
+    async def log(self, name: str | None = None, limit: int = -1) -> Log:
+        """The changes of one skill, or all, newest first. To a person, `memory` names memory and guidance."""
+        history = self._library.store.history
+        try:
+            skill = await self._recall(name)
+        except NotFoundError:
+            if name != "memory" or self.actor.kind != "person":
+                raise
+            return Log(None, await history.log(NO_SKILL, limit))
+        return Log(skill, await history.log(skill and skill.key, limit))
+
+    async def diff(self, number: int, name: str | None = None) -> tuple[Change, str]:
+        """A change with its diff: all of that, or what it did to the named skill."""
+        skill = await self._recall(name) if name else None
+        change = await self._change(number, skill)
+        for edit in () if skill else change.edits:
+            require_readable(self.actor, edit.path)
+        diff = await self._library.store.history.diff(change, skill and skill.key)
+        # A credential that a person took out of a skill is still in its history.
+        return change, diff if self.actor.kind == "person" else mask(diff)
+
+    async def to_undo(self, number: int | None, name: str | None = None, revision: str | None = None) -> Change:
+        """The change that an undo means: the numbered one, else the named skill's last, else the last of all."""
+        skill = await self._recall(name)
+        if number is not None:
+            change = await self._change(number, skill)
+        elif latest := await self._library.store.history.log(skill and skill.key, 1):
+            change = latest[0]
+        else:
+            raise NotFoundError(
+                f"{skill.id} has no recorded change to undo." if skill else "There is no change to undo."
+            )
+        if skill:
+            check_revision(skill, revision)
+        return change
+
+    async def undo(self, change: Change, reason: str = "") -> Written:
+        return await self.write([UndoOperation(change=change.id)], reason)
+
+    async def feedback(self, name: str, outcome: str, note: str) -> Skill:
+        """Records whether a skill helped, and gives that skill."""
+        require_writer(self.actor)
+        skill = await self._library.resolve(name)
+        note = mask(note[: 4 * _NOTE_CHARACTERS])[:_NOTE_CHARACTERS]
+        await self._library.store.usage.add_feedback(skill.key, self.actor.name, outcome, note)
+        return skill
+
+    async def adoptable(self, category: str | None = None) -> list[str]:
+        """The ids of the person's own skills in the home, or in one category of it."""
+        prefix = category.strip("/") + "/" if category else ""
+        skills = await self._library.skills(hidden=True)
+        inside = [skill for skill in skills if skill.root == HOME and skill.id.startswith(prefix)]
+        if prefix and not inside:
+            raise NotFoundError(f"The home has no category {category!r}.", "{} shows the ids.", Action("list"))
+        return [skill.id for skill in inside if skill.origin == "user"]
+
+    async def purgeable(self, names: Sequence[str]) -> list[Skill]:
+        """What a purge of these names would erase. Ask the person before `purge`."""
+        from ..purge.skills import find_purgeable
+
+        return await find_purgeable(self._library, names)
+
+    async def purge(self, skills: Sequence[Skill]) -> list[str]:
+        """Erases skills for good, and gives warnings of what is left."""
+        from ..purge.dreams import erase_skill
+        from ..purge.skills import purge
+
+        require_person(self.actor)
+        return await purge(self._library, skills, erase_skill)
+
+    async def _recall(self, name: str | None) -> Skill | None:
+        """Finds a skill, even one that is gone, and first records the edits that were made by hand."""
+        store = self._library.store
+        if self.actor.kind == "person":
+            await store.track()
+        if name is None:
+            return None
+        skill = await recall(store, name)
+        await store.notice_edits([skill])
+        return skill
+
+    async def _change(self, number: int, skill: Skill | None) -> Change:
+        change = await self._library.store.history.get(number)
+        if skill and all(transition.skill != skill.key for transition in change.transitions):
+            raise InvalidError(
+                f"Change {number} is not a change to {skill.id}.", "{} lists those that are.", Action("log", skill.id)
+            )
+        return change
+
+    async def _twins(self, skill: Skill) -> list[Skill]:
+        # The write stands, so a failed search must not make it look failed.
+        with suppress(SkillkeepError):
+            body = OpenFile(skill, skill, skill.main, read_file(skill, skill.main), local=False).body
+            return await near_twins(self._library, skill.name, skill.description, body)
+        return []

@@ -1,0 +1,91 @@
+"""The curator, when a person or an agent asks for it."""
+
+from dataclasses import dataclass
+
+from ..curator.ageing.run import AgeingPass, age
+from ..curator.review.ask_model import Progress
+from ..curator.review.briefing import Briefing, brief, show_whole
+from ..curator.review.overlap import Overlap, find_overlaps
+from ..curator.review.run import Review, review_now
+from ..curator.state import load_state, save_state
+from ..curator.status import CuratorStatus, status
+from ..library.access import require_person, require_writer
+from .base import SessionPart
+
+
+@dataclass(frozen=True, slots=True)
+class Ageing:
+    done: AgeingPass
+    barred: str = ""
+    """Why a real pass was asked for and only a dry run was made."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewing:
+    """One of the two is set."""
+
+    by_model: Review | None = None
+    briefing: Briefing | None = None
+
+    @property
+    def text(self) -> str:
+        if self.by_model:
+            return "\n".join([self.by_model.summary, *self.by_model.lines()])
+        return self.briefing.text if self.briefing else ""
+
+
+class Curator(SessionPart):
+    @property
+    def model(self) -> str:
+        return self._library.config.model.name
+
+    async def status(self) -> CuratorStatus:
+        return await status(self._library)
+
+    async def age(self, dry_run: bool = False, as_of: float | None = None) -> Ageing:
+        """A pass that an agent asks for has the caution of an unattended one."""
+        if not dry_run:
+            require_writer(self.actor)
+        barred = "" if dry_run else await self._barred()
+        unattended = self.actor.kind != "person"
+        done = await age(self._library, unattended=unattended, dry_run=dry_run or bool(barred), as_of=as_of)
+        return Ageing(done, barred)
+
+    async def review(
+        self, size: int, progress: Progress, dry_run: bool = False, only_looking: bool = False
+    ) -> Reviewing:
+        """A review by the configured model or, with none, a briefing of `size` bytes for the caller to judge.
+
+        The cases of a briefing count as reviewed, unless the caller is `only_looking` and will ask an agent next.
+        """
+        require_writer(self.actor)
+        if not self.model:
+            return Reviewing(briefing=await brief(self._library, size, record=not (dry_run or only_looking)))
+        may_apply = not await self._barred()
+        return Reviewing(await review_now(self._library, may_apply=may_apply, dry_run=dry_run, progress=progress))
+
+    async def whole_skill(self, name: str) -> str:
+        """One skill with all its files, as a reviewer reads it."""
+        return await show_whole(self._library, name)
+
+    async def overlaps(self) -> list[Overlap]:
+        return await find_overlaps(self._library)
+
+    async def set_paused(self, paused: bool) -> bool:
+        """Pauses or resumes all unattended work, and says whether the settings let it run at all."""
+        require_person(self.actor)
+        await save_state(self._library, paused=paused or None)
+        return self._library.config.curator.enabled
+
+    async def _barred(self) -> str:
+        """Why this caller may not have the curator apply anything. Empty when it may."""
+        config = self._library.config
+        if self.actor.kind == "person":
+            return ""
+        if not self.actor.may_apply:
+            return "This token can only propose"
+        if (await load_state(self._library)).paused:
+            return "A person has paused the curator"
+        if config.writes == "review" and not config.curator.enabled:
+            return "The settings leave every change to a person"
+        return ""

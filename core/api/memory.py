@@ -1,0 +1,55 @@
+"""Reading memory, the profile, facts and approved guidance. To write them, see `changes.py`."""
+
+from dataclasses import dataclass
+
+from ..library import memory
+from ..library.access import may_read, require_readable
+from ..library.guidance import approved, guidance_for
+from ..store.layout import MEMORY_FILES, MemoryTarget
+from .base import SessionPart
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryFile:
+    target: MemoryTarget
+    name: str
+    text: str
+    """As the file has it."""
+    entries: list[str]
+    size: int
+    limit: int
+    usage: str
+    """One line that says how full it is."""
+
+    @property
+    def joined(self) -> str:
+        return memory.joined(self.entries, self.target)
+
+    @property
+    def warning(self) -> str:
+        """What in it is not read as its writer meant."""
+        return memory.unreadable_facts(self.text) if self.target == "fact" else ""
+
+
+class Memory(SessionPart):
+    def readable(self) -> list[MemoryTarget]:
+        return [target for target, file in MEMORY_FILES.items() if may_read(self.actor, file)]
+
+    def require_readable(self, target: MemoryTarget) -> None:
+        require_readable(self.actor, MEMORY_FILES[target])
+
+    def read(self, target: MemoryTarget) -> MemoryFile:
+        self.require_readable(target)
+        text, settings = memory.read_text(self.home, target), self._library.config.memory
+        entries = memory.texts_of(memory.form_of(target, text))
+        size, limit = memory.size_of(entries, target), memory.limit_of(target, settings)
+        usage = memory.usage(entries, target, settings)
+        return MemoryFile(target, memory.file_name(target), text, entries, size, limit, usage)
+
+    def guided_models(self) -> list[str]:
+        """The models and families that have approved guidance."""
+        return list(approved(self.home))
+
+    def guidance(self, model: str) -> str:
+        """The block that agents of a model get."""
+        return guidance_for(self.home, model)

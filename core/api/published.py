@@ -1,0 +1,91 @@
+"""Skills by their skill:// addresses and as prompts."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from anyio import to_thread
+
+from ..errors import NotFoundError, SkillkeepError
+from ..library.resolve import absorber
+from ..library.view import find_file
+from ..publish.addresses import MAIN, Addresses, Place, addresses, last_known, locate, to_path
+from ..publish.manifests import FolderEntry, Manifests, SkillManifest, folder_entries, served_bytes
+from ..publish.prompts import offered_prompts
+from ..store.records import Skill
+from ..store.tables.dreams import waiting
+from .base import SessionPart
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class PublishedFile:
+    skill: Skill
+    asked: Skill
+    """The skill that the address names. It is another when it was merged into this one."""
+    file: str
+    data: bytes
+
+
+class Published(SessionPart):
+    @property
+    def addresses(self) -> Addresses:
+        return addresses(self._library)
+
+    async def read(self, uri: str) -> PublishedFile:
+        """Reading counts as a use."""
+        asked, file = await locate(self._library, to_path(uri))
+        skill = absorber(self._library.catalogue, asked)
+        data = served_bytes(self.addresses, Place(skill, file))
+        await self._library.use(skill)
+        return PublishedFile(skill, asked, file, data)
+
+    def fingerprint(self, uri: str) -> object:
+        """A value that changes when the file does, or None while there is none. Taking it is not a use."""
+        if (place := last_known(self._library, to_path(uri))) is None:
+            return None
+        skill = absorber(self._library.catalogue, place.skill)
+        status = os.stat(os.path.join(skill.directory, find_file(skill, place.file)))
+        return status.st_size, status.st_mtime_ns, status.st_ino, skill.root
+
+    async def manifests(self, skills: Sequence[Skill]) -> list[SkillManifest]:
+        """A skill that cannot be read is left out."""
+        book, manifests, found = self.addresses, self._library.cache(Manifests), list[SkillManifest]()
+
+        def read() -> None:
+            for skill in skills:
+                try:
+                    found.append(manifests.of(book, skill, book.uri(skill)))
+                except (SkillkeepError, ValueError) as error:
+                    logger.warning("%s is left out of skills/list: %s", skill.id, error)
+
+        await to_thread.run_sync(read)
+        return found
+
+    async def manifest(self, uri: str) -> SkillManifest:
+        path = to_path(uri)
+        skill, _ = await locate(self._library, path)
+        book = self.addresses
+        if (target := absorber(self._library.catalogue, skill)) is not skill:
+            # Reading this URI gives the other skill's bytes, which no manifest of this one could match.
+            raise NotFoundError(f"{skill.id} was merged into {target.id}.", f"Get {book.uri(target)}.")
+        if path != f"{book.path(skill)}/{MAIN}":
+            raise NotFoundError(f"No skill has the URI {uri}.", f"The nearest is {book.uri(skill)}.")
+        return await to_thread.run_sync(self._library.cache(Manifests).of, book, skill, uri)
+
+    async def folder(self, uri: str) -> list[FolderEntry]:
+        path = to_path(uri)
+        for force in (False, True):
+            await self._library.fresh(force)
+            if (entries := folder_entries(self._library, path)) is not None:
+                return entries
+        raise NotFoundError(f"{uri} is not a folder.", "Use skill://<id>, or a folder that listing it names.")
+
+    async def prompts(self, reserved: str) -> dict[str, Skill]:
+        return await offered_prompts(self._library, reserved)
+
+    async def dream_ids(self) -> list[str]:
+        """The dreams that wait, each of which is a resource."""
+        return [row.id for row in await waiting(self._library.store.db)]

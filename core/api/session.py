@@ -1,0 +1,95 @@
+"""The session, and its parts. Each part is imported when it is first used, which keeps every start short."""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from ..clock import Clock, system_clock
+from ..library.access import PERSON, Actor
+from .base import Libraries, SessionPart
+from .memory import Memory
+from .skills import Skills
+
+if TYPE_CHECKING:
+    from .changes import Changes
+    from .curator import Curator
+    from .dreams import Dreams
+    from .published import Published
+    from .tokens import Tokens
+    from .upkeep import Upkeep
+
+Part = TypeVar("Part", bound=SessionPart)
+
+
+class Session(SessionPart):
+    """A library, and who is asking: `session.skills.search("deploy the blog")`."""
+
+    def for_agent(self, actor: Actor, local: bool, cwd: Path | None = None) -> Self:
+        """The same library as one client of a server sees it."""
+        return replace(self, actor=actor, local=local, cwd=cwd)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What went wrong without stopping a request. The front end tells the user."""
+        return self._libraries.warnings
+
+    @property
+    def skills(self) -> Skills:
+        return self._part(Skills)
+
+    @property
+    def memory(self) -> Memory:
+        return self._part(Memory)
+
+    @property
+    def changes(self) -> "Changes":
+        from .changes import Changes
+
+        return self._part(Changes)
+
+    @property
+    def dreams(self) -> "Dreams":
+        from .dreams import Dreams
+
+        return self._part(Dreams)
+
+    @property
+    def curator(self) -> "Curator":
+        from .curator import Curator
+
+        return self._part(Curator)
+
+    @property
+    def published(self) -> "Published":
+        from .published import Published
+
+        return self._part(Published)
+
+    @property
+    def tokens(self) -> "Tokens":
+        from .tokens import Tokens
+
+        return self._part(Tokens)
+
+    @property
+    def upkeep(self) -> "Upkeep":
+        from .upkeep import Upkeep
+
+        return self._part(Upkeep)
+
+    def _part(self, kind: type[Part]) -> Part:
+        return kind(self._libraries, self.actor, self.local, self.cwd)
+
+
+@asynccontextmanager
+async def open_session(
+    home: str | Path | None, roots: Sequence[str] = (), clock: Clock = system_clock
+) -> AsyncGenerator[Session]:
+    """The person's session on a home, or on the default one. Nothing is read until it is used."""
+    libraries = Libraries(home, roots, clock)
+    try:
+        yield Session(libraries, PERSON)
+    finally:
+        await libraries.close()

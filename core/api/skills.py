@@ -1,0 +1,116 @@
+"""Finding and reading skills, and what a conversation is told first."""
+
+import json
+from dataclasses import dataclass
+
+from ..errors import SkillkeepError
+from ..library.access import why_read_only
+from ..library.categories import find_category, within
+from ..library.guidance import model_of_client
+from ..library.index import render_index
+from ..library.notice import Waiting, notice
+from ..library.overview import Overview, full_overview, quick_overview
+from ..library.resolve import absorber
+from ..library.view import OpenFile, find_file, read_file
+from ..search.query import Hit, search
+from ..store.files import served_files
+from ..store.layout import BUNDLED
+from ..store.records import Skill
+from ..store.tables.dreams import staged_for
+from ..store.tables.usage import Use
+from .base import SessionPart
+
+_SOURCE_KEYS = ("url", "ref", "commit", "path", "hermes_hub")
+
+
+@dataclass(frozen=True, slots=True)
+class ListedSkill:
+    skill: Skill
+    use: Use
+    read_only: bool
+
+    @property
+    def source(self) -> dict[str, object] | None:
+        """Where an installed skill came from."""
+        stored: dict[str, object] = json.loads(self.skill.source or "{}")
+        return {key: value for key, value in stored.items() if key in _SOURCE_KEYS} or None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    skills: list[ListedSkill]
+    is_new: bool
+    """The library has no skills but those that ship with Skillkeep."""
+    unloadable: int
+    """How many folders could not be loaded."""
+
+
+class Skills(SessionPart):
+    async def served(self, hidden: bool = False) -> list[Skill]:
+        """The live skills, by id. `hidden` adds those that agents open by name only."""
+        return await self._library.skills(hidden=hidden)
+
+    async def listing(self, category: str | None = None, archived: bool = False) -> Listing:
+        """The skills with their use, hidden ones too."""
+        library = self._library
+        skills = await library.skills(archived=archived, hidden=True)
+        if category:
+            skills = within(skills, find_category(skills, category))
+        counts = await library.store.usage.counts()
+        return Listing(
+            [ListedSkill(skill, counts.get(skill.key, Use()), self.is_read_only(skill)) for skill in skills],
+            is_new=all(skill.root == BUNDLED for skill in library.catalogue.served.values()),
+            unloadable=len(library.catalogue.problems),
+        )
+
+    async def details(self, skill: Skill) -> ListedSkill:
+        return ListedSkill(skill, await self._library.store.usage.of(skill.key), self.is_read_only(skill))
+
+    def is_read_only(self, skill: Skill) -> bool:
+        return bool(why_read_only(self._library.catalogue, skill))
+
+    async def search(self, query: str, limit: int = 5, category: str | None = None) -> list[Hit]:
+        return await search(self._library, query, limit, category)
+
+    async def open(self, name: str, file: str | None = None, again: bool = False) -> OpenFile:
+        """A skill's SKILL.md or another of its files. A name that was merged away opens the skill that absorbed it.
+
+        An agent's opening counts as a use, unless it comes `again` for a later page. A person's never does.
+        """
+        library = self._library
+        skill = asked = await library.resolve(name, follow=False)
+        if absorber(library.catalogue, asked) is not asked:
+            skill = await library.resolve(name)
+        file = find_file(skill, file) if file else skill.main
+        opened = OpenFile(skill, asked, file, read_file(skill, file), self.local)
+        if self.actor.kind == "agent" and not again:
+            await library.use(skill)
+        return opened
+
+    async def files(self, name: str) -> list[str]:
+        """A skill's files, SKILL.md first. A name that fits no skill has none."""
+        try:
+            return ["SKILL.md", *served_files(await self._library.resolve(name))[1:]]
+        except SkillkeepError:
+            return []
+
+    async def waiting_dreams(self, skill: Skill) -> list[str]:
+        """The ids of the dreams that would change a skill."""
+        return await staged_for(self._library.store.db, skill)
+
+    async def index(self, category: str | None = None) -> str:
+        return await render_index(self._library, category)
+
+    async def quick_overview(self, model: str | None) -> Overview:
+        """For a handshake: it scans nothing, and a broken home never fails it."""
+        return await quick_overview(self._library, self.actor, model)
+
+    async def overview(self, model: str | None, workdir: str | None) -> Overview:
+        return await full_overview(self._library, self.actor, model, workdir, self.cwd)
+
+    async def notice(self) -> list[Waiting]:
+        return await notice(self._library)
+
+    def model_of(self, client: str) -> str | None:
+        """The model that the settings give for a client, whose guidance it then gets."""
+        return model_of_client(self._library.config.guidance.clients, client)

@@ -1,0 +1,60 @@
+"""What a server does for its library between requests."""
+
+import os
+from contextlib import suppress
+
+from ..search.query import prepare
+from ..store.store import SWEEP_SECONDS
+from ..store.tables.usage import ACTIVITY_SECONDS
+from .base import SessionPart
+
+# A sweep takes up to 25 µs a skill. This pause keeps an idle server's sweeps well under 1% of a core.
+_PAUSE_PER_SKILL = 0.012
+
+
+class Upkeep(SessionPart):
+    async def note_activity(self) -> None:
+        """Records that an agent is at work, which puts off the curator's weekly chores."""
+        usage = self._library.store.usage
+        # With a short `idle_hours`, the gaps between a busy client's notes would pass for silences.
+        if idle := self._library.config.curator.idle_hours * 3600:
+            usage.activity_seconds = min(ACTIVITY_SECONDS, idle / 10)
+        await usage.note_activity()
+
+    async def prepare_search(self) -> None:
+        await prepare(self._library)
+
+    async def record_hand_edits(self, max_age: float) -> None:
+        await self._library.store.track(max_age)
+
+    async def do_due_chores(self) -> None:
+        from ..curator.schedule import do_what_is_due
+        from ..curator.worker import do_apart
+
+        await do_what_is_due(self._library, do_apart)
+
+    async def sweep(self) -> float:
+        """Looks for edits by hand, and gives the seconds that an idle server should wait before it looks again."""
+        await self._library.fresh()
+        return SWEEP_SECONDS + len(self._library.catalogue.rows) * _PAUSE_PER_SKILL
+
+    async def commits(self) -> int:
+        """A number that differs from the last answer when any process has stored anything since."""
+        return await self._library.store.db.data_version()
+
+    @property
+    def skills_version(self) -> int:
+        """A number that rises with any change to a skill."""
+        return self._library.catalogue.seq
+
+    @property
+    def listing_version(self) -> int:
+        """A number that rises when what a list of skills shows has changed."""
+        return self._library.catalogue.generation
+
+    def has_skill_newer_than(self, time: float) -> bool:
+        for skill in self._library.catalogue.served.values():
+            with suppress(OSError):
+                if skill.since >= time and os.stat(skill.directory).st_mtime >= time:
+                    return True
+        return False

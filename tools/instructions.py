@@ -1,0 +1,95 @@
+"""What an agent is told at the start: the server's instructions, and the reply to a bare `skill_view`."""
+
+from dataclasses import dataclass
+
+from ..core import limits
+from ..core.api import Overview, counted, skill_line, tool_call
+from .wording import notice_line
+
+FIRST_LINE = (
+    "Skillkeep holds this user's skills and memory. Call skill_view once at the start. Before each task call "
+    "skill_search, then open and follow what fits. Afterwards save what you learned with skill_manage or memory."
+)
+"""All that Codex shows of the instructions, so it must stay within 250 characters."""
+
+_CORE_WIDTHS = (200, 100)
+_CORE_LINE = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    heading: str
+    entries: list[str]
+    rest: str
+    """The call that gets all of it."""
+
+    def whole(self) -> str:
+        return "\n".join([self.heading, *self.entries])
+
+    def fitted(self, room: int) -> str:
+        """Whole entries only: half of a rule can say the opposite of the rule."""
+        if len(whole := self.whole()) <= room:
+            return whole
+        room -= len(self._with([]))
+        kept: list[str] = []
+        for entry in self.entries:
+            if len(entry) < room:
+                kept.append(entry)
+                room -= len(entry) + 1
+        return self._with(kept)
+
+    def least(self) -> int:
+        return min(len(self.whole()), len(self._with([])))
+
+    def _with(self, kept: list[str]) -> str:
+        missing = counted(len(self.entries) - len(kept), "entry", "entries")
+        return "\n".join([self.heading, *kept, f"Left out for room: {missing}. Call {self.rest}."])
+
+
+def instructions(overview: Overview) -> str:
+    """The most important part comes first, because clients cut them."""
+    closing = f"Notice: {overview.fault}"[:400] if overview.fault else notice_line(overview.waiting)
+    sections, unseen, core = _sections(overview), list(overview.unseen_core), overview.core
+    room = limits.INSTRUCTIONS_CHARACTERS - len(FIRST_LINE) - len(closing) - 2
+    parts = [FIRST_LINE]
+    if unseen or core:
+        spare = room - sum(len(section.whole()) + 2 for section in sections) - 2
+        title = "## Core skills (open with skill_view)"
+        described = (
+            "\n".join([title, *(f"- {name}" for name in unseen), *(skill_line(skill, width) for skill in core)])
+            for width in _CORE_WIDTHS
+        )
+        names = ", ".join(unseen + [skill.id for skill in core])
+        brief = f"{title}\n{names if len(names) <= _CORE_LINE else 'Left out for room. Call skill_view().'}"
+        parts.append(next((text for text in described if len(text) <= spare), brief))
+        room -= len(parts[-1]) + 2
+    for position, section in enumerate(sections, 1):
+        parts.append(section.fitted(room - 2 - sum(later.least() + 2 for later in sections[position:])))
+        room -= len(parts[-1]) + 2
+    return "\n\n".join(filter(None, [*parts, closing]))
+
+
+def first_page(overview: Overview) -> str:
+    """The index, with all that a new conversation should know."""
+    parts = [overview.index, *(section.whole() for section in _sections(overview))]
+    if overview.facts:
+        heading = f"## Newest facts ({tool_call('memory', action='read', target='fact')} gives all)"
+        parts.append("\n".join([heading, *overview.facts]))
+    parts += [f"## Project instructions from {file.path}\n{file.text}" for file in overview.project_files or ()]
+    if overview.project_files == []:
+        parts.append("## Project instructions\nNone: the project has no AGENTS.md, CLAUDE.md or HARNESS.md.")
+    return "\n\n".join(filter(None, [*parts, notice_line(overview.waiting)]))
+
+
+def _sections(overview: Overview) -> list[_Section]:
+    heading, _, guidance = overview.guidance.partition("\n")
+    sections = [
+        _Section(heading, [guidance], tool_call("skill_view", model=(overview.model or "<your model>")[:100])),
+        _Section("## User profile", _bullets(overview.profile), tool_call("memory", action="read", target="user")),
+        _Section("## Memory", _bullets(overview.memory), tool_call("memory", action="read")),
+    ]
+    return [section for section in sections if section.entries]
+
+
+def _bullets(entries: list[str]) -> list[str]:
+    return [entry if entry.startswith("- ") else f"- {entry}" for entry in entries]
