@@ -110,7 +110,7 @@ def load_config(home: Path) -> Config:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         hint = next((hint for signs, hint in _SLIPS if any(sign in text for sign in signs)), "text goes in quotes")
-        raise InvalidError(f"{path} is not valid TOML: {error}. Mend that line; {hint}.") from error
+        raise InvalidError(f"{path} is not valid TOML: {error}.", f"Mend that line; {hint}.") from error
     try:
         config = Config.model_validate(table)
     except ValidationError as error:
@@ -127,10 +127,10 @@ def _read(path: Path) -> str:
         return with_line_feeds(decode(path.read_bytes()).text)
     except (FileNotFoundError, NotADirectoryError) as error:
         if path.is_symlink():
-            raise InvalidError(f"{path} is a link whose target does not exist. Mend or remove the link.") from error
+            raise InvalidError(f"{path} is a link whose target does not exist.", "Mend or remove the link.") from error
         return ""
     except OSError as error:
-        raise InvalidError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+        raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -23,7 +23,7 @@ TEMPLATES = (
 
 
 async def list_resources(session: Session, cursor: str | None) -> types.ListResourcesResult:
-    """Support files are left to the templates and to each skill's manifest."""
+    """Lists the home's resources and each SKILL.md. Other files are left to the templates and manifests."""
     skills, after = paged(await session.skills.served(), attrgetter("id"), cursor, _SKILLS_IN_A_PAGE)
     first = [] if cursor else await home.list_home(session)
     return types.ListResourcesResult(resources=first + describe_skills(session, skills), next_cursor=after)
@@ -55,7 +55,7 @@ async def fingerprint(session: Session, uri: str) -> object:
 
 
 async def complete(session: Session, params: types.CompleteRequestParams) -> types.CompleteResult:
-    """What starts with the typed text comes first, then what holds it."""
+    """Completes an argument: first the values that start with the typed text, then those that hold it."""
     typed = params.argument.value.casefold()
     fits = [value for value in await _candidates(session, params) if typed in value.casefold()]
     fits.sort(key=lambda value: (not value.casefold().startswith(typed), f"/{typed}" not in value.casefold()))

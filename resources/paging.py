@@ -29,5 +29,5 @@ def _last_key(cursor: str) -> str:
     except ValueError:
         text = ""
     if not text.startswith(_MARK):
-        raise InvalidError("This cursor did not come from this server. List again without one.")
+        raise InvalidError("This cursor did not come from this server.", "List again without one.")
     return text.removeprefix(_MARK)

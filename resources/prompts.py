@@ -50,7 +50,7 @@ async def get_prompt(session: Session, params: types.GetPromptRequestParams) -> 
 
 
 def _filled(body: str, arguments: str) -> str:
-    """As Claude Code does it: `$ARGUMENTS[0]` is the first word, and a skill with no placeholder gets them last."""
+    """Fills `$ARGUMENTS` and `$ARGUMENTS[0]` as Claude Code does. Without a placeholder they come last."""
     words = dict(enumerate(arguments.split()))
     text, filled = _PLACEHOLDER.subn(lambda found: words.get(int(found[1]), "") if found[1] else arguments, body)
     return f"{text}\n\nARGUMENTS: {arguments}" if arguments and not filled else text

@@ -130,7 +130,7 @@ class SkillServer(Server[Any]):
 
 
 def _with_parsed_arguments(request: Request) -> Request:
-    """Some clients pass on a model's arguments as the JSON text that it wrote."""
+    """Parses a call's arguments where a client passed on the JSON text that its model wrote."""
     params: Mapping[str, Any] = request.params or {}
     if request.method == "tools/call" and isinstance(text := params.get("arguments"), str):
         with suppress(ValueError, RecursionError):

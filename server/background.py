@@ -64,7 +64,7 @@ async def _prepare_and_track(server: SkillServer) -> None:
 
 
 def _give_memory_back() -> None:
-    """glibc keeps what worker threads have freed: several MB after the first look at a large library."""
+    """Asks glibc to return what worker threads have freed: several MB after a look at a large library."""
     with suppress(OSError, AttributeError):
         if sys.platform == "linux":
             ctypes.CDLL(None).malloc_trim(0)

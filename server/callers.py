@@ -78,11 +78,11 @@ class Callers:
         )
 
     def greet(self, request: Request) -> None:
-        """A client that says hello again has begun a new conversation."""
+        """Forgets what a connection was told, since a client that says hello again has a new conversation."""
         self._told.pop(self.connection(request), None)
 
     def connection(self, request: Request) -> object:
-        """HTTP in the 2026 era has no sessions. There, one client with one token at one address counts as one."""
+        """What tells connections apart. Without a session, that is the token, the client and its address."""
         if (http := request.request) is None:
             return None
         address = http.client and http.client.host

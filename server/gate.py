@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core import limits
 from ..core.api.tokens import Token, Tokens
-from ..core.errors import SkillkeepError
+from ..core.errors import Action, SkillkeepError
 from .callers import TOKEN_KEY
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Gate:
         self._open: dict[anyio.CancelScope, Token | None] = {}
 
     async def guarded(self) -> bool:
-        """Once true it stays true, so that a lost database does not open a running server."""
+        """Whether requests need a token. Once true it stays true, so that a lost database opens no door."""
         if not self._guarded and await self._tokens.are_needed():
             self._guarded = True
         return self._guarded
@@ -88,7 +88,7 @@ class Gate:
                 cause = "The token is unknown or revoked." if kind else "This server needs a token."
                 return _refusal(
                     401,
-                    f"{cause} Send `Authorization: Bearer TOKEN`; the owner makes one with `skillkeep token create`.",
+                    f"{cause} Send `Authorization: Bearer TOKEN`; the owner makes one with {Action('token create')}.",
                     **{"WWW-Authenticate": 'Bearer realm="skillkeep"' + (', error="invalid_token"' if kind else "")},
                 )
             scope[TOKEN_KEY] = token
@@ -128,7 +128,7 @@ class Gate:
                 request.cancel()
 
     async def end_revoked_streams(self) -> None:
-        """A stream outlives the check at its start. Runs until it is cancelled."""
+        """Ends the open streams of tokens that were revoked since they began. It runs until it is cancelled."""
         while True:
             await anyio.sleep(_RECHECK_SECONDS)
             try:

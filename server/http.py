@@ -25,7 +25,7 @@ _KEEP_ALIVE_SECONDS = 130
 class _Uvicorn(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Generator[None]:
-        """uvicorn would cut off calls in progress, and then die of the signal."""
+        """Leaves signals to us, because uvicorn would cut off calls in progress and then die of the signal."""
         yield
 
 
@@ -92,13 +92,15 @@ def _resolve(host: str) -> tuple[socket.AddressFamily, ipaddress.IPv4Address | i
     try:
         family, *_, address = min(socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
     except (OSError, UnicodeError) as error:
-        raise InvalidError(f"--host {host} is not an address or a known name. Give one such as 127.0.0.1.") from error
+        raise InvalidError(
+            f"--host {host} is not an address or a known name.", "Give one such as 127.0.0.1."
+        ) from error
     return family, ipaddress.ip_address(address[0])
 
 
 def _allowed_name(given: str) -> str:
     if not (name := host_name(given)) or "*" in name:
-        raise InvalidError(f"--allow-host {given} is not one host's name. Give one such as skills.example.com.")
+        raise InvalidError(f"--allow-host {given} is not one host's name.", "Give one such as skills.example.com.")
     return name
 
 
@@ -107,9 +109,11 @@ def _listen(family: socket.AddressFamily, address: str, port: int) -> socket.soc
         listener = socket.create_server((address, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise RefusedError(f"Port {port} is in use. Stop what holds it, or choose another with --port.") from error
+            raise RefusedError(
+                f"Port {port} is in use.", "Stop what holds it, or choose another with --port."
+            ) from error
         raise RefusedError(
-            f"Cannot listen on {address} port {port}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {address} port {port}: {error.strerror}.", "Choose another --host or --port."
         ) from error
     # Connections inherit this. Without it each reply's second packet waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -56,14 +56,14 @@ class Notifier:
     async def listen(
         self, request: Request, caller: Session, params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
-        """The 2026 era: one request that stays open."""
+        """Serves a subscription of the 2026 era, which is one request that stays open."""
         with self._listening() as listener:
             await self.note_lists()
             await self._add(listener, caller, params.notifications.resource_subscriptions or ())
             return await self._listen(request, params)
 
     async def forward(self, request: Request, connection: object) -> None:
-        """The handshake era: runs from `initialized` until the connection ends."""
+        """Sends notifications in the handshake era, from `initialized` until the connection ends."""
         if (session := self._sessions.setdefault(connection, _Listener())) in self._listeners:
             return
         # A set, so that a client that has stopped reading costs no more memory than one that reads.
@@ -99,7 +99,7 @@ class Notifier:
             self._lists = await self._current_lists()
 
     def poke(self) -> None:
-        """Look now: this server has just written."""
+        """Asks for a look at once, because this server has just written."""
         self._compare_at = 0
         self._poked.set()
 
@@ -126,7 +126,7 @@ class Notifier:
 
     async def _add(self, listener: _Listener, caller: Session, uris: Sequence[str]) -> None:
         if len(listener.uris | set(uris)) > _MOST_SUBSCRIPTIONS:
-            raise InvalidError(f"A client may subscribe to {_MOST_SUBSCRIPTIONS:,} resources. Drop some first.")
+            raise InvalidError(f"A client may subscribe to {_MOST_SUBSCRIPTIONS:,} resources.", "Drop some first.")
         for uri in uris:
             require_readable(caller, uri)
             listener.uris.add(uri)

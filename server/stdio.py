@@ -46,7 +46,7 @@ class _Wire:
         self._writer.start()
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        """Ends early where a client gives up on its probe: the SDK fixes a run's era by its first request."""
+        """Gives the client's lines. It ends when a client drops its probe, since the first request fixes the era."""
         opening, probed = True, False
         while line := self.held or await self._received.get():
             self.held = ""
@@ -127,7 +127,7 @@ async def serve_stdio(server: SkillServer) -> None:
 
 
 async def _watch_parent(stop: Callable[[], None]) -> None:
-    """A dead client's pipe stays open when another of its children has inherited it."""
+    """Stops when the client dies. Its pipe stays open then, if another of its children has inherited it."""
     parent = os.getppid()
     while os.getppid() == parent:
         await anyio.sleep(_PARENT_SECONDS)

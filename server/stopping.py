@@ -28,7 +28,7 @@ def on_stop_signal(stop: Callable[[], object]) -> Generator[None]:
 
 
 def exit_within(seconds: float) -> None:
-    """A scan on a worker thread cannot be cancelled. Cutting it off is safe, as the store survives a kill anywhere."""
+    """Ends the process soon, even in a scan that cannot be cancelled. The store survives a kill anywhere."""
     timer = threading.Timer(seconds, os._exit, (0,))
     timer.daemon = True
     timer.start()

@@ -20,7 +20,7 @@ def page(text: str, size: int, tool: str, arguments: Mapping[str, object]) -> st
     data = text.encode(errors="replace")
     if offset and not 0 < offset < len(data):
         raise InvalidError(
-            f"offset {offset} is past the end: this reply has {len(data)} bytes. Leave offset out to start again."
+            f"offset {offset} is past the end: this reply has {len(data)} bytes.", "Leave offset out to start again."
         )
 
     def footer(end: int) -> str:
@@ -35,7 +35,7 @@ def page(text: str, size: int, tool: str, arguments: Mapping[str, object]) -> st
 
 
 def clip(text: str, size: int, rest: str) -> str:
-    """For a reply with no pages: its start, in at most `size` bytes. `rest` says where the whole can be had."""
+    """The start of a reply that has no pages, in at most `size` bytes. `rest` says where the whole is."""
     data = text.encode(errors="replace")
     if len(data) <= size:
         return text
@@ -44,7 +44,7 @@ def clip(text: str, size: int, rest: str) -> str:
 
 
 def _cut(data: bytes, start: int, room: int) -> int:
-    """After a whole line, unless that would waste a quarter of the page."""
+    """Where a page ends: after a whole line, unless that would waste a quarter of the page."""
     return data.rfind(b"\n", start + room * 3 // 4, start + room) + 1 or _boundary(data, start + room)
 
 

@@ -31,7 +31,7 @@ def is_open(path: Path | str, folders: list[Path]) -> bool:
 def agent_path(library: Library, given: str, cwd: Path | None) -> Path:
     """The real path that an agent named. A refusal never tells whether it exists."""
     if not given.strip() or "\0" in given or len(given) > _LONGEST_PATH or not is_unicode(given):
-        raise InvalidError(f"{given[:80]!a} is not a path. Give the absolute path of a file or folder.")
+        raise InvalidError(f"{given[:80]!a} is not a path.", "Give the absolute path of a file or folder.")
     folders = open_folders(library, cwd)
     path = os.path.expanduser(given)
     if os.path.isabs(path) or cwd is not None:
@@ -42,4 +42,4 @@ def agent_path(library: Library, given: str, cwd: Path | None) -> Path:
     else:
         cause = f"{given} is a relative path, and a server over HTTP has no working directory"
     allowed = f"Give a path in {', '.join(map(str, folders))}, or ask" if folders else "Ask"
-    raise RefusedError(f"{cause}. {allowed} the user to add its folder to agent_paths in Skillkeep's config.toml.")
+    raise RefusedError(f"{cause}.", f"{allowed} the user to add its folder to agent_paths in Skillkeep's config.toml.")

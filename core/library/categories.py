@@ -32,7 +32,7 @@ def within(skills: Iterable[Skill], category: str) -> list[Skill]:
 
 
 def find_category(skills: list[Skill], given: str) -> str:
-    """A category as the ids spell it, or "" for the whole library. Its last parts do if they fit only one."""
+    """A category as the ids spell it, or "" for the whole library. Its last parts name it if they fit only one."""
     wanted = given.strip().replace("\\", "/").strip("/")
     if wanted in ("", "."):
         return ""
@@ -49,16 +49,16 @@ def find_category(skills: list[Skill], given: str) -> str:
         return fits[0]
     if fits:
         raise NotFoundError(
-            f"Several categories fit {wanted!r}: {some(sorted(fits), _NAMED_IN_A_HINT)}. Give one of them in full."
+            f"Several categories fit {wanted!r}: {some(sorted(fits), _NAMED_IN_A_HINT)}.", "Give one of them in full."
         )
     if any(skill.id == wanted for skill in skills):
-        raise NotFoundError(f"{wanted} is a skill, not a category. Open it by its name.")
+        raise NotFoundError(f"{wanted} is a skill, not a category.", "Open it by its name.")
     if not known:
-        raise NotFoundError(f"No category is named {wanted[:80]!r}: this library has none. Leave the category out.")
+        raise NotFoundError(f"No category is named {wanted[:80]!r}: this library has none.", "Leave the category out.")
     near = difflib.get_close_matches(wanted[:200], known, n=3)
     hint = (
         f"The nearest: {some(near, _NAMED_IN_A_HINT)}"
         if near
         else f"The categories: {some(list(count_below(skills)), _NAMED_IN_A_HINT)}"
     )
-    raise NotFoundError(f"No category is named {wanted[:80]!r}. {hint}. Give one of these, or leave it out.")
+    raise NotFoundError(f"No category is named {wanted[:80]!r}. {hint}.", "Give one of these, or leave it out.")

@@ -23,10 +23,12 @@ def model_key(model: str) -> str:
     key = model.strip().lower()
     if not key or not key.isprintable() or "*" in key[:-1]:
         raise InvalidError(
-            f"{model[:80]!r} is not a model's name. Give one like qwen3:8b, or a family's prefix and *, like qwen3*."
+            f"{model[:80]!r} is not a model's name.", "Give one like qwen3:8b, or a family's prefix and *, like qwen3*."
         )
     if len(quote(key, safe="")) > _NAME_BYTES:
-        raise InvalidError(f"The model's name is too long for a file name ({_NAME_BYTES} bytes). Use a prefix and *.")
+        raise InvalidError(
+            f"The model's name is too long for a file name ({_NAME_BYTES} bytes).", "Use a prefix and *."
+        )
     return key
 
 
@@ -57,7 +59,7 @@ def guidance_path(home: Path, model: str) -> str:
 
 
 def key_in_force(home: Path, model: str) -> str | None:
-    """The model's own guidance wins, then the longest prefix. They never add up: that mix was never measured."""
+    """Whose guidance a model gets: its own, else the longest prefix's. A mix of them was never measured."""
     keys = [key for key in approved(home) if covers(key, model)]
     return max(keys, key=lambda key: (not key.endswith("*"), len(key)), default=None)
 
@@ -71,7 +73,7 @@ def approved_text(home: Path, model: str) -> str:
         with path.open("rb") as file:
             data = file.read(_READ_BYTES)
     except OSError as error:
-        raise StorageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+        raise StorageError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
     return decode(data).text.strip()
 
 
@@ -81,7 +83,7 @@ def as_delivered(text: str) -> str:
 
 
 def guidance_for(home: Path, model: str | None) -> str:
-    """The whole block, with its heading. A file that cannot be read is named and never stops a handshake."""
+    """The guidance block for a model. A file that cannot be read is named in it, and never stops a handshake."""
     try:
         return as_delivered(approved_text(home, model) if model else "")
     except (StorageError, InvalidError) as error:

@@ -37,7 +37,7 @@ async def render_index(library: Library, category: str | None = None) -> str:
 
 
 async def core_skills(library: Library) -> list[Skill]:
-    """Those named in the settings, then the most used of the last 30 days."""
+    """The core skills: those named in the settings, then the most used of the last 30 days."""
     await library.fresh()
     used = await library.store.usage.most_used(_USE_WINDOW_DAYS)
     catalogue = library.catalogue
@@ -71,7 +71,7 @@ def _names(skill: Skill) -> set[str]:
 
 
 def _meant(name: str, fits: Sequence[Skill]) -> Skill | None:
-    """A name in the settings that fits no skill, or several, is passed over: it must not break every index."""
+    """The one live skill that a name in the settings means. A wrong name must not break every index."""
     live = [skill for skill in fits if skill.state != "archived"]
     exact = next((skill for skill in live if skill.id == name), None)
     return exact or (live[0] if len({skill.id for skill in live}) == 1 else None)

@@ -60,7 +60,7 @@ class Library:
         await self.store.fresh(force)
 
     async def skills(self, archived: bool = False, hidden: bool = False) -> list[Skill]:
-        """The served skills by id. Each flag adds that kind."""
+        """The served skills, sorted by id. Archived and hidden ones are left out unless they are asked for."""
         await self.fresh()
         found = [
             skill
@@ -77,7 +77,7 @@ class Library:
         await self.store.use(skill)
 
     def cache(self, make: Callable[["Library"], T]) -> T:
-        """One instance for the library's life. Its `close`, if it has one, is awaited at the end."""
+        """Makes an object once for this library, and keeps it. Its `close`, if it has one, is awaited at the end."""
         if make not in self._cached:
             self._cached[make] = make(self)
         return self._cached[make]
@@ -94,7 +94,7 @@ class Library:
 
 @asynccontextmanager
 async def open_library(home: Path, roots: Sequence[str] = (), clock: Clock = system_clock) -> AsyncGenerator[Library]:
-    """Reads nothing but the settings until it is used."""
+    """Opens a library, and reads nothing but its settings until it is used."""
     library = Library(home, roots, clock, [])
     try:
         yield library

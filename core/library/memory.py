@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import limits
 from ..config import MemorySettings
-from ..errors import StorageError
+from ..errors import Action, StorageError
 from ..skills.names import leaf_of
 from ..store.files import read_bytes
 from ..store.layout import MEMORY_FILES, MemoryTarget
@@ -21,7 +21,7 @@ def file_name(target: MemoryTarget) -> str:
 
 
 def read_text(home: Path, target: MemoryTarget) -> str:
-    """Empty when there is no such file. Raises when there is one that cannot be read."""
+    """A memory file's text, which is empty when there is no such file. One that cannot be read is an error."""
     return decode_memory(read_data(home, target), target).text
 
 
@@ -33,14 +33,16 @@ def read_data(home: Path, target: MemoryTarget) -> bytes:
         refuse_broken_link(home, target)
         return b""
     except OSError as error:
-        raise StorageError(f"{file} cannot be read: {error.strerror}. Check its permissions.") from error
+        raise StorageError(f"{file} cannot be read: {error.strerror}.", "Check its permissions.") from error
 
 
 def refuse_broken_link(home: Path, target: MemoryTarget) -> None:
-    """Its target may be on a disk that is not mounted."""
+    """Refuses to take a broken link for an empty file, since its target may be on a disk that is not mounted."""
     path = home / MEMORY_FILES[target]
     if any(os.path.islink(link) and not os.path.exists(link) for link in (path, path.parent)):
-        raise StorageError(f"{MEMORY_FILES[target]} cannot be read: its link leads nowhere. Mend or remove the link.")
+        raise StorageError(
+            f"{MEMORY_FILES[target]} cannot be read: its link leads nowhere.", "Mend or remove the link."
+        )
 
 
 def read_entries(home: Path, target: MemoryTarget) -> list[str]:
@@ -58,7 +60,7 @@ def unreadable_facts(text: str) -> str:
 
 
 def newest_facts(home: Path, characters: int) -> str:
-    """The latest whole facts that fit, oldest first. One that is longer than all the room hides no other."""
+    """The latest whole facts that fit, oldest first. A fact that is too long by itself is passed over."""
     kept: list[str] = []
     room = characters + 1
     for fact in reversed(read_entries(home, "fact")):
@@ -71,7 +73,7 @@ def newest_facts(home: Path, characters: int) -> str:
 
 
 def size_of(entries: list[str], target: MemoryTarget) -> int:
-    """In characters with the separators, as Hermes Agent counts. Facts count in bytes."""
+    """The size of entries: characters with the separators, as Hermes Agent counts, or bytes for facts."""
     if target == "fact":
         return sum(len(entry.encode("utf-8", "replace")) + 1 for entry in entries)
     return len(SEPARATOR.join(entries))
@@ -95,8 +97,9 @@ def decode_memory(data: bytes, target: MemoryTarget) -> Decoded:
     decoded = decode(data)
     if "\0" in decoded.text or is_binary(data) or (decoded.damaged and decoded.encoding != "utf-8"):
         raise StorageError(
-            f"{MEMORY_FILES[target]} cannot be read: it is not text, as after a crash. It was left as it is. "
-            "Mend it by hand, or find the edit with `skillkeep log` and undo it."
+            f"{MEMORY_FILES[target]} cannot be read: it is not text, as after a crash. It was left as it is.",
+            "Mend it by hand, or find the edit with {} and undo it.",
+            Action("log"),
         )
     return decoded
 

@@ -35,7 +35,7 @@ class Notes:
 
     def parsed(self, content: str) -> str:
         if _SEPARATOR_LINE.search(content):
-            raise InvalidError("content has a line that holds only §, which separates entries. Add each on its own.")
+            raise InvalidError("content has a line that holds only §, which separates entries.", "Add each on its own.")
         return content
 
     def superseded(self, content: str) -> list[MemoryEntry]:
@@ -45,7 +45,7 @@ class Notes:
         return self.superseded(wanted)
 
     def containing(self, wanted: str) -> list[MemoryEntry]:
-        """Failing that, whatever the spacing: a no-break space or one at a line's end cannot be seen to be copied."""
+        """The entries that hold a text. If none does, spacing is ignored, since a reader cannot see all of it."""
         entries, words = self.entries(), " ".join(wanted.split())
         found = [entry for entry in entries if wanted in entry.text]
         return found or [entry for entry in entries if words in " ".join(entry.text.split())]
@@ -62,7 +62,7 @@ class Notes:
         return self.text[: entry.start] + content.replace("\n", self.newline) + self.text[entry.end :]
 
     def removed(self, entry: MemoryEntry) -> str:
-        """One separator goes with it: the one before, or for the first entry the one after."""
+        """The text without an entry and the separator before it or, for the first entry, after it."""
         before = [match.start() for match in _SEPARATOR_LINE.finditer(self.text, 0, entry.start)]
         if before:
             return _without_line_end(self.text[: before[-1]]) + self.text[entry.end :]
@@ -89,7 +89,9 @@ class Facts(Notes):
             cause = "it must be one object with at least one key"
         except (ValueError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-        raise InvalidError(f"The fact is not a valid JSON object: {cause}. Write it as {_EXAMPLE}, or as a sentence.")
+        raise InvalidError(
+            f"The fact is not a valid JSON object: {cause}.", f"Write it as {_EXAMPLE}, or as a sentence."
+        )
 
     def superseded(self, content: str) -> list[MemoryEntry]:
         identity = _identity(content)

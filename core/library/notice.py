@@ -25,7 +25,7 @@ class Waiting:
 
 
 async def notice(library: Library) -> list[Waiting]:
-    """It scans nothing, and quotes no error: one could hold a path or a model's reply."""
+    """What waits. This scans nothing, and quotes no error: one could hold a path or a model's reply."""
     db = library.store.db
     if not db.path.exists():
         return []

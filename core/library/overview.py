@@ -37,7 +37,7 @@ class Overview:
 
 
 async def quick_overview(library: Library, actor: Actor, model: str | None) -> Overview:
-    """With the core skills as they were last known, in place of the index."""
+    """An overview that scans nothing. It has the core skills as they were last known, and no index."""
     known = _from_files(library, actor, model)
     try:
         unseen, core = await last_known_core(library)
@@ -66,7 +66,7 @@ def _from_files(library: Library, actor: Actor, model: str | None) -> Overview:
 
 
 def _readable(read: Callable[[], list[str]]) -> list[str]:
-    """An unreadable file is not an empty one, and is no reason to withhold the rest."""
+    """The entries of a file, or one that says why it cannot be read, so that the rest is still served."""
     try:
         return [entry for entry in read() if entry]
     except SkillkeepError as error:

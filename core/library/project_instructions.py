@@ -21,13 +21,13 @@ class ProjectFile(NamedTuple):
 
 
 def project_files(library: Library, workdir: str, cwd: Path | None) -> list[ProjectFile]:
-    """At most one file for each folder, the outermost first. `cwd` is None over HTTP."""
+    """The instruction files of a project: at most one for each folder, the outermost first."""
     try:
         folder = agent_path(library, workdir, cwd)
     except RefusedError as error:
-        raise RefusedError(f"{error} For the index alone, leave workdir out.") from error
+        raise RefusedError(error.cause, f"{error.next_step} For the index alone, leave workdir out.") from error
     if not os.path.exists(folder):
-        raise NotFoundError(f"workdir {workdir} does not exist. Give the project's folder, or leave workdir out.")
+        raise NotFoundError(f"workdir {workdir} does not exist.", "Give the project's folder, or leave workdir out.")
     if not os.path.isdir(folder):
         folder = folder.parent
     chain = [folder, *folder.parents]

@@ -19,7 +19,7 @@ _MOST_NAMED = 20
 
 
 async def resolve(store: Store, name: str, follow: bool = True) -> Skill:
-    """An exact id wins, then a name that fits one skill. Live skills come before archived ones."""
+    """The skill of a name. An exact id wins, then a name that fits one live skill, then an archived one."""
     name = _clean(name)
     await store.sync()
     skill = store.catalogue.live(name)
@@ -37,7 +37,7 @@ async def resolve(store: Store, name: str, follow: bool = True) -> Skill:
 
 
 async def resolve_archived(store: Store, name: str) -> Skill:
-    """For a restore: an archived skill, though a live one may have its name."""
+    """The archived skill of a name, even when a live one has that name too."""
     await store.fresh()
     name, catalogue = _clean(name), store.catalogue
     archived = _by_place(catalogue, name) or catalogue.archived(name)
@@ -47,7 +47,7 @@ async def resolve_archived(store: Store, name: str) -> Skill:
 
 
 async def recall(store: Store, name: str) -> Skill:
-    """For history: also a skill that cannot be served, or whose folder is gone."""
+    """The skill of a name, even one that cannot be served or whose folder is gone."""
     try:
         return await resolve(store, name, follow=False)
     except NotFoundError:
@@ -71,22 +71,19 @@ def absorber(catalogue: Catalogue, skill: Skill) -> Skill:
 
 
 def legal_spelling(name: str) -> str:
-    """Hermes Agent allows dots and underscores in a name. Agent Skills does not.
-
-    Narrower than `legal_name` on purpose: any other misspelling must not open a skill.
-    """
+    """A name with hyphens for the dots and underscores of Hermes Agent. No other misspelling opens a skill."""
     return re.sub(r"[._]+", "-", name)
 
 
 def _clean(name: str) -> str:
     if len(name) > _LONGEST_NAME or "\0" in name or not is_unicode(name):
-        raise InvalidError("That cannot be a skill's name. Use an id from the index or from a search.")
+        raise InvalidError("That cannot be a skill's name.", "Use an id from the index or from a search.")
     if ".." in re.split(r"[/\\]", name):
         raise InvalidError(
-            f"A skill's name cannot hold `..`: {name!r:.200}. Use an id from the index or from a search."
+            f"A skill's name cannot hold `..`: {name!r:.200}.", "Use an id from the index or from a search."
         )
     if not name.strip():
-        raise InvalidError("The skill's name is empty. Use an id from the index or from a search.")
+        raise InvalidError("The skill's name is empty.", "Use an id from the index or from a search.")
     return unicodedata.normalize("NFC", name)
 
 
@@ -137,7 +134,7 @@ def _by_place(catalogue: Catalogue, name: str) -> Skill | None:
 def _only(name: str, fits: list[Skill]) -> Skill | None:
     if len(fits) > 1:
         ids = some(sorted(skill.id for skill in fits), _MOST_NAMED)
-        raise InvalidError(f"{name!r} fits several skills: {ids}. Use one of these ids.")
+        raise InvalidError(f"{name!r} fits several skills: {ids}.", "Use one of these ids.")
     return fits[0] if fits else None
 
 
@@ -168,7 +165,7 @@ def _not_found(catalogue: Catalogue, name: str) -> NotFoundError:
             return NotFoundError(f"{skill.id} cannot be served. {skill.problem}")
     prefix = name.strip("/") + "/"
     if any(skill.id.startswith(prefix) for skill in catalogue.served.values() if skill.root != ARCHIVE):
-        return NotFoundError(f"{name!r} is a category, not a skill. Open it as a category to see its skills.")
+        return NotFoundError(f"{name!r} is a category, not a skill.", "Open it as a category to see its skills.")
     leaves: dict[str, str] = {}
     for skill in catalogue.served.values():
         leaves.setdefault(fold(skill.leaf_name), skill.id)
@@ -176,4 +173,4 @@ def _not_found(catalogue: Catalogue, name: str) -> NotFoundError:
     near = difflib.get_close_matches(leaf, leaves, n=3, cutoff=0.6)
     near += sorted((other for other in leaves if leaf in other and other not in near), key=len)[:3]
     hint = f"Nearest: {', '.join(leaves[other] for other in near)}. Use one of these, or" if near else "Try to"
-    return NotFoundError(f"No skill is named {name!r:.200}. {hint} search for the task.")
+    return NotFoundError(f"No skill is named {name!r:.200}.", f"{hint} search for the task.")

@@ -71,22 +71,22 @@ class OpenFile:
 def clean_path(file: str) -> str:
     """A path inside a skill, with forward slashes. One that could lead out is refused."""
     if len(file) > _LONGEST_PATH:
-        raise InvalidError(f"The file's path is past the limit of {_LONGEST_PATH:,} characters. Give a shorter one.")
+        raise InvalidError(f"The file's path is past the limit of {_LONGEST_PATH:,} characters.", "Give a shorter one.")
     if _CONTROL.search(file) or not is_unicode(file):
-        raise InvalidError(f"The path {file!a} holds a control character. Give a path such as references/notes.md.")
+        raise InvalidError(f"The path {file!a} holds a control character.", "Give a path such as references/notes.md.")
     slashed = file.replace("\\", "/")
     parts = [part for part in slashed.split("/") if part not in ("", ".")]
     if _ABSOLUTE.match(slashed):
-        raise RefusedError(f"{file} is an absolute path. Give one inside the skill, such as references/notes.md.")
+        raise RefusedError(f"{file} is an absolute path.", "Give one inside the skill, such as references/notes.md.")
     if ".." in parts:
         raise RefusedError(
-            f"{file} holds '..', and a path may not leave its skill. "
-            "Give one such as references/notes.md, or open the other skill by its name."
+            f"{file} holds '..', and a path may not leave its skill.",
+            "Give one such as references/notes.md, or open the other skill by its name.",
         )
     if not parts:
-        raise InvalidError("The file's path is empty. Give one such as references/notes.md.")
+        raise InvalidError("The file's path is empty.", "Give one such as references/notes.md.")
     if len(parts) > limits.FOLDER_DEPTH + 1:
-        raise InvalidError(f"{file} is past the limit of {limits.FOLDER_DEPTH} folders deep. Give a shorter path.")
+        raise InvalidError(f"{file} is past the limit of {limits.FOLDER_DEPTH} folders deep.", "Give a shorter path.")
     return "/".join(parts)
 
 
@@ -117,9 +117,9 @@ def read_file(skill: Skill, file: str) -> bytes:
     try:
         return read_bytes(os.path.join(skill.directory, real), limit, f"{skill.id}/{path}")
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise NotFoundError(f"{skill.id}/{path} was just moved or removed. Open the skill again.") from error
+        raise NotFoundError(f"{skill.id}/{path} was just moved or removed.", "Open the skill again.") from error
     except OSError as error:
-        raise StorageError(f"Cannot read {skill.id}/{path}: {error.strerror}. Check its permissions.") from error
+        raise StorageError(f"Cannot read {skill.id}/{path}: {error.strerror}.", "Check its permissions.") from error
 
 
 def revision(skill: Skill, files: Sequence[str] | None = None, main: bytes | None = None) -> str:
@@ -134,13 +134,13 @@ def check_revision(skill: Skill, given: str | None) -> None:
     """Refuses a write whose author saw an earlier revision."""
     if given and given.strip() != (found := revision(skill)):
         raise ConflictError(
-            f"{skill.id} has changed: its revision is now {found}, so {given:.20} is out of date. "
-            "Nothing was changed. View the skill again, and redo the edit on what it says now."
+            f"{skill.id} has changed: its revision is now {found}, so {given:.20} is out of date. Nothing was changed.",
+            "View the skill again, and redo the edit on what it says now.",
         )
 
 
 def unfill_folder(given: str, text: str, skill: Skill) -> str:
-    """Gives what was copied from a view of `text` its variable back."""
+    """Turns the skill's folder back into its variable, in text that an agent copied from a view of `text`."""
     variable, folder = _FOLDER_VARIABLE.search(text), str(skill.path)
     return re.sub(re.escape(folder) + r"(?![\w-])", variable[0], given) if variable and folder not in text else given
 
@@ -162,7 +162,7 @@ def _settled_hash(path: str, stamp: int) -> str:
 def _missing(skill: Skill, path: str, files: list[str]) -> NotFoundError:
     if inside := [file for file in files if file.startswith(path + "/")]:
         return NotFoundError(
-            f"{path} is a folder of {skill.id}. Open one of its files: {some(inside, _FILES_IN_A_HINT)}."
+            f"{path} is a folder of {skill.id}.", f"Open one of its files: {some(inside, _FILES_IN_A_HINT)}."
         )
     if is_skipped(path):
         cause = f"{path} is not served: hidden folders, vendor folders and .env files are no part of a skill."
@@ -172,6 +172,6 @@ def _missing(skill: Skill, path: str, files: list[str]) -> NotFoundError:
     near = [file for file in files if leaf_of(file) == name] or difflib.get_close_matches(path, files, n=3)
     if near and len(files) > _FILES_IN_A_HINT:
         return NotFoundError(
-            f"{cause} The nearest: {some(near, _FILES_IN_A_HINT)}. Open the skill to list all {len(files)}."
+            f"{cause} The nearest: {some(near, _FILES_IN_A_HINT)}.", f"Open the skill to list all {len(files)}."
         )
-    return NotFoundError(f"{cause} Its files: {some(files, _FILES_IN_A_HINT)}.")
+    return NotFoundError(cause, f"Its files: {some(files, _FILES_IN_A_HINT)}.")

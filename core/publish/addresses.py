@@ -27,16 +27,16 @@ def to_uri(path: str) -> str:
 
 
 def to_path(uri: str) -> str:
-    """Decoded exactly once. A template's expansion encodes an id's slashes, so those count as slashes."""
+    """The path in a URI, decoded once. A template's expansion encodes an id's slashes, so those count too."""
     if len(uri) > _LONGEST_URI:
-        raise InvalidError(f"The URI is past the limit of {_LONGEST_URI:,} characters. Use one from a listing.")
+        raise InvalidError(f"The URI is past the limit of {_LONGEST_URI:,} characters.", "Use one from a listing.")
     if not uri.startswith(SCHEME):
-        raise NotFoundError(f"{uri[:200]!r} is not served. Use skill://<id>/SKILL.md or skillkeep://index.")
+        raise NotFoundError(f"{uri[:200]!r} is not served.", "Use skill://<id>/SKILL.md or skillkeep://index.")
     path = unquote(uri.removeprefix(SCHEME))
     if ".." in path.replace("\\", "/").split("/"):
-        raise RefusedError("The URI holds '..', and a path may not leave its skill. Use a URI from a listing.")
+        raise RefusedError("The URI holds '..', and a path may not leave its skill.", "Use a URI from a listing.")
     if {"", "."} & set(path.split("/")) or "\0" in path:
-        raise InvalidError("The URI has an empty part, a '.' or a NUL. Use skill://<id>/<file>.")
+        raise InvalidError("The URI has an empty part, a '.' or a NUL.", "Use skill://<id>/<file>.")
     return path
 
 
@@ -121,7 +121,7 @@ def _may_be_new_skill(place: Place) -> bool:
 
 
 def _split(library: Library, path: str) -> tuple[str, str]:
-    """A name and a file. The name runs up to SKILL.md, or else to the first part that is no category."""
+    """Splits a path into a skill's name and a file, at SKILL.md or after the first part that is no category."""
     *folders, last = parts = path.split("/")
     length = len(folders) if folders and is_main(last) else 1
     ids = [skill.id for skill in library.catalogue.served.values() if skill.id.startswith(f"{parts[0]}/")]

@@ -17,7 +17,7 @@ _INDENT_INDICATOR = re.compile(r"[|>][-+]?\d")
 
 
 def for_hosts(data: bytes, name: str) -> Conforming:
-    """A skill that meets the format keeps its bytes. Any other is also put into the YAML that every host reads."""
+    """SKILL.md for a host: its own bytes if it meets the format, and else in the YAML that every host reads."""
     served = conform(data, name, name)
     if served.data == data and served.frontmatter.keys() <= _STANDARD_KEYS:
         return served
