@@ -73,13 +73,12 @@ async def purge(cli: Cli, args: argparse.Namespace) -> None:
     This is for the day a secret gets in: it cannot be undone. Backups, exports and git keep their own copies.
     """
     from ..core.purge import skills as purging
-    from ..core.purge.dreams import erase_skill
 
     library = await cli.library()
     skills = await purging.find_purgeable(library, args.names)
     ids = list(dict.fromkeys(skill.id for skill in skills))
     cli.confirm(f"Erase {', '.join(ids)}, with all history, for good?")
-    cli.warn(*await purging.purge(library, skills, erase_skill))
+    cli.warn(*await purging.purge(library, skills))
     cli.report({"purged": ids}, [f"Purged {id}." for id in ids])
 
 

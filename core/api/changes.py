@@ -154,11 +154,10 @@ class Changes(SessionPart):
 
     async def purge(self, skills: Sequence[Skill]) -> list[str]:
         """Erases skills for good, and gives warnings of what is left."""
-        from ..purge.dreams import erase_skill
         from ..purge.skills import purge
 
         require_person(self.actor)
-        return await purge(self._library, skills, erase_skill)
+        return await purge(self._library, skills)
 
     async def _recall(self, name: str | None) -> Skill | None:
         """Finds a skill, even one that is gone, and first records the edits that were made by hand."""

@@ -1,15 +1,11 @@
 """Adding, replacing and removing the entries of memory, the profile and facts."""
 
-from .. import limits
-from ..config import MemorySettings
-from ..errors import InvalidError, NotFoundError, StorageError
-from ..library.memory import decode_memory, file_name, form_of, limit_of, refuse_broken_link, size_of, texts_of, unit_of
-from ..library.memory_entries import Facts, MemoryEntry, Notes, as_fact, canonical
+from ..errors import Action, InvalidError, NotFoundError, StorageError
+from ..library.memory import decode_memory, file_name, form_of, refuse_broken_link, texts_of
+from ..library.memory_entries import Facts, MemoryEntry, Notes, canonical
 from ..store.journal.draft import Draft
 from ..store.layout import MEMORY_FILES
-from ..text.credentials import refuse_secrets
-from ..text.encoding import decode, is_binary, with_line_feeds
-from ..text.hazards import hazards
+from ..text.encoding import is_binary, with_line_feeds
 from .operations import MemoryOperation
 
 _LISTED_CHARACTERS = 6_000
@@ -38,31 +34,12 @@ def apply_memory(draft: Draft, operation: MemoryOperation, warnings: list[str]) 
     if text != decoded.text:
         if not decoded.holds(text):
             raise StorageError(
-                f"{name} is not UTF-8 and cannot hold that text, so nothing was saved. "
-                "A person can convert it with `skillkeep doctor --fix`."
+                f"{name} is not UTF-8 and cannot hold that text, so nothing was saved.",
+                "A person can convert it with {}.",
+                Action("doctor --fix"),
             )
         draft.write(None, MEMORY_FILES[target], decoded.encode(text))
-        if operation.action != "remove":
-            warnings += [f"The new entry of {name}: {hazard}" for hazard in hazards(operation.content or "")]
     return note
-
-
-def check_memory(draft: Draft, settings: MemorySettings) -> None:
-    """Refuses a file that would end past its limit, unless it has not grown."""
-    changes = {change.file: change for change in draft.changes() if change.skill is None}
-    for target, file in MEMORY_FILES.items():
-        if (change := changes.get(file)) is None:
-            continue
-        old, new = (texts_of(form_of(target, decode(data or b"").text)) for data in (change.old, change.new))
-        size, limit = size_of(new, target), limit_of(target, settings)
-        if size > max(limit, size_of(old, target)):
-            unit, setting = unit_of(target), "" if target == "fact" else f", or a person can raise {target}_limit"
-            named = f"{limit // limits.MIB} MiB" if target == "fact" else f"{limit:,}"
-            raise InvalidError(
-                f"{file_name(target)} is full: it would have {size:,} {unit}, which is {size - limit:,} past the limit "
-                f"of {named}. Nothing was saved. Shorten the text, or remove or shorten entries and add it in one "
-                f"call with `operations`{setting}. {_listing(old)}"
-            )
 
 
 def _add(form: Notes, content: str, name: str) -> tuple[str, str]:
@@ -95,18 +72,12 @@ def _without(form: Notes, entries: list[MemoryEntry]) -> Notes:
 def _content(form: Notes, operation: MemoryOperation) -> str:
     content = with_line_feeds(operation.content or "").lstrip("\ufeff").strip()
     if not content:
-        more = " To drop an entry, use remove." if operation.action == "replace" else ""
-        raise InvalidError(f"{operation.action} needs content: the whole new entry.{more}")
+        instead = "To drop an entry, use remove." if operation.action == "replace" else ""
+        raise InvalidError(f"{operation.action} needs content: the whole new entry.", instead)
     entry = form.parsed(content)
     # Measured on its own, since a file whose start is such text would no longer be read.
     if "\0" in entry or is_binary(entry.encode("utf-8", "replace")):
-        raise InvalidError("content holds NUL bytes or other binary data. Send plain text.")
-    held = form.text if operation.action == "replace" else ""
-    refuse_secrets(content, held, "the entry")
-    refuse_secrets(entry, held, "the entry")
-    # In a fact, what marks a value as a credential is the value of its `key`.
-    if (fact := as_fact(entry)) and isinstance(value := fact.get("value"), str) and value not in held:
-        refuse_secrets(f"{fact.get('key')}: {value}", "", "the entry")
+        raise InvalidError("content holds NUL bytes or other binary data.", "Send plain text.")
     return entry
 
 
@@ -114,20 +85,24 @@ def _pick(form: Notes, old_text: str | None, name: str) -> MemoryEntry:
     """An entry that equals the text wins over those that only contain it."""
     wanted = with_line_feeds(old_text or "").strip()
     if not wanted:
-        raise InvalidError(f"old_text is needed: a few words that pick one entry of {name}. {_listing(texts_of(form))}")
+        raise InvalidError(
+            f"old_text is needed: a few words that pick one entry of {name}.", list_entries(texts_of(form))
+        )
     found = form.exactly(wanted) or form.containing(wanted)
     if not found:
-        raise NotFoundError(f"No entry of {name} contains that text. Copy it from one. {_listing(texts_of(form))}")
+        raise NotFoundError(
+            f"No entry of {name} contains that text.", f"Copy it from one. {list_entries(texts_of(form))}"
+        )
     texts = list(dict.fromkeys(entry.text for entry in found))
     if len(texts) > 1:
         raise InvalidError(
-            f"That text is in {len(texts)} entries of {name}, so nothing was changed. Give more of the one you mean. "
-            + _listing(texts, "They are")
+            f"That text is in {len(texts)} entries of {name}, so nothing was changed.",
+            f"Give more of the one you mean. {list_entries(texts, 'They are')}",
         )
     return found[0]
 
 
-def _listing(entries: list[str], start: str = "Its entries are") -> str:
+def list_entries(entries: list[str], start: str = "Its entries are") -> str:
     if not entries:
         return "It has no entries."
     lines: list[str] = []

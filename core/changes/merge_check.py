@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 from .. import limits
 from ..errors import InvalidError, SkillkeepError
@@ -15,13 +14,11 @@ from ..skills.document import read_skill
 from ..skills.links import code_blocks, links, mentioned_files, prose_lines
 from ..skills.names import leaf_of
 from ..store.files import is_main, is_within, read_bytes
+from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME
 from ..store.records import Skill
 from ..text.credentials import mask
 from ..text.encoding import decode, is_binary, with_line_feeds
-
-if TYPE_CHECKING:
-    from ..store.journal.draft import Draft
 
 _URL = re.compile(r"\b(?:[a-z][a-z0-9+.-]{1,20}://|mailto:)[^\s<>\"'`)\]]+", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
@@ -79,12 +76,12 @@ class Contents:
                 yield from ((file, link) for link in links(text))
 
 
-def contents(draft: "Draft", skill: Skill) -> Contents:
+def contents(draft: Draft, skill: Skill) -> Contents:
     files = {file: data for file in draft.files(skill) if (data := draft.read(skill, file)) is not None}
     return Contents(skill.id, _live_folder(draft, skill), files)
 
 
-def check_merge(draft: "Draft", source: Skill, target: Skill) -> list[str]:
+def check_merge(draft: Draft, source: Skill, target: Skill) -> list[str]:
     """Refuses a merge that would lose something. Warns of each path that it breaks, and each line that it drops."""
     old, new = contents(draft, source), contents(draft, target)
     joining = [other for other in draft.after.values() if other.absorbed_into == target.key]
@@ -107,7 +104,7 @@ def check_merge(draft: "Draft", source: Skill, target: Skill) -> list[str]:
     return broken + [f"Not carried from {source.id}: {mask(line)}" for line in dropped_prose(old, new)]
 
 
-def paths_into(draft: "Draft", source: Skill) -> list[tuple[Skill, str]]:
+def paths_into(draft: Draft, source: Skill) -> list[tuple[Skill, str]]:
     """The relative paths in live skills' SKILL.md that lead into its folder. Its name will redirect; they will not."""
     folder = _live_folder(draft, source)
     found: list[tuple[Skill, str]] = []
@@ -213,7 +210,7 @@ def _broken_links(source: Contents, target: Contents, homes: Mapping[str, str]) 
             yield f"{file} links to {link}, which does not exist in {target.id}"
 
 
-def _live_folder(draft: "Draft", skill: Skill) -> str:
+def _live_folder(draft: Draft, skill: Skill) -> str:
     return os.path.normpath(draft.home / HOME / skill.id)
 
 

@@ -2,18 +2,15 @@
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from ..config import Config
-from ..errors import RefusedError, SkillkeepError
-from ..library.access import Actor
+from ..errors import Action, RefusedError, SkillkeepError
+from ..library.access import Actor, may_read, require_writer, why_read_only
+from ..skills.document import read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
-from ..store.layout import ARCHIVE, BUNDLED, HOME, WRITABLE_ROOTS
+from ..store.journal.draft import Draft
+from ..store.layout import ARCHIVE, HOME, is_memory, memory_target
 from ..store.records import NO_SKILL, Skill
-
-if TYPE_CHECKING:
-    from ..store.journal.draft import Draft
-
 
 _PIN_STRENGTH = {"": 0, "editable": 1, "locked": 2}
 _COPY = "To make a copy that you can change, view it and create a skill with that content under another name."
@@ -30,26 +27,25 @@ class NeedsApproval(RefusedError):
 class Guard:
     """Each check raises what is refused, and gives the reasons for which a person must approve."""
 
-    def __init__(self, draft: "Draft", actor: Actor, config: Config) -> None:
+    def __init__(self, draft: Draft, actor: Actor, config: Config) -> None:
         self._draft, self._catalogue, self._actor, self._config = draft, draft.catalogue, actor, config
 
     def writing(self) -> list[str]:
-        """For any write at all."""
-        if self._actor.scope == "read":
-            raise RefusedError("This token can only read. Ask the server's owner for one with a wider scope.")
-        if self._actor.scope == "propose":
+        """Checks any write at all."""
+        require_writer(self._actor)
+        if not self._actor.may_apply:
             return ["this token can only propose"]
-        return ['the settings say writes = "review"'] * (
-            self._actor.kind == "agent" and self._config.writes == "review"
-        )
+        if self._actor.kind == "agent" and self._config.writes == "review":
+            return ['the settings say writes = "review"']
+        return []
 
     def editing(self, skill: Skill) -> list[str]:
-        """For a change to a skill's files. The strictest of the skills that hold them decides."""
+        """Checks a change to a skill's files. The strictest of the skills that hold them decides."""
         skill = self._draft.before.get(skill.key, skill)
         return self._skill(skill) + self._path(self._real(skill), skill)
 
     def result(self, key: int) -> list[str]:
-        """For all that the draft does to one skill, or to memory and guidance."""
+        """Checks all that the draft does to one skill, or to memory and guidance."""
         if key == NO_SKILL:
             return [reason for edit in self._draft.edits(key) for reason in self.home_file(edit.path)]
         old, new, edits = self._draft.before.get(key), self._draft.after[key], self._draft.edits(key)
@@ -68,59 +64,64 @@ class Guard:
             self._refuse_capture(old, new, appears)
         return reasons
 
+    def _refuse_read_only(self, skill: Skill, real: str = "") -> None:
+        if why := why_read_only(self._catalogue, skill, real=real, for_person=self._actor.kind == "person"):
+            raise RefusedError(f"{skill.id} is read-only: {why}.", _COPY)
+
     def _skill(self, skill: Skill) -> list[str]:
-        if not skill.in_home:
-            where = "ships with Skillkeep" if skill.root == BUNDLED else "lies in a folder that is only served"
-            raise RefusedError(f"{skill.id} is read-only: it {where}. {_COPY}")
+        self._refuse_read_only(skill)
+        return self._ownership(skill)
+
+    def _ownership(self, skill: Skill) -> list[str]:
         if self._actor.kind == "person":
             return []
-        if skill.origin in ("installed", "bundled"):
-            raise RefusedError(f"{skill.id} is read-only: it was installed from elsewhere. {_COPY}")
         if skill.pin == "locked" or (skill.pin and self._actor.kind == "curator"):
             raise RefusedError(
-                f"{skill.id} is pinned, so it cannot be changed. Tell the user what you would change; "
-                f"they can run `skillkeep unpin {skill.id}`."
+                f"{skill.id} is pinned, so it cannot be changed.",
+                "Tell the user what you would change; they can run {}.",
+                Action("unpin", skill.id),
             )
         if skill.origin == "user" and self._actor.kind == "curator":
             raise RefusedError(f"{skill.id} is a person's skill, which the curator never touches.")
-        return [f"{skill.id} is a person's skill"] * (skill.origin == "user")
+        return [f"{skill.id} is a person's skill"] if skill.origin == "user" else []
 
     def _path(self, real: str, own: Skill) -> list[str]:
         """Permission follows the real path, whatever links lead there."""
-        root = self._catalogue.root_of(real)
-        if root and root.name not in WRITABLE_ROOTS:
-            raise RefusedError(f"{own.id} is read-only: it leads into a folder that is only served. {_COPY}")
+        self._refuse_read_only(own, real)
         reasons: list[str] = []
         for holder in self._catalogue.holding(real):
             # A read-only root that holds or links to the home's skills takes nothing away from them.
             if holder.key != own.key and holder.in_home:
-                reasons += self._skill(holder)
-        if root is None and own.key < 0 and self._actor.kind != "person":
+                reasons += self._ownership(holder)
+        if own.key < 0 and self._actor.kind != "person" and self._catalogue.root_of(real) is None:
             reasons.append(f"{own.id} would lie outside the home, through a linked category")
         return reasons
 
     def home_file(self, path: str) -> list[str]:
-        """For memory and guidance. Ask before an edit is built too, since its mistakes quote the file."""
+        """Checks a write to memory or guidance. Call it before an edit is built too, whose errors quote the file."""
         if self._actor.kind == "curator":
             raise RefusedError("The curator never changes memory or guidance.")
-        shared = path in ("memories/MEMORY.md", "memories/facts.jsonl") or path.startswith("guidance/")
-        if self._actor.scope != "owner" and not shared:
+        # Another name in memories/ may be the profile all the same, on a disk that ignores letter case.
+        if not may_read(self._actor, path) or (
+            is_memory(path) and not memory_target(path) and not self._actor.is_owner
+        ):
             raise RefusedError("Only a token with the scope `owner` may change the user profile.")
-        needs_person = self._actor.kind != "person" and not path.startswith("memories/")
-        return ["only a person changes guidance"] * needs_person
+        return [] if self._actor.kind == "person" or is_memory(path) else ["only a person changes guidance"]
 
     def _standing(self, old: Skill, new: Skill) -> list[str]:
         if self._actor.kind == "person":
             if old.origin != new.origin and not old.in_home:
-                self._skill(old)
+                self._refuse_read_only(old)
             return []
         if _PIN_STRENGTH[new.pin] < _PIN_STRENGTH[old.pin]:
-            raise RefusedError(f"{old.id} is pinned, and only a person unpins. Ask the user to run `skillkeep unpin`.")
+            raise RefusedError(
+                f"{old.id} is pinned, and only a person unpins.", "Ask the user to run {}.", Action("unpin")
+            )
         if (old.origin, old.source) != (new.origin, new.source):
-            raise RefusedError(f"Only a person changes whose skill {old.id} is, with `skillkeep adopt`.")
+            raise RefusedError(f"Only a person changes whose skill {old.id} is, with {Action('adopt')}.")
         if new.pin != old.pin and self._actor.kind == "curator":
             raise RefusedError("The curator never pins a skill.")
-        return [f"only a person pins {old.id}"] * (new.pin != old.pin)
+        return [f"only a person pins {old.id}"] if new.pin != old.pin else []
 
     def _creating(self, skill: Skill) -> list[str]:
         if self._actor.kind == "person":
@@ -133,12 +134,14 @@ class Guard:
         above = (self._catalogue.live(skill.id[:at]) for at, letter in enumerate(skill.id) if letter == "/")
         outer += filter(None, above)
         if outer := outer + [other for other in new if skill.folder.startswith(other.folder + "/")]:
-            raise RefusedError(f"{skill.id} would lie inside the skill {outer[0].id}. Choose another category.")
+            raise RefusedError(f"{skill.id} would lie inside the skill {outer[0].id}.", "Choose another category.")
         return []
 
     def _leaving(self, old: Skill, new: Skill) -> list[str]:
         if old.pin and new.pin and new.root == ARCHIVE:
-            raise RefusedError(f"{old.id} is pinned, so it is kept. A person can run `skillkeep unpin {old.id}` first.")
+            raise RefusedError(
+                f"{old.id} is pinned, so it is kept.", "A person can run {} first.", Action("unpin", old.id)
+            )
         real = self._real(old)
         inside = [other for other in self._linked if other.key != old.key and is_within(other.link, real)]
         return [reason for other in inside if not old.link for reason in self._skill(other)]
@@ -164,9 +167,10 @@ class Guard:
                 if other.origin != "agent" or other.pin == "locked" or not other.in_home:
                     owned = "a person's" if other.in_home and other.origin == "user" else "read-only"
                     kind = "pinned" if other.pin else owned
-                    state = " and archived" * (other.root == ARCHIVE)
+                    state = " and archived" if other.root == ARCHIVE else ""
                     raise RefusedError(
-                        f"The name {name} already belongs to {other.id}, which is {kind}{state}. Choose another name."
+                        f"The name {name} already belongs to {other.id}, which is {kind}{state}.",
+                        "Choose another name.",
                     )
 
     def _real(self, skill: Skill) -> str:
@@ -178,8 +182,6 @@ class Guard:
 
 
 def _stated_name(data: bytes, skill: Skill) -> str:
-    from ..skills.document import read_skill
-
     try:
         return read_skill(data, skill.leaf_name).name
     except SkillkeepError:

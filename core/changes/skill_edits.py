@@ -1,4 +1,4 @@
-"""Building the edits of a skill's files, and validating what they give."""
+"""Building the edits of a skill's files. `validation.py` judges what they give."""
 
 import os
 import re
@@ -9,17 +9,15 @@ from ..library.resolve import legal_spelling
 from ..library.view import clean_path, unfill_folder
 from ..skills.document import shortened
 from ..skills.links import links, mentioned_files
-from ..skills.lint import check_edit, make_valid
+from ..skills.lint import mend_slips
 from ..skills.names import leaf_of, name_problem
 from ..skills.yaml_values import render
 from ..store.catalogue import fold
-from ..store.files import is_main, own_files
+from ..store.files import is_main
 from ..store.journal.draft import Draft
 from ..store.layout import HOME
 from ..store.records import Skill
-from ..text.credentials import refuse_secrets
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
-from ..text.hazards import hazards
 from .operations import CopyOperation, SkillOperation
 from .patch import patched
 
@@ -43,11 +41,10 @@ class SkillEditor:
     def create(self, operation: SkillOperation) -> tuple[Skill, str]:
         folder = self._new_folder(operation)
         if twin := self._draft.catalogue.live(folder):
-            raise ConflictError(
-                f"A skill named {twin.id} already exists. Nothing was changed. Patch it, or choose another name."
-                if twin.in_home
-                else f"A read-only skill named {twin.id} already exists. Choose another name."
-            )
+            if twin.in_home:
+                taken = f"A skill named {twin.id} already exists. Nothing was changed."
+                raise ConflictError(taken, "Patch it, or choose another name.")
+            raise ConflictError(f"A read-only skill named {twin.id} already exists.", "Choose another name.")
         served = self._draft.catalogue.served.values()
         if any(not other.in_home and other.id.startswith(folder + "/") for other in served):
             raise ConflictError(f"A category named {folder} already exists. Nothing was changed. Choose another name.")
@@ -128,24 +125,12 @@ class SkillEditor:
         return f"Removed {skill.id}/{file}."
 
     def _save(self, skill: Skill, file: str, text: str) -> None:
-        """Validates new text, and writes it in the form that the file has."""
-        shown, name = f"{skill.id}/{file}", skill.leaf_name
+        """Writes text in the encoding and line endings that the file has."""
         old = self._draft.read(skill, file)
         decoded = decode(old) if old and not is_binary(old) else Decoded("")
-        limit = limits.SKILL_MD_BYTES if is_main(file) else limits.SKILL_BYTES
-        if len(text) > max(limit, len(decoded.text)):
-            raise InvalidError(f"{shown} would be past the limit of {limit // limits.MIB} MiB. Split it up.")
-        refuse_secrets(text, decoded.text, shown)
-        # SKILL.md may be a link to another of the skill's files, which then must stay a valid skill too.
-        is_the_skill = is_main(file) or self._is_linked_main(skill, file)
-        data = decoded.encode(make_valid(text, name, old) if is_the_skill else text)
-        self._warnings += check_edit(data, old, name) if is_the_skill else []
-        self._warnings += [f"{shown}: {hazard}" for hazard in hazards(text, decoded.text)]
-        self._draft.write(skill, file, data)
-
-    def _is_linked_main(self, skill: Skill, file: str) -> bool:
-        folder = self._draft.before.get(skill.key, skill).directory
-        return os.path.realpath(f"{folder}/{file}") == os.path.realpath(f"{folder}/{skill.main}")
+        if is_instructions(self._draft, skill, file):
+            text = mend_slips(text, skill.leaf_name, old)
+        self._draft.write(skill, file, decoded.encode(text))
 
     def _text(self, skill: Skill, file: str) -> Decoded:
         data = self._draft.read(skill, file)
@@ -195,21 +180,11 @@ class SkillEditor:
         return "/".join([*categories, name])
 
 
-def check_size(draft: Draft, skill: Skill) -> None:
-    """Refuses a skill that would end past a limit, unless it has not grown."""
-    changes = draft.changes(skill.key)
-    more_files = sum((change.new is not None) - (change.old is not None) for change in changes)
-    more_bytes = sum(len(change.new or b"") - len(change.old or b"") for change in changes)
-    if more_files <= 0 and more_bytes <= 0:
-        return
-    found = draft.before.get(skill.key)
-    sizes = [entry.stat(follow_symlinks=False).st_size for _, entry in own_files(found.directory)] if found else []
-    if more_files > 0 and len(sizes) + more_files > limits.SKILL_FILES:
-        raise InvalidError(f"{skill.id} would be past the limit of {limits.SKILL_FILES} files. Remove or join some.")
-    if more_bytes > 0 and sum(sizes) + more_bytes > limits.SKILL_BYTES:
-        raise InvalidError(
-            f"{skill.id} would be past the limit of {limits.SKILL_BYTES // limits.MIB} MiB. Remove something from it."
-        )
+def is_instructions(draft: Draft, skill: Skill, file: str) -> bool:
+    """Whether a file is the skill's SKILL.md, or another of its files to which SKILL.md is a link."""
+    if is_main(file) or (found := draft.before.get(skill.key)) is None:
+        return is_main(file)
+    return os.path.realpath(found.path / file) == os.path.realpath(found.path / found.main)
 
 
 def _needed(operation: SkillOperation, argument: str, blank: bool = False) -> str:

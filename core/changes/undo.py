@@ -18,7 +18,7 @@ from .three_way import merge, merge_entries
 _EARLIER = "Nothing was changed. Undo the later change first, or make the edit yourself."
 
 
-async def build_undo(store: Store, draft: Draft, change: Change, preview: bool) -> str:
+async def build_undo(store: Store, draft: Draft, change: Change, dry_run: bool) -> str:
     if later := await store.history.undone_by(change.id):
         raise ConflictError(f"Change {change.id} was already undone by change {later}. To redo it, undo {later}.")
     skills: dict[int, Skill] = {}
@@ -26,7 +26,7 @@ async def build_undo(store: Store, draft: Draft, change: Change, preview: bool) 
         skill = await store.catalogue.record(transition.skill)
         assert skill
         skills[skill.key] = skill
-    if not preview:
+    if not dry_run:
         # A hand edit that stands in the way must be in the log, where it can be undone first.
         await store.tracker.record([*skills.values(), None])
     for edit in change.edits:

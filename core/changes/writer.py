@@ -1,7 +1,7 @@
 """The one write path: resolve, check permission, build, validate, commit."""
 
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from .. import limits
@@ -18,11 +18,13 @@ from ..store.records import NO_SKILL, Change, Skill
 from ..text.credentials import mask
 from .guidance_edits import apply_guidance
 from .lifecycle import archive, change_standing
-from .memory_edits import apply_memory, check_memory
+from .memory_edits import apply_memory
+from .merge_check import check_merge
 from .operations import CopyOperation, LifecycleOperation, Operation, SkillOperation
 from .permissions import Guard, NeedsApproval
-from .skill_edits import SkillEditor, check_size
+from .skill_edits import SkillEditor
 from .undo import build_undo
+from .validation import Route, check_files, check_totals
 
 _SUMMARY_CHARACTERS = 500
 
@@ -39,58 +41,49 @@ class Outcome:
 class Writer:
     """Builds one change from operations. Get one from `writing`, or from `previewing` for a dry run."""
 
-    def __init__(self, library: Library, actor: Actor, *, preview: bool) -> None:
-        self._library, self._actor, self._preview = library, actor, preview
+    def __init__(self, library: Library, actor: Actor, route: Route, dry_run: bool) -> None:
+        self._library, self._actor, self._dry_run = library, actor, dry_run
+        self._route: Route = route
         self.draft = Draft(library.home, library.catalogue, library.clock().timestamp())
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.needs_approval: list[str] = []
         """Gains reasons with each operation that a person must approve."""
-        self.touched: list[Skill] = []
-        """Gains the skills that each operation names or changes."""
         self._guard = Guard(self.draft, actor, library.config)
         self._always_needed = self._guard.writing()
         self._editor = SkillEditor(self.draft, self.warnings)
         self._merges: list[tuple[Skill, Skill]] = []
-        self._undone: set[int] = set()
+        self._undone: list[int] = []
 
     async def perform(self, operation: Operation) -> str:
         """Adds an operation and says what it does. One that fails leaves all as it was."""
+        earlier = {(change.skill and change.skill.key, change.file): change.new for change in self.draft.changes()}
         with self.attempt():
             note = await self._build(operation)
-            touched = self._judge()
-        self._undone.update(touched if operation.kind == "undo" else ())
+            touched = self._judge("restore" if operation.kind == "undo" else self._route, earlier)
+        if operation.kind == "undo":
+            self._undone += touched
         self.notes.append(note)
         return note
 
     @contextmanager
-    def attempt(self) -> Generator[None]:
-        """An error inside takes back every operation that was performed inside."""
-        lists = (self.notes, self.warnings, self.needs_approval, self.touched, self._merges)
-        lengths, undone = [len(entries) for entries in lists], set(self._undone)
+    def attempt(self, keep: bool = True) -> Generator[None]:
+        """An error inside takes back every operation that was performed inside. Without `keep`, so does a success."""
+        lists = (self.notes, self.warnings, self.needs_approval, self._merges, self._undone)
+        lengths, kept = [len(entries) for entries in lists], False
         try:
-            with self.draft.attempt():
+            with self.draft.attempt(keep):
                 yield
-        except BaseException:
-            for entries, length in zip(lists, lengths, strict=True):
-                del entries[length:]
-            self._undone = undone
-            raise
-
-    def check_sizes(self) -> None:
-        """Only the end result counts, so that one call can make room and use it. An undo is never too large."""
-        if NO_SKILL not in self._undone:
-            check_memory(self.draft, self._library.config.memory)
-        for key, skill in self.draft.after.items():
-            if key not in self._undone:
-                check_size(self.draft, skill)
+            kept = keep
+        finally:
+            if not kept:
+                for entries, length in zip(lists, lengths, strict=True):
+                    del entries[length:]
 
     def check_merges(self) -> list[str]:
         """Gives the prose that the merges drop, which joins the warnings too."""
         dropped: list[str] = []
         for source, target in self._merges:
-            from .merge_check import check_merge
-
             final = self.draft.current(target)
             while final.root == ARCHIVE and final.absorbed_into in self.draft.after:
                 final = self.draft.after[final.absorbed_into]
@@ -101,14 +94,17 @@ class Writer:
         return dropped
 
     def check(self) -> None:
-        """All that a commit would refuse, but for a missing approval."""
-        self._judge()
-        self.check_sizes()
+        """Raises all that a commit would refuse, but for a missing approval."""
+        self._judge(self._route, {})
+        # Sizes count only at the end, so that one call can make room and then use it.
+        undone, settings = set(self._undone), self._library.config.memory
+        for key in (NO_SKILL, *self.draft.after):
+            self.warnings += check_totals(self.draft, key, settings, "restore" if key in undone else self._route)
         self.check_merges()
         self.draft.moves()
 
     async def commit(self, summary: str) -> Outcome:
-        assert not self._preview, "A preview holds no lock, so it cannot commit."
+        assert not self._dry_run, "A dry run holds no lock, so it cannot commit."
         self.check()
         if self.needs_approval and not self._actor.approved and (self.draft.edits() or self.draft.transitions()):
             raise NeedsApproval(list(dict.fromkeys(self.needs_approval)))
@@ -116,12 +112,28 @@ class Writer:
         change = await commit(self._library.store, self.draft, self._actor.kind, self._actor.name, summary)
         return Outcome(change, self.notes, self.warnings)
 
-    def _judge(self) -> list[int]:
-        """Checks permission for what was built since the last time."""
+    async def finish(self, summary: str) -> int | None:
+        """Commits, or in a dry run only checks. Gives the number of the change, if one was made."""
+        if self._dry_run:
+            self.check()
+            return None
+        change = (await self.commit(summary)).change
+        return change.id if change else None
+
+    def _judge(self, route: Route, earlier: dict[tuple[int | None, str], bytes | None]) -> list[int]:
+        """Validates what was built since the last time, checks permission for it, and gives the skills' keys.
+
+        `earlier` holds the files as earlier operations left them, so that each answers only for what it adds.
+        """
         touched = self.draft.take_touched()
+        changes = [
+            change._replace(old=earlier.get((change.skill and change.skill.key, change.file), change.old))
+            for key in sorted(touched, key=abs)
+            for change in self.draft.changes(key)
+        ]
+        self.warnings += check_files(self.draft, changes, route)
         reasons = [reason for key in touched for reason in self._guard.result(key)]
         self.needs_approval += reasons + (self._always_needed if touched else [])
-        self.touched += [self.draft.after[key] for key in touched if key != NO_SKILL]
         return touched
 
     async def _build(self, operation: Operation) -> str:
@@ -139,7 +151,7 @@ class Writer:
             case "guidance":
                 return apply_guidance(self.draft, operation)
             case "undo":
-                return await build_undo(store, self.draft, await store.history.get(operation.change), self._preview)
+                return await build_undo(store, self.draft, await store.history.get(operation.change), self._dry_run)
 
     async def _edit(self, operation: SkillOperation) -> str:
         skill = None if operation.action == "create" else await self._subject(operation)
@@ -153,7 +165,7 @@ class Writer:
         return self._editor.change(skill, operation)
 
     async def _subject(self, operation: SkillOperation) -> Skill | None:
-        """None for text to append to a skill that is yet to be made."""
+        """The skill to edit, or None when text is appended to one that does not exist yet."""
         try:
             skill = await self._find(operation.name, follow=operation.action == "append")
         except NotFoundError:
@@ -199,7 +211,7 @@ class Writer:
         return change_standing(self.draft, skill, operation)
 
     async def _find(self, name: str, follow: bool = False) -> Skill:
-        """As the resolver would answer if the draft were applied."""
+        """The skill that a name would mean if the draft were applied."""
         new = [skill for skill in self.draft.after.values() if skill.key < 0] if self.draft.has_new_skills else []
         fits = [skill for skill in new if skill.id == name]
         if not fits and not self._library.catalogue.live(name):
@@ -207,12 +219,10 @@ class Writer:
             fits = [skill for skill in new if category + slash + legal_spelling(leaf) in (skill.id, skill.name)]
         if len(fits) > 1:
             raise InvalidError(f"{name!r} fits several skills: {', '.join(s.id for s in fits)}. Use one of these ids.")
-        skill = fits[0] if fits else self.draft.current(await self._library.resolve(name, follow))
-        self.touched.append(skill)
-        return skill
+        return fits[0] if fits else self.draft.current(await self._library.resolve(name, follow))
 
     def _require_editable(self, skill: Skill) -> None:
-        """Before the edit is built, so that a refusal is not hidden behind a lesser mistake."""
+        """Asked before the edit is built, so that a refusal is not hidden behind a lesser mistake."""
         self._guard.editing(skill)
         if skill.root != ARCHIVE:
             return
@@ -232,18 +242,27 @@ class Writer:
 
 
 @asynccontextmanager
-async def writing(library: Library, actor: Actor) -> AsyncGenerator[Writer]:
-    """Holds the home's lock, so never call a model or wait for a person inside."""
-    await library.fresh()
-    async with library.store.locked():
-        yield Writer(library, actor, preview=False)
+async def writing(
+    library: Library, actor: Actor, route: Route = "edit", *, dry_run: bool = False
+) -> AsyncGenerator[Writer]:
+    """Gives a writer and holds the home's lock, so never call a model or wait for a person inside.
+
+    A dry run takes no lock and cannot commit.
+    """
+    if dry_run or not library.store.is_swept:
+        await library.fresh()
+    async with locked(library, dry_run):
+        yield Writer(library, actor, route, dry_run)
 
 
-@asynccontextmanager
-async def previewing(library: Library, actor: Actor) -> AsyncGenerator[Writer]:
-    """Gives a writer for a dry run. It takes no lock and cannot commit, and its `check` refuses what a commit would."""
-    await library.fresh()
-    yield Writer(library, actor, preview=True)
+def previewing(library: Library, actor: Actor) -> AbstractAsyncContextManager[Writer]:
+    """Gives a writer for a dry run, whose `check` refuses what a commit would."""
+    return writing(library, actor, dry_run=True)
+
+
+def locked(library: Library, dry_run: bool) -> AbstractAsyncContextManager[None]:
+    """Holds the home's lock, unless it is for a dry run."""
+    return nullcontext() if dry_run else library.store.locked()
 
 
 async def write(library: Library, actor: Actor, operations: Sequence[Operation], reason: str = "") -> Outcome:
@@ -255,15 +274,13 @@ async def write(library: Library, actor: Actor, operations: Sequence[Operation],
             try:
                 await change.perform(operation)
             except (InvalidError, NotFoundError, ConflictError) as error:
-                if len(operations) == 1 or actor.kind == "person":
-                    raise
-                raise type(error)(
-                    f"Operation {number} of {len(operations)} failed, so none was made. {error}"
-                ) from error
-        return await change.commit(summary_of(change.notes, reason))
+                if len(operations) > 1 and actor.kind != "person":
+                    error.within(f"Operation {number} of {len(operations)} failed, so none was made. ")
+                raise
+        return await change.commit(_summary(change.notes, reason))
 
 
-def summary_of(notes: Sequence[str], reason: str = "") -> str:
+def _summary(notes: Sequence[str], reason: str = "") -> str:
     """One line for the log. A note's first line holds no content."""
     lines = list(dict.fromkeys(note.partition("\n")[0].rstrip(".") for note in notes))
     what = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")

@@ -51,7 +51,7 @@ async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:
     paths = {finding.path for finding in findings if finding.fixable}
     if not paths:
         return None
-    async with writing(library, PERSON) as change:
+    async with writing(library, PERSON, "restore") as change:
         guard = Guard(change.draft, PERSON, library.config)
         skills = [skill for skill in library.catalogue.served.values() if may_fix(skill) and main_path(skill) in paths]
         files = [(skill, skill.main) for skill in skills]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..changes.operations import UndoOperation
-from ..changes.writer import writing
+from ..changes.writer import locked, writing
 from ..errors import ConflictError, InvalidError, RefusedError, StorageError
 from ..library.access import PERSON, Actor
 from ..library.library import Library
@@ -60,14 +60,15 @@ async def apply_dream(
     failure or a dry run.
     """
     check_output(library, backup_root)
-    if actor.scope in ("read", "propose"):
+    if not actor.may_apply:
         raise RefusedError(f"A token with the scope `{actor.scope}` cannot apply a dream. Ask the server's owner to.")
-    async with library.store.locked():
+    async with locked(library, dry_run):
         dream = await inbox.load(library, dream.folder)
         chosen = _choose(dream, actor, approve)
         by_person = actor.kind == "person" or bool(consent)
         approved = by_person or any(proposal.status == "approved" for proposal in chosen)
-        async with writing(library, acting(dream, _author(dream, actor, approved), actor.scope, approved)) as w:
+        author = acting(dream, _author(dream, actor, approved), actor.scope, approved)
+        async with writing(library, author, dry_run=dry_run) as w:
             verdict = await rehearse(library, w, dream, chosen)
             if verdict.problems:
                 raise ConflictError(
@@ -99,13 +100,13 @@ async def apply_dream(
 
 async def revert_dream(library: Library, dream: Dream, *, dry_run: bool = False) -> tuple[Change | None, str]:
     """Undoes every apply of a dream in one change, and keeps later edits. Gives the change and its diff."""
-    async with library.store.locked():
+    async with locked(library, dry_run):
         dream = await inbox.load(library, dream.folder, damaged_ok=True)
         if not dream.changes:
             said = "is already reverted" if dream.status == "reverted" else "has no applied change to take back"
             more = " `skillkeep dream discard` drops it." if dream.status == "staged" else ""
             raise RefusedError(f"Dream {dream.id} {said}.{more}")
-        async with writing(library, PERSON) as w:
+        async with writing(library, PERSON, dry_run=dry_run) as w:
             for change in dream.changes:
                 await w.perform(UndoOperation(change=change))
             diff = w.draft.diff()

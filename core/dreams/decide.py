@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from ..changes.writer import Writer, writing
+from ..changes.writer import Writer, locked, previewing
 from ..errors import ConflictError, InvalidError, RefusedError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
@@ -63,7 +63,7 @@ async def _try(
 ) -> tuple[list[Proposal], list[str]]:
     sealed: list[Proposal] = []
     problems: list[str] = []
-    async with writing(library, acting(dream)) as w:
+    async with previewing(library, acting(dream)) as w:
         for proposal in among:
             if dream.edited(proposal) and proposal.id in by_name:
                 try:
@@ -146,7 +146,7 @@ async def discard(library: Library, dream: Dream, actor: Actor, archive_root: Pa
 
 async def expire(library: Library, days: float, root: Path | None = None, *, dry_run: bool = False) -> list[Dream]:
     """Discards the dreams that have waited longer than this. Nobody said no to them, so they may be staged again."""
-    async with library.store.locked():
+    async with locked(library, dry_run):
         before = library.clock().timestamp() - days * timedelta(days=1).total_seconds()
         old = [
             one for one in await inbox.list_dreams(library, root) if one.status == "staged" and one.row.time < before

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from ..changes.operations import MemoryOperation, Operation, SkillOperation
 from ..changes.three_way import merge
-from ..changes.writer import Writer, writing
+from ..changes.writer import Writer, previewing
 from ..errors import ConflictError, NotFoundError, SkillkeepError, StorageError
 from ..library.access import Actor
 from ..library.library import Library
@@ -83,7 +83,7 @@ async def validate(library: Library, dream: Dream, proposals: Sequence[Proposal]
     proposals = dream.undecided if proposals is None else proposals
     if not proposals:
         return Preview([])
-    async with writing(library, acting(dream)) as w:
+    async with previewing(library, acting(dream)) as w:
         return await rehearse(library, w, dream, proposals)
 
 
@@ -117,17 +117,11 @@ async def attempt(library: Library, w: Writer, dream: Dream, proposal: Proposal)
     return ProposalPreview(proposal, effect, notes=notes if effect.paths else ["This is already in place."])
 
 
-class _Seen(Exception):
-    """Takes back what was performed only to be looked at."""
-
-
 async def _true_diff(w: Writer, proposal: Proposal) -> str:
     """After an edit by hand, the stored diff says nothing of what the operations do."""
     try:
-        with w.attempt():
-            raise _Seen((await perform(w, proposal.operations)).diff)
-    except _Seen as seen:
-        return str(seen)
+        with w.attempt(keep=False):
+            return (await perform(w, proposal.operations)).diff
     except SkillkeepError as error:
         return f"It cannot be applied: {one_line(str(error))}\n"
 

@@ -54,7 +54,7 @@ async def stage(
     db = library.store.db
     if via in ("person", "agent", "unattended"):
         ideas = [await _with_twins(library, idea) for idea in ideas]
-    async with writing(library, stager) as w:
+    async with writing(library, stager, dry_run=dry_run) as w:
         await require_room(library)
         # What repeats by itself must not fill the inbox with copies.
         waiting = await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import") else set[str]()

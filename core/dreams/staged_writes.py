@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .. import limits
 from ..changes.operations import CopyOperation, MemoryOperation, Operation, SkillOperation
-from ..changes.writer import writing
+from ..changes.writer import previewing
 from ..errors import InvalidError, RefusedError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
@@ -103,7 +103,7 @@ async def _draft(
     """As the next proposal of a dream. A `required` one stands on the live library, any other on that dream."""
     ids = [*dream.decisions, *(other.id for other in dream.content)] if dream else []
     first = 1 + max((int(id[1:]) for id in ids), default=0)
-    async with writing(library, actor) as w:
+    async with previewing(library, actor) as w:
         if dream and not required:
             for other in dream.undecided:
                 await attempt(library, w, dream, other)

@@ -17,7 +17,7 @@ from ..text.phrases import counted, some
 from .hermes import dreaming, home
 from .output import scratch_in
 from .packages import Haul, LeftOut, Package, in_category, read_folder
-from .receive import Progress, Received, hazards_of, is_copy, receive_memories, receive_skills
+from .receive import Progress, Received, is_copy, receive_memories, receive_skills
 from .set_aside import SetAside, plan_moves, set_aside
 from .unpack import read_tree
 from .zips import read_zip
@@ -58,15 +58,11 @@ async def import_path(
 
     result = Imported(received := Received(skipped=haul.skipped, warnings=haul.warnings))
     await library.fresh(force=True)
-    async with writing(library, PERSON) as w:
+    async with writing(library, PERSON, "import", dry_run=dry_run) as w:
         receive_skills(w.draft, haul.packages, received, progress)
         receive_memories(w.draft, haul.memories, library.config.memory, received)
-        if path.is_file():
-            received.warnings += hazards_of(w.draft)
-        if (received.added or received.entries) and not dry_run:
-            outcome = await w.commit(f"Import {what_came(received)} from {path}")
-            received.change = outcome.change.id if outcome.change else None
-            received.warnings += outcome.warnings
+        received.change = await w.finish(f"Import {what_came(received)} from {path}")
+        received.warnings += w.warnings
     for ideas, skipped in artifacts:
         received.skipped += skipped
         await _stage(library, ideas, result, dry_run)

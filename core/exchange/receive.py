@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..changes.validation import secrets_in_entry
 from ..config import MemorySettings
 from ..errors import ConflictError, SkillkeepError
 from ..library import memory
@@ -12,9 +13,7 @@ from ..store.files import holds_skill, inner_skills, served_files
 from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, MEMORY_FILES
 from ..store.records import Skill
-from ..text.credentials import find_secrets
-from ..text.encoding import decode, is_binary
-from ..text.hazards import hazards
+from ..text.encoding import decode
 from ..text.phrases import shorten
 from .packages import IncomingEntry, LeftOut, Package
 
@@ -116,16 +115,6 @@ def _hiding(other: Skill, package: Package) -> list[str]:
     return [f"{package.id} now hides a different skill of the same id in the read-only folder {other.base}."]
 
 
-def hazards_of(draft: Draft) -> list[str]:
-    """Warnings about what a stranger's files would tell agents."""
-    return [
-        f"{change.path}: {warning}"
-        for change in draft.changes()
-        if change.new and not is_binary(change.new)
-        for warning in hazards(decode(change.new).text, decode(change.old or b"").text)
-    ]
-
-
 def receive_memories(draft: Draft, memories: list[IncomingEntry], settings: MemorySettings, received: Received) -> None:
     """Adds the entries that are new and fit. A fact never replaces one of the home's."""
     for target, path in MEMORY_FILES.items():
@@ -140,7 +129,7 @@ def receive_memories(draft: Draft, memories: list[IncomingEntry], settings: Memo
         for number, text in enumerate(offered, 1):
             if canonical(text) in known:
                 continue
-            if secrets := find_secrets(text):
+            if secrets := secrets_in_entry(text):
                 reason = f"It holds a credential ({secrets[0].kind}). Remove that, and import again."
                 received.skipped.append(LeftOut(f"{name}, entry {number}", reason))
                 continue

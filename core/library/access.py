@@ -57,14 +57,22 @@ def require_person(actor: Actor) -> None:
         raise RefusedError("Only the library's owner can do this, so nothing was changed.", "Ask them to.")
 
 
-def why_read_only(catalogue: Catalogue, skill: Skill) -> str:
-    """Why no agent can edit a skill, even with a person's yes or without its pin. Empty when one can."""
+def why_read_only(catalogue: Catalogue, skill: Skill, *, real: str = "", for_person: bool = False) -> str:
+    """Why no agent can edit a skill, even with a person's yes or without its pin. Empty when one can.
+
+    With `real`, it answers for that one real path of the skill. A person may also edit what was installed, and the
+    files that lie in the home beside a linked SKILL.md.
+    """
     if not skill.in_home:
         return "it ships with Skillkeep" if skill.root == BUNDLED else "it lies in a folder that is only served"
-    places = {skill.link, os.path.realpath(skill.directory)} if skill.link else {catalogue.real_path(skill)}
+    places = {real or os.path.realpath(skill.directory)}
+    if skill.link and not (real or for_person):
+        places.add(skill.link)
     if any((root := catalogue.root_of(place)) and root.name not in WRITABLE_ROOTS for place in places):
         return "it leads into a folder that is only served"
-    holders = [skill, *(holder for place in places for holder in catalogue.holding(place) if holder.in_home)]
-    if any(holder.origin in ("installed", "bundled") for holder in holders):
-        return "it was installed from elsewhere"
+    holders = [] if for_person else [skill, *(holder for place in places for holder in catalogue.holding(place))]
+    for holder in holders:
+        if holder.in_home and holder.origin in ("installed", "bundled"):
+            which = "it" if holder.key == skill.key else f"its files belong to {holder.id}, which"
+            return f"{which} was installed from elsewhere"
     return ""

@@ -1,6 +1,6 @@
 """Purging: for the day a secret gets in. Only a person does it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from ..errors import RefusedError
 from ..library.access import PERSON
@@ -11,6 +11,7 @@ from ..store.journal.erase import erase_skills, scrub
 from ..store.layout import ARCHIVE
 from ..store.records import Skill
 from ..store.tables.curator import PROGRESS_KEY
+from .dreams import erase_from_dreams
 
 
 async def find_purgeable(library: Library, names: Sequence[str]) -> list[Skill]:
@@ -25,14 +26,12 @@ async def find_purgeable(library: Library, names: Sequence[str]) -> list[Skill]:
     return list(({s.key: s for s in await library.catalogue.vanished() if s.id in ids} | found).values())
 
 
-async def purge(
-    library: Library, skills: Sequence[Skill], erase_elsewhere: Callable[[Library, Skill], Awaitable[object]]
-) -> list[str]:
-    """`erase_elsewhere` clears a skill from what lies above the library. Gives warnings of what is left."""
+async def purge(library: Library, skills: Sequence[Skill]) -> list[str]:
+    """Erases skills from dreams, the home, its history and the search index. Gives warnings of what is left."""
     warnings: list[str] = []
     async with library.store.locked():
         for skill in skills:
-            await erase_elsewhere(library, skill)
+            await erase_from_dreams(library, skill)
             if skill.link:
                 warnings.append(f"{skill.id} was a link. The files that it led to, in {skill.link}, are untouched.")
         await erase_skills(library.store, [await library.catalogue.record(s.key) or s for s in skills], PERSON.name)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .. import limits
 from ..errors import InvalidError
@@ -43,6 +44,8 @@ class Document:
         return self.parts.body
 
 
+# One edit's old and new version are each read by the editor, the validator and the catalogue.
+@lru_cache(maxsize=2)
 def read_skill(data: bytes, folder_name: str) -> Document:
     if len(data) > limits.SKILL_MD_BYTES:
         raise InvalidError(

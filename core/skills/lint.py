@@ -1,5 +1,7 @@
 """Checking what is about to be written. An existing flaw never blocks an edit that leaves it no worse."""
 
+from functools import lru_cache
+
 from ..errors import InvalidError
 from .document import Document, read_skill
 from .flaws import Flaw, flaws_of
@@ -9,31 +11,28 @@ from .repair import mended
 _SHRINKS_FROM = 500
 
 
-def make_valid(content: str, name: str, old: bytes | None = None) -> str:
-    """An agent's SKILL.md for the folder `name`, with harmless slips mended. Raises for what only its author can mend.
+def mend_slips(content: str, name: str, old: bytes | None = None) -> str:
+    """A SKILL.md for the folder `name`, with the flaws that it adds to `old` mended if all of them are harmless.
 
-    Flaws that `old` has too are left alone.
+    Any other text comes back as it is, for `check_edit` to judge.
     """
     data = content.encode("utf-8", "replace")
-    before = _read_old(old, name)
-    if old and not before and len(data) < len(old) and not _read_old(data, name):
+    if (document := _readable(data, name)) is None:
         return content
-    document = read_skill(data, name)
-    added = _added_flaws(document, before)
-    _refuse([flaw for flaw in added if not _is_harmless(flaw, document)])
-    return mended(document, added) if added else content
+    added = _added_flaws(data, old, name)
+    return mended(document, added) if added and all(_is_harmless(flaw, document) for flaw in added) else content
 
 
 def check_edit(new: bytes, old: bytes | None, folder_name: str) -> list[str]:
-    """Warnings about the new SKILL.md. Raises when it adds a flaw or makes one worse."""
-    before = _read_old(old, folder_name)
+    """Warnings about the new SKILL.md. Raises when it adds a flaw that only its author can mend, or worsens one."""
+    before = _readable(old, folder_name)
     try:
         document = read_skill(new, folder_name)
     except InvalidError as error:
         if old and not before and len(new) <= len(old):
             return [f"The skill still cannot be served. {error}"]
         raise
-    _refuse([flaw for flaw in _added_flaws(document, before) if flaw.kind != "encoding" or not old])
+    _refuse([flaw for flaw in _added_flaws(new, old, folder_name) if not _is_harmless(flaw, document)])
     if before and len(before.body) >= _SHRINKS_FROM and len(document.body) < len(before.body) / 2:
         return [
             f"SKILL.md's body shrank from {len(before.body):,} to {len(document.body):,} characters. "
@@ -42,21 +41,29 @@ def check_edit(new: bytes, old: bytes | None, folder_name: str) -> list[str]:
     return []
 
 
-def _read_old(data: bytes | None, folder_name: str) -> Document | None:
+def _readable(data: bytes | None, folder_name: str) -> Document | None:
     try:
         return read_skill(data, folder_name) if data else None
     except InvalidError:
         return None
 
 
-def _added_flaws(document: Document, before: Document | None) -> list[Flaw]:
-    had = {(flaw.kind, flaw.key): flaw.size for flaw in flaws_of(before)} if before else {}
+@lru_cache(maxsize=2)
+def _flaws(data: bytes, folder_name: str) -> list[Flaw]:
+    return flaws_of(read_skill(data, folder_name))
+
+
+def _added_flaws(new: bytes, old: bytes | None, folder_name: str) -> list[Flaw]:
+    if not (flaws := _flaws(new, folder_name)):
+        return []
+    before = _flaws(old, folder_name) if old and _readable(old, folder_name) else []
+    had = {(flaw.kind, flaw.key): flaw.size for flaw in before}
     if ("missing", "") in had:
         had["missing", "name"] = had["missing", "description"] = 1
-    if not is_legal(document.folder_name):
+    if not is_legal(folder_name):
         # No legal name can equal this folder's.
         had["differs", "name"] = 1
-    return [flaw for flaw in flaws_of(document) if flaw.size > had.get((flaw.kind, flaw.key), 0)]
+    return [flaw for flaw in flaws if flaw.size > had.get((flaw.kind, flaw.key), 0)]
 
 
 def _is_harmless(flaw: Flaw, document: Document) -> bool:

@@ -63,13 +63,16 @@ class Store:
 
     async def sync(self) -> None:
         """Takes in what other processes have committed, and finishes what a dead one left."""
+        if self.lock.held:
+            # `locked` has done both, and no other process can commit meanwhile.
+            return
         await self.catalogue.refresh()
         if not (unapplied := self.catalogue.unapplied):
             return
         with self._reading():
             # While its writer lives, a reader waits for that one change and not behind every writer in the queue.
             for pause in pauses(_ONE_WRITE_SECONDS):
-                if self.lock.held or not self.lock.is_taken():
+                if not self.lock.is_taken():
                     break
                 await asyncio.sleep(pause)
                 await self.catalogue.refresh()
@@ -77,6 +80,11 @@ class Store:
                     return
             async with self.locked():
                 pass
+
+    @property
+    def is_swept(self) -> bool:
+        """Whether `fresh` would only take in other processes' commits, as `locked` does too."""
+        return self._is_swept(time.time() - SWEEP_SECONDS)
 
     async def fresh(self, force: bool = False) -> None:
         """Sweeps the disk, unless a process has just done so."""
@@ -140,7 +148,7 @@ class Store:
 
     async def notice_edits(self, skills: Sequence[Skill | None]) -> None:
         """Records hand edits to any file of these skills. None stands for memory and guidance."""
-        if suspects := await self.tracker.suspects(skills):
+        if suspects := await self.tracker.suspects(skills, busy=lambda: not self.lock.held and self.lock.is_taken()):
             async with self.locked():
                 rows = self.catalogue.rows
                 await self.tracker.record([s and rows[s.key] for s in suspects if s is None or s.key in rows])

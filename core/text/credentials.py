@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..errors import InvalidError
 from .credential_rules import RULES
 
 MASK = "[REDACTED]"
@@ -68,17 +67,14 @@ def mask(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def refuse_secrets(new: str, old: str, shown: str) -> None:
-    """Raises for a credential that `new` adds. One that `old` already held never blocks an edit."""
+def added_secrets(new: str, old: str) -> list[Secret]:
+    """The credentials that `new` holds and `old` does not, or holds fewer times."""
     found = find_secrets(new)
-    if not found:
-        return
-    held = Counter("".join(old[secret.start : secret.end].split()) for secret in find_secrets(old))
+    held = Counter("".join(old[secret.start : secret.end].split()) for secret in find_secrets(old if found else ""))
+    added: list[Secret] = []
     for secret in found:
         value = "".join(new[secret.start : secret.end].split())
         held[value] -= 1
         if held[value] < 0:
-            raise InvalidError(
-                f"Line {secret.line} of {shown} holds what looks like a credential ({secret.kind}), so nothing was "
-                "saved. Put the name of an environment variable or a placeholder such as <API_KEY> in its place."
-            )
+            added.append(secret)
+    return added

@@ -68,7 +68,7 @@ def frontmatter(scratch: Path) -> Target:
         assert not [flaw for flaw in flaws.flaws_of(fixed) if flaw.is_fixable]
 
         with suppress(SkillkeepError):
-            written = lint.make_valid(text, "tidy").encode()
+            written = lint.mend_slips(text, "tidy").encode()
             lint.check_edit(written, None, "tidy")
             SkillCatalog({"tidy/SKILL.md": written})
 

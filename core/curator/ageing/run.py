@@ -151,7 +151,7 @@ async def _take_in_batches(
 
 async def _take(library: Library, steps: Sequence[tuple[Skill, rule.Step]], now: float, done: AgeingPass) -> None:
     taken = AgeingPass(done.dry_run)
-    async with writing(library, CURATOR) as w:
+    async with writing(library, CURATOR, dry_run=done.dry_run) as w:
         for planned, step in steps:
             # It may have been used, pinned or moved since the plan was made.
             skill, use = library.catalogue.rows.get(planned.key), await library.store.usage.of(planned.key)
@@ -164,13 +164,10 @@ async def _take(library: Library, steps: Sequence[tuple[Skill, rule.Step]], now:
                 taken.kept.append(Aged(skill.id, str(error).rstrip(".")))
             else:
                 (taken.stale if step == "stale" else taken.archived).append(Aged(skill.id, _why(skill, use, now)))
-        if done.dry_run:
-            w.check()
-        elif taken.stale or taken.archived:
-            w.draft.tag(AGEING_TAG)
-            change = (await w.commit(taken.summary.rstrip("."))).change
-            for aged in taken.stale + taken.archived:
-                aged.change = change.id if change else None
+        w.draft.tag(AGEING_TAG)
+        change = await w.finish(taken.summary.rstrip("."))
+        for aged in taken.stale + taken.archived:
+            aged.change = change
     done.stale += taken.stale
     done.archived += taken.archived
     done.kept += taken.kept

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ...changes.merge_check import Contents, contents, lost_blocks, lost_links, paths_into, share_kept, with_paths
 from ...changes.operations import CopyOperation, Operation, SkillOperation
-from ...changes.writer import writing
+from ...changes.writer import previewing
 from ...dreams.records import Idea
 from ...errors import InvalidError
 from ...library.library import Library
@@ -102,7 +102,7 @@ def split_answer(answer: Answer, cases: Sequence[Case]) -> tuple[list[Answer], l
 async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequence[Fix]) -> Proposed:
     """Raises what the write path would raise, and changes nothing."""
     source, target = sorted(case.skills, key=lambda skill: skill.id != merge.source)
-    async with writing(library, CURATOR) as w:
+    async with previewing(library, CURATOR) as w:
         old, before = contents(w.draft, source), contents(w.draft, target)
         homes = _homes(old, before)
         moved = {file: home for file, home in homes.items() if file != home}
@@ -139,7 +139,7 @@ async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequenc
 
 async def build_fix(library: Library, case: Case, skill: Skill, fixes: Sequence[Fix]) -> Proposed:
     operations = [_patch(skill, fix.old, fix.new) for fix in fixes]
-    async with writing(library, CURATOR) as w:
+    async with previewing(library, CURATOR) as w:
         before = contents(w.draft, skill)
         for operation in operations:
             await w.perform(operation)

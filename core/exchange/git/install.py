@@ -13,7 +13,7 @@ from ...skills.names import leaf_of
 from ...store.catalogue import fold
 from ...text.phrases import counted
 from ..packages import LeftOut, Package, in_category
-from ..receive import Received, hazards_of, receive_skills
+from ..receive import Received, receive_skills
 from .install_source import describe_source, installed_skills, named_skills
 from .repository import Fetched, fetch_skills, locate, without_login
 
@@ -48,9 +48,11 @@ async def install(
         else:
             how = f"skillkeep update {skill.id}" + (f" --ref {ref}" if ref else "")
             received.clashes.append(LeftOut(skill.id, f"It is installed at another commit. Run `{how}`."))
-    async with writing(library, PERSON) as w:
+    async with writing(library, PERSON, "import", dry_run=dry_run) as w:
         receive_skills(w.draft, new, received, revive=True)
-        received.warnings += hazards_of(w.draft)
+        what = counted(len(received.added), "skill")
+        received.change = await w.finish(f"Install {what} from {shown} at {fetched.commit}")
+        received.warnings += w.warnings
         followed = {skill.id for skill, _ in installed.values()} | {package.id for package in received.added}
         received.warnings += [
             f"The home had {package.id} already, but not from this URL, so it will not follow it. "
@@ -58,11 +60,6 @@ async def install(
             for package in received.unchanged
             if package.id not in followed
         ]
-        if received.added and not dry_run:
-            outcome = await w.commit(
-                f"Install {counted(len(received.added), 'skill')} from {shown} at {fetched.commit}"
-            )
-            received.change = outcome.change.id if outcome.change else None
     return received, fetched.commit
 
 
@@ -70,12 +67,10 @@ async def uninstall(library: Library, names: Sequence[str]) -> tuple[list[str], 
     """Archives them, local edits included. It gives their ids and the change."""
     await library.fresh(force=True)
     ids = [skill.id for skill in await named_skills(library, names)]
-    operations = [LifecycleOperation(action="archive", name=id) for id in ids]
     async with writing(library, PERSON) as w:
-        for operation in operations:
-            await w.perform(operation)
-        outcome = await w.commit(f"Uninstall {', '.join(ids) if len(ids) < 4 else counted(len(ids), 'skill')}")
-    return ids, outcome.change.id if outcome.change else None
+        for id in ids:
+            await w.perform(LifecycleOperation(action="archive", name=id))
+        return ids, await w.finish(f"Uninstall {', '.join(ids) if len(ids) < 4 else counted(len(ids), 'skill')}")
 
 
 def _short_id(id: str) -> str:

@@ -11,7 +11,6 @@ from ...store.journal.draft import Draft
 from ...store.records import Skill
 from ...text.phrases import counted
 from ..packages import LeftOut, Package
-from ..receive import hazards_of
 from .install_source import InstallSource, describe_source, file_hash, installed_skills, named_skills, source_of
 from .repository import Fetched, fetch_skills
 
@@ -51,7 +50,7 @@ async def update(library: Library, names: Sequence[str], ref: str | None, dry_ru
                 wanted.append((skill, source, fetched))
             else:
                 result.held_back.append(LeftOut(skill.id, str(fetched)))
-    async with writing(library, PERSON) as w:
+    async with writing(library, PERSON, "import", dry_run=dry_run) as w:
         for skill, source, fetched in wanted:
             try:
                 with w.draft.attempt():
@@ -59,11 +58,9 @@ async def update(library: Library, names: Sequence[str], ref: str | None, dry_ru
             except SkillkeepError as error:
                 result.held_back.append(LeftOut(skill.id, str(error)))
         result.diff = w.draft.diff()
-        result.warnings += hazards_of(w.draft)
-        if result.updated and not dry_run:
-            commits = ", ".join(dict.fromkeys(result.updated.values()))
-            outcome = await w.commit(f"Update {counted(len(result.updated), 'installed skill')} to {commits}")
-            result.change = outcome.change.id if outcome.change else None
+        commits = ", ".join(dict.fromkeys(result.updated.values()))
+        result.change = await w.finish(f"Update {counted(len(result.updated), 'installed skill')} to {commits}")
+        result.warnings += w.warnings
     return result
 
 

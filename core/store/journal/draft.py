@@ -174,20 +174,21 @@ class Draft:
         self._set(self.tags, text, None)
 
     @contextmanager
-    def attempt(self) -> Generator[None]:
-        """An error inside leaves the draft as it was."""
-        mark, touched = len(self._journal), set(self._touched)
+    def attempt(self, keep: bool = True) -> Generator[None]:
+        """An error inside leaves the draft as it was. Without `keep`, so does a success."""
+        mark, touched, kept = len(self._journal), set(self._touched), False
         try:
             yield
-        except BaseException:
-            while len(self._journal) > mark:
-                table, key, old = self._journal.pop()
-                if old is _ABSENT:
-                    del table[key]
-                else:
-                    table[key] = old
-            self._touched = touched
-            raise
+            kept = keep
+        finally:
+            if not kept:
+                self._touched = touched
+                while len(self._journal) > mark:
+                    table, key, old = self._journal.pop()
+                    if old is _ABSENT:
+                        del table[key]
+                    else:
+                        table[key] = old
 
     def take_touched(self) -> list[int]:
         """The keys of the skills changed since the last call. `NO_SKILL` stands for memory and guidance."""

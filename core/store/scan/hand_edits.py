@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,9 +73,14 @@ class HandEdits:
         tracked = {key for (key,) in await self._db.rows("SELECT skill FROM tracked")}
         return [skill for skill in self._catalogue.rows.values() if skill.in_home and skill.key not in tracked]
 
-    async def suspects(self, skills: Sequence[Skill | None]) -> list[Skill | None]:
-        """Those that may have news to record. It needs no lock."""
-        return [scan.skill for scan in await self._scan(skills, store=False) if scan.found != scan.known]
+    async def suspects(self, skills: Sequence[Skill | None], busy: Callable[[], bool]) -> list[Skill | None]:
+        """Those that may have news to record. It needs no lock.
+
+        While a writer is `busy`, news of nothing but file times is left for later, so that no reader waits for it.
+        """
+        news = [scan for scan in await self._scan(skills, store=False) if scan.found != scan.known]
+        can_wait = all(scan.known is not None and not scan.edits() for scan in news)
+        return [] if news and can_wait and busy() else [scan.skill for scan in news]
 
     async def record(self, skills: Sequence[Skill | None], moves: Moves | None = None) -> None:
         """Stores what is new in these skills. Hold the lock."""

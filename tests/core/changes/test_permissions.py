@@ -158,3 +158,15 @@ async def test_a_skill_that_returns_cannot_turn_a_pinned_one_into_its_files(conn
         make_skill("office/templates/invoice")
         cli("pin", "invoice")
         assert "invoice is pinned" in await agent.error(tool, action=action, name="office")
+
+
+@pytest.mark.parametrize("link", ["shared", "shared/SKILL.md"])
+async def test_a_view_and_a_write_agree_that_a_linked_skill_is_read_only(connect, home, tmp_path, link):
+    root = tmp_path / "team"
+    write_skill(root, "shared")
+    (home / "skills" / link).parent.mkdir(parents=True)
+    (home / "skills" / link).symlink_to(root / link)
+    async with connect(roots=[root]) as agent:
+        assert "read-only" in await agent.ok("skill_view", name="shared")
+        for tool, arguments in attempts("shared"):
+            assert "read-only: it leads into a folder that is only served" in await agent.error(tool, **arguments)

@@ -2,7 +2,7 @@ import pytest
 from mcp.extensions.skills.catalog import SkillCatalog
 
 from skillkeep.core.errors import InvalidError
-from skillkeep.core.skills.lint import check_edit, make_valid
+from skillkeep.core.skills.lint import check_edit, mend_slips
 
 
 def skill(head="name: tidy\ndescription: Tidy up.", body="Do it.\n"):
@@ -24,7 +24,7 @@ def skill(head="name: tidy\ndescription: Tidy up.", body="Do it.\n"):
     ],
 )
 def test_harmless_slips_are_mended_into_valid_agent_skills(head, expected):
-    written = make_valid(skill(head), "tidy").encode()
+    written = mend_slips(skill(head), "tidy").encode()
     assert check_edit(written, None, "tidy") == []
     (read,) = SkillCatalog({"tidy/SKILL.md": written}).skills.values()
     assert expected.items() <= read.frontmatter.items()
@@ -42,8 +42,7 @@ def test_harmless_slips_are_mended_into_valid_agent_skills(head, expected):
     ],
 )
 def test_what_only_the_author_can_mend_is_refused(content, cause):
-    with pytest.raises(InvalidError, match=cause):
-        make_valid(content, "tidy")
+    assert mend_slips(content, "tidy") == content
     with pytest.raises(InvalidError, match=cause):
         check_edit(content.encode(), skill().encode(), "tidy")
 
@@ -51,7 +50,7 @@ def test_what_only_the_author_can_mend_is_refused(content, cause):
 def test_an_existing_flaw_blocks_only_an_edit_that_makes_it_worse():
     old = skill(f"name: Other Name\ndescription: a: {'x' * 1100}")
     for new in (old.replace("Do it", "Do it well"), old.replace("xxxx", "xxx", 1)):
-        assert make_valid(new, "tidy", old.encode()) == new
+        assert mend_slips(new, "tidy", old.encode()) == new
         assert check_edit(new.encode(), old.encode(), "tidy") == []
     with pytest.raises(InvalidError, match="1,024"):
         check_edit(old.replace("xxx", "xxxx", 1).encode(), old.encode(), "tidy")
@@ -59,7 +58,7 @@ def test_an_existing_flaw_blocks_only_an_edit_that_makes_it_worse():
 
 def test_an_oversized_skill_may_shrink_but_not_grow():
     old = skill(body="x" * 2**21).encode()
-    assert make_valid(old[:-5].decode(), "tidy", old) == old[:-5].decode()
+    assert mend_slips(old[:-5].decode(), "tidy", old) == old[:-5].decode()
     assert "1 MiB" in check_edit(old[:-5], old, "tidy")[0]
     with pytest.raises(InvalidError, match="1 MiB"):
         check_edit(old + b"x", old, "tidy")

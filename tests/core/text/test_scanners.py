@@ -4,8 +4,7 @@ import string
 
 import pytest
 
-from skillkeep.core.errors import InvalidError
-from skillkeep.core.text.credentials import find_secrets, mask, refuse_secrets
+from skillkeep.core.text.credentials import added_secrets, find_secrets, mask
 from skillkeep.core.text.hazards import hazards
 
 _random = random.Random(1)
@@ -41,11 +40,9 @@ SECRETS = [
 
 
 @pytest.mark.parametrize(("around", "secret"), SECRETS, ids=range(len(SECRETS)))
-def test_a_credential_is_refused_by_line_without_being_shown_and_is_masked(around, secret):
+def test_a_credential_is_found_by_line_and_is_masked(around, secret):
     text = f"İ first line\n\n{around.format(secret)}\n"
-    with pytest.raises(InvalidError, match=r"Line 3 of notes\.md") as refusal:
-        refuse_secrets(text, "", "notes.md")
-    assert secret[-8:] not in str(refusal.value)
+    assert find_secrets(text)[0].line == 3
     assert mask(text) == text.replace(secret, "[REDACTED]" + "\n" * secret.count("\n"))
     assert secret[-8:] not in mask(json.dumps(text))
     assert find_secrets(mask(text)) == []
@@ -79,9 +76,8 @@ def test_hashes_placeholders_and_prose_pass(text):
 
 def test_a_credential_already_there_blocks_no_edit_but_a_second_copy_does():
     old = f"key {SECRETS[0][1]}\n"
-    refuse_secrets(f"New.\nthe key {SECRETS[0][1]}\n", old, "x")
-    with pytest.raises(InvalidError, match="Line 2"):
-        refuse_secrets(old + old, old, "x")
+    assert added_secrets(f"New.\nthe key {SECRETS[0][1]}\n", old) == []
+    assert [secret.line for secret in added_secrets(old + old, old)] == [2]
 
 
 @pytest.mark.parametrize(
