@@ -30,6 +30,7 @@ def _is_variable(value: str) -> str:
 
 
 _SLIPS = (
+    ("\0", "UTF-16 needs a byte order mark, so save the file as UTF-8"),
     (("```",), "a Markdown fence does not belong in the file"),
     ("“”‘’", "curly quotes must be straight ones"),
     ("\xa0", "a no-break space must be a plain one"),

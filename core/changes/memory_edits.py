@@ -32,7 +32,7 @@ def apply_memory(draft: Draft, operation: MemoryOperation, warnings: list[str]) 
         entry = _pick(form, operation.old_text, name)
         text, note = form.removed(entry), f"Removed an entry from {name}.\nBefore: {_echo(entry.text)}"
     if text != decoded.text:
-        if not decoded.holds(text):
+        if decoded.is_doubtful or not decoded.holds(text):
             raise StorageError(
                 f"{name} is not UTF-8 and cannot hold that text, so nothing was saved.",
                 "A person can convert it with {}.",

@@ -6,23 +6,40 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..library.memory_entries import Facts, Notes
-from ..text.encoding import decode, is_binary
+from ..text.encoding import Decoded, decode, is_binary
 
 
 class _Hunk(NamedTuple):
     start: int
     end: int
-    lines: tuple[bytes, ...]
+    lines: tuple[str, ...]
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes, separator: bytes = b"\n") -> bytes | None:
-    """Both sides' edits of `base`. None when they touch the same line, or the text is binary."""
+def merge(base: bytes, ours: bytes, theirs: bytes, separator: str = "\n") -> bytes | None:
+    """Gives both sides' edits of `base`, or None when they touch the same line or are not clearly text."""
     if base in (ours, theirs) or ours == theirs:
         return theirs if ours == base else ours
-    if b"\0" in base + ours + theirs:
-        return _merge_wide(base, ours, theirs, separator)
+    if (sides := _decoded(base, ours, theirs)) is None:
+        return None
+    merged = _merge_text(sides[0].text, sides[1].text, sides[2].text, separator)
+    # The encoding is merged like a line: the side that changed it has its way.
+    base_form, our_form, _ = ((side.encoding, side.bom, side.newline) for side in sides)
+    form = sides[2] if our_form == base_form and not theirs.isascii() else sides[1]
+    return None if merged is None else form.encode(merged)
+
+
+def _decoded(*versions: bytes) -> list[Decoded] | None:
+    """Gives None unless all are text, and those whose encoding was guessed agree on what their bytes mean."""
+    sides = [decode(data) for data in versions]
+    if any(map(is_binary, versions)) or any(side.is_doubtful for side in sides):
+        return None
+    guessed = [side for side in sides if not side.encoding.startswith("utf")]
+    return sides if all(side.data.decode(guessed[0].encoding, "replace") == side.text for side in guessed) else None
+
+
+def _merge_text(base: str, ours: str, theirs: str, separator: str) -> str | None:
     # An empty file is one empty line, but no entry.
-    lines, *sides = (data.split(separator) if data or separator == b"\n" else [] for data in (base, ours, theirs))
+    lines, *sides = (text.split(separator) if text or separator == "\n" else [] for text in (base, ours, theirs))
     hunks = sorted({hunk for side in sides for hunk in _hunks(lines, side)})
     if any(b.start < a.end or (a.start == a.end == b.start == b.end) for a, b in pairwise(hunks)):
         return None
@@ -38,16 +55,16 @@ def merge_entries(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) ->
     if by_entry is None and kind is Facts:
         return None
     separator = "\n" if kind is Facts else "\n§\n"
-    in_place = merge(base, ours, theirs, separator.replace("\n", decode(ours).newline).encode())
+    in_place = merge(base, ours, theirs, separator.replace("\n", decode(ours).newline))
     return by_entry if in_place is None else in_place
 
 
 def _replay(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) -> bytes | None:
     """Does to `ours` what `theirs` did to the entries of `base`."""
-    if any(map(is_binary, (base, ours, theirs))):
+    if (sides := _decoded(base, ours, theirs)) is None:
         return None
-    before, after = (Counter(entry.text for entry in kind(decode(data).text).entries()) for data in (base, theirs))
-    decoded, arriving = decode(ours), list((after - before).elements())
+    before, after = (Counter(entry.text for entry in kind(side.text).entries()) for side in (sides[0], sides[2]))
+    decoded, arriving = sides[1], list((after - before).elements())
     form = kind(decoded.text, decoded.newline)
     for text in (before - after).elements():
         if same := [entry for entry in form.entries() if entry.text == text]:
@@ -67,16 +84,7 @@ def _replay(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) -> bytes
     return decoded.encode(form.text) if before != after and decoded.holds(form.text) else None
 
 
-def _merge_wide(base: bytes, ours: bytes, theirs: bytes, separator: bytes) -> bytes | None:
-    """UTF-16 and UTF-32 are text, for all their zero bytes."""
-    sides = [decode(data) for data in (base, ours, theirs)]
-    if len({(side.encoding, side.bom) for side in sides}) > 1 or any(s.damaged or "\0" in s.text for s in sides):
-        return None
-    merged = merge(sides[0].text.encode(), sides[1].text.encode(), sides[2].text.encode(), separator)
-    return None if merged is None else sides[0].bom + merged.decode().encode(sides[0].encoding)
-
-
-def _hunks(old: list[bytes], new: list[bytes]) -> list[_Hunk]:
+def _hunks(old: list[str], new: list[str]) -> list[_Hunk]:
     # The matcher is slow on long texts, so it is spared what they start and end with.
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
@@ -88,5 +96,5 @@ def _hunks(old: list[bytes], new: list[bytes]) -> list[_Hunk]:
     return hunks
 
 
-def _shared(a: list[bytes], b: list[bytes]) -> int:
+def _shared(a: list[str], b: list[str]) -> int:
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))

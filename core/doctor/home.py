@@ -10,6 +10,7 @@ from ..errors import SkillkeepError
 from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
+from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
 from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES
 from ..store.tables.usage import DAY
@@ -75,7 +76,9 @@ def check_memory(library: Library) -> Iterator[Finding]:
         except SkillkeepError as error:
             yield Finding(path, "error", str(error))
             continue
-        if not decoded.is_utf8:
+        if decoded.is_doubtful:
+            yield Finding(path, "warning", f"It {UNCLEAR_ENCODING}")
+        elif not decoded.is_utf8:
             yield Finding(path, "warning", "It is not UTF-8, so other programs may misread it. Save it as UTF-8.", True)
         if memory.size_of(held, target) > memory.limit_of(target, library.config.memory):
             used = memory.usage(held, target, library.config.memory)

@@ -1,22 +1,21 @@
-"""One source as a stream of passages. No file is ever held whole."""
+"""Reads one source as a stream of passages. Only a line, or a JSON value that spans lines, is held whole."""
 
 import hashlib
-import io
 import json
 import os
 import re
-from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..dreams.records import Skipped, Source
 from ..errors import InvalidError
 from ..skills.links import Fences
 from ..text.credentials import MASK
-from ..text.encoding import decode, with_line_feeds
+from ..text.encoding import decode_lines, with_line_feeds
 from .hermes_database import SIGNATURE, hermes_messages
-from .jsonstream import WINDOW, JsonStream
 from .transcripts import Role, Said, Transcript
 
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
@@ -25,6 +24,11 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _FIRST_RECORD = re.compile(r'\s*+\{(?=[^\n]*"(?:role|type|messages)"\s*:)[^\n\r]*+[\s\ufeff]*+')
 _MESSAGE_LINE = re.compile(r'^[ \t\ufeff]*+\{[^\n]*"(?:role|messages|payload)"\s*:', re.MULTILINE)
 _TRANSCRIPTS = (".jsonl", ".ndjson", ".json")
+_JSON = json.JSONDecoder(strict=False)
+# Files that were joined keep their byte order marks.
+_VALUE_START = re.compile(r"[^\s\ufeff]")
+_HEAD = 8192
+_LONGEST_PASSAGE = 1 << 20
 
 
 class Passage(NamedTuple):
@@ -46,7 +50,6 @@ class SourceReader:
         self._shown = printable(str(path))
         self._kind = "text"
         self._line = 0
-        self._line_ended = True
         self._passages = self._read()
 
     def __iter__(self) -> Iterator[Passage]:
@@ -57,17 +60,13 @@ class SourceReader:
 
     def _read(self) -> Generator[Passage]:
         try:
-            with open(self.path, "rb") as raw:
-                start = raw.read(8192)
-                if start.startswith(SIGNATURE):
+            with open(self.path, "rb") as file, closing(decode_lines(file)) as lines:
+                if file.peek().startswith(SIGNATURE):
                     yield from self._database()
                     return
-                head = decode(start)
-                raw.seek(len(head.bom))
-                wide = head.encoding.startswith(("utf-16", "utf-32"))
-                encoding, errors = (head.encoding, "replace") if wide else ("utf-8", "surrogateescape")
-                with io.TextIOWrapper(raw, encoding=encoding, errors=errors) as self._file:
-                    yield from self._transcript() if self._is_json(head.text) else self._text()
+                head = first_lines(lines)
+                read = self._transcript if self._is_json("".join(head)[:_HEAD]) else self._text
+                yield from read(self._counted(chain(head, lines)))
         except OSError as error:
             raise self._unreadable(error) from error
 
@@ -89,21 +88,15 @@ class SourceReader:
         first = _FIRST_RECORD.match(head)
         return bool(first and (head[first.end() :][:1] in ("", "{") or _MESSAGE_LINE.search(head)))
 
-    def _piece(self) -> str:
-        """The next line, or the next part of a very long one."""
-        text = self._file.readline(WINDOW)
-        self._line += bool(text) and self._line_ended
-        self._line_ended = len(text) < WINDOW or text.endswith("\n")
-        if not text.isascii() and _SURROGATE.search(text):
-            return decode(text.encode("utf-8", "surrogateescape")).text
-        return text
+    def _counted(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            self._line += 1
+            yield line
 
-    def _rest_of_line(self) -> str:
-        return "" if self._line_ended else self._piece()
-
-    def _text(self) -> Iterator[Passage]:
+    def _text(self, lines: Iterator[str]) -> Iterator[Passage]:
         fences, opened, in_key = Fences(), 0, False
-        while text := self._piece():
+        for line in lines:
+            text = line[:_LONGEST_PASSAGE]
             opened = opened if fences.open else self._line
             # A key's lines look like nothing by themselves, and may reach a model apart from its first.
             if "-----" in text and (edges := _KEY_EDGE.findall(text)):
@@ -111,31 +104,29 @@ class SourceReader:
             elif in_key and _KEY_LINE.fullmatch(text):
                 text = MASK
             yield Passage(self._shown, self._line, "note", text.removesuffix("\n"), fences.holds(text))
-            while text := self._rest_of_line():
+            for start in range(_LONGEST_PASSAGE, len(line), _LONGEST_PASSAGE):
+                text = line[start : start + _LONGEST_PASSAGE]
                 yield Passage(self._shown, self._line, "note", text.removesuffix("\n"), quoted=True)
         if fences.open:
             self._report(opened, "this code fence is never closed, so nothing after it counts as a marker.")
 
-    def _transcript(self) -> Iterator[Passage]:
+    def _transcript(self, lines: Iterator[str]) -> Iterator[Passage]:
         transcript = Transcript()
         broken: list[int] = []
-        first = True
-        while text := self._piece():
-            if not text.strip():
-                continue
-            spread = first and self._opens_document(text.strip())
+        for count, text in enumerate(line for line in lines if not line.isspace()):
+            spread = count == 0 and self._opens_document(text.strip())
             try:
-                for said in _records(transcript, text, self._block if spread else self._rest_of_line):
-                    # The stream reads ahead, so a document spread over many lines is cited as a whole.
-                    yield self._passage(1 if spread else self._line, said)
-            except (ValueError, RecursionError):
+                for record in _records(text + "".join(lines) if spread else text):
+                    for said in transcript.read(record):
+                        # `json` does not say where a value stood, so a document of many lines is cited as a whole.
+                        yield self._passage(1 if spread else self._line, said)
+            except (ValueError, RecursionError) as error:
                 if spread:
-                    self._report(0, "its JSON is broken or cut short, and was read only up to that place.")
-                    break
-                broken.append(self._line)
-            while self._rest_of_line():
-                pass
-            first = False
+                    self._report(
+                        0, f"its JSON is broken or cut short ({error}). That value and the rest were left out."
+                    )
+                else:
+                    broken.append(self._line)
         self._kind = transcript.kind or "json"
         if broken:
             others = f" (and {len(broken) - 1:,} more)" if len(broken) > 1 else ""
@@ -164,45 +155,26 @@ class SourceReader:
             return line[1:].lstrip()[:1] in ("", "{") and not line.endswith("]")
         return line == "{" or (self.path.suffix.lower() == ".json" and line[0] == "{" and line[-1] in ",[{")
 
-    def _block(self) -> str:
-        return self._file.read(WINDOW)
-
     def _report(self, line: int, why: str) -> None:
         self.problems.append(Skipped(f"{self._shown}:{line}" if line else self._shown, why, fault=False))
 
 
-def _records(transcript: Transcript, text: str, more: Callable[[], str]) -> Iterator[Said]:
-    """From all the JSON values in `text` and in what `more` gives: messages, sessions, or lists of either."""
-    try:
-        whole = json.loads(text, strict=False) if len(text) < WINDOW and text.startswith("{") else None
-    except ValueError:
-        whole = None
-    if whole is not None:
-        yield from transcript.read(whole)
-        return
-    stream = JsonStream(text, more)
-    while first := stream.peek():
-        if first == "[":
-            for item in stream.items():
-                yield from transcript.read(item)
-        elif first == "{":
-            yield from _record(transcript, stream)
-        else:
-            stream.value()
+def first_lines(lines: Iterator[str]) -> list[str]:
+    """Takes enough lines to tell what kind of file they come from."""
+    taken: list[str] = []
+    size = 0
+    while size < _HEAD and (line := next(lines, "")):
+        taken.append(line)
+        size += len(line)
+    return taken
 
 
-def _record(transcript: Transcript, stream: JsonStream) -> Iterator[Said]:
-    """A session's messages one by one, so that a long one loses none and a broken one keeps its start."""
-    record: dict[str, object] = {}
-    for key in stream.keys():  # noqa: SIM118
-        if key == "messages" and stream.peek() == "[":
-            for message in stream.items():
-                yield from transcript.read({"messages": [message]})
-        else:
-            value = stream.value()
-            if len(record) < 200:
-                record[key] = value
-    yield from transcript.read(record)
+def _records(text: str) -> Iterator[Any]:
+    """Gives each JSON value in the text, and of a list each item."""
+    end = 0
+    while start := _VALUE_START.search(text, end):
+        value, end = _JSON.raw_decode(text, start.start())
+        yield from value if start[0] == "[" else [value]
 
 
 def printable(text: str) -> str:

@@ -12,8 +12,9 @@ from ..dreams.report import REPORT_MARK
 from ..errors import InvalidError, NotFoundError
 from ..store.files import is_within, skips_folder
 from ..store.layout import MANAGED_FOLDERS
-from ..text.encoding import decode, is_binary
+from ..text.encoding import decode_lines, is_binary
 from .hermes_database import SIGNATURE
+from .reader import first_lines
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst", ".log", ".jsonl", ".ndjson", ".json")
 _OWN_OUTPUT = "it is a dream's own output, which is never read."
@@ -96,18 +97,19 @@ def _unfit(file: Path, named: bool) -> str:
         raise InvalidError(f"The source {file} is not a regular file. Save the text to a file, and give that.")
     try:
         with open(file, "rb") as opened:
-            size, head = os.fstat(opened.fileno()).st_size, opened.read(8192)
+            if named and opened.peek().startswith(SIGNATURE):
+                return ""
+            if (size := os.fstat(opened.fileno()).st_size) > limits.DREAM_SOURCE_BYTES:
+                limit = limits.DREAM_SOURCE_BYTES // limits.MIB
+                raise InvalidError(
+                    f"The source {file} is {size:,} bytes, past the limit of {limit} MiB.",
+                    "Split it into smaller files.",
+                )
+            head = "".join(first_lines(decode_lines(opened)))
     except OSError as error:
-        raise InvalidError(f"Cannot read the source {file}: {error.strerror}. Check its permissions.") from error
-    if named and head.startswith(SIGNATURE):
-        return ""
-    if size > limits.DREAM_SOURCE_BYTES:
-        raise InvalidError(
-            f"The source {file} is {size:,} bytes, past the limit of {limits.DREAM_SOURCE_BYTES // limits.MIB} MiB. "
-            "Split it into smaller files."
-        )
-    if is_binary(head):
+        raise InvalidError(f"Cannot read the source {file}: {error.strerror}.", "Check its permissions.") from error
+    if is_binary(head.encode(errors="replace")):
         if named:
-            raise InvalidError(f"The source {file} is not text. Give Markdown, text or a JSONL transcript.")
+            raise InvalidError(f"The source {file} is not text.", "Give Markdown, text or a JSONL transcript.")
         return "it is not text."
-    return _OWN_OUTPUT if decode(head).text.startswith(REPORT_MARK) else ""
+    return _OWN_OUTPUT if head.startswith(REPORT_MARK) else ""

@@ -100,7 +100,8 @@ def _one_line(text: str) -> str:
 def _refuse_other_files(data: bytes) -> None:
     if is_binary(data):
         raise InvalidError(
-            "SKILL.md is not text: it holds NUL bytes or other binary data, as after a crash. Restore it from a copy."
+            "SKILL.md is not text: it holds NUL bytes or other binary data, as after a crash.",
+            "Restore it from a copy. If it is UTF-16 with no byte order mark, save it as UTF-8.",
         )
     if data.startswith(b"version https://git-lfs."):
         raise InvalidError("SKILL.md is a Git LFS pointer, not the file itself. Run `git lfs pull`.")

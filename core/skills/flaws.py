@@ -11,9 +11,10 @@ from .names import is_legal, name_problem
 from .yaml_values import Value, typed
 
 COMPATIBILITY_CHARACTERS = 500
+UNCLEAR_ENCODING = "mixes encodings or is too short to show its own, so it may be misread. Save it as UTF-8 by hand."
 
 Kind = Literal[
-    "encoding", "fences", "syntax", "misread", "repeated", "missing", "type",
+    "encoding", "unclear", "fences", "syntax", "misread", "repeated", "missing", "type",
     "illegal", "differs", "nested", "long", "empty", "conflict", "nul",
 ]  # fmt: skip
 
@@ -30,7 +31,7 @@ class Flaw(NamedTuple):
     @property
     def is_strict(self) -> bool:
         """A strict host refuses a skill that has it."""
-        return self.kind not in ("misread", "empty", "conflict", "nul")
+        return self.kind not in ("unclear", "misread", "empty", "conflict", "nul")
 
     @property
     def is_fixable(self) -> bool:
@@ -43,15 +44,13 @@ def flaws_of(document: Document) -> list[Flaw]:
 
 
 def _of_file(document: Document) -> Iterator[Flaw]:
-    decoded, parts = document.decoded, document.parts
-    if decoded.encoding == "cp1252":
-        yield Flaw("encoding", "", "SKILL.md is not UTF-8, so it was read as Windows-1252. Save it as UTF-8.")
-    elif decoded.damaged:
-        yield Flaw("encoding", "", f"SKILL.md holds bytes that are not {decoded.encoding.upper()}. Save it as UTF-8.")
-    elif decoded.encoding != "utf-8":
-        yield Flaw(
-            "encoding", "", f"SKILL.md is {decoded.encoding[:6].upper()}, which few clients read. Save it as UTF-8."
-        )
+    decoded, parts, name = document.decoded, document.parts, document.decoded.encoding_name
+    if decoded.is_doubtful:
+        yield Flaw("unclear", "", f"SKILL.md {UNCLEAR_ENCODING}")
+    elif not decoded.encoding.startswith("utf"):
+        yield Flaw("encoding", "", f"SKILL.md is not UTF-8, so it was read as {name}. Save it as UTF-8.")
+    elif not decoded.is_utf8:
+        yield Flaw("encoding", "", f"SKILL.md is {name}, which few clients read. Save it as UTF-8.")
     elif decoded.bom:
         yield Flaw("encoding", "", "SKILL.md starts with a byte order mark. Save it as UTF-8 without one.")
     if parts.head is None:

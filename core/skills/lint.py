@@ -73,7 +73,7 @@ def _is_harmless(flaw: Flaw, document: Document) -> bool:
         return legal_name(document.name) == document.folder_name
     if flaw.kind == "syntax":
         return bool(flaw.key)
-    return flaw.is_fixable or flaw.kind == "nested"
+    return flaw.is_fixable or flaw.kind in ("nested", "unclear")
 
 
 def _refuse(flaws: list[Flaw]) -> None:

@@ -27,7 +27,7 @@ def conform(data: bytes, folder_name: str, name: str | None = None) -> Conformin
     document = read_skill(data, name)
     flaws = flaws_of(document)
     if any(flaw.is_strict for flaw in flaws):
-        data = mended(document, flaws, at_any_cost=True).encode()
+        data = _saved(document, mended(document, flaws, at_any_cost=True))
         document = read_skill(data, name)
     values = document.frontmatter
     if any(field.reading == "misread" for field in document.fields):
@@ -39,7 +39,12 @@ def fixed(data: bytes, folder_name: str) -> bytes:
     """The file without the flaws that can be mended with nothing lost."""
     document = read_skill(data, folder_name)
     flaws = [flaw for flaw in flaws_of(document) if flaw.is_fixable]
-    return mended(document, flaws).encode() if flaws else data
+    return _saved(document, mended(document, flaws)) if flaws else data
+
+
+def _saved(document: Document, text: str) -> bytes:
+    """Gives the text as UTF-8, unless it may have been misread. Then the file's lines keep their bytes."""
+    return document.decoded.encode(text) if document.decoded.is_doubtful else text.encode()
 
 
 def mended(document: Document, flaws: Sequence[Flaw], at_any_cost: bool = False) -> str:

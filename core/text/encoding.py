@@ -1,34 +1,38 @@
 """Bytes to text and back, in the encodings and line endings that people's editors save."""
 
 import codecs
+import io
+import logging
 import re
+from collections.abc import Generator
 from dataclasses import dataclass, field
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, cast
 
-# UTF-32's marks come first, because one of them begins with one of UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-# As Windows reads it: the five bytes that Python leaves undefined stand for themselves, so any bytes come back whole.
-_CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
-_TO_CP1252 = codecs.charmap_build(_CP1252)
-_STRAY_BYTES = {0xDC00 + byte: _CP1252[byte] for byte in range(128, 256)}
+from ..errors import InvalidError
+
+# Left to choose among all that it knows, chardet often reads a short text in a rare relative of the right encoding.
+_ENCODINGS = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949", *(f"cp{page}" for page in range(1250, 1257)))
+_LEAST_CONFIDENCE = 0.05
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{12})[\0-\x7f]+([\0-\x7f]{12})")
+_LINE_END = r"(\r\n?|\n)"
 _SIGNATURES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04", b"\x1f\x8b")
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = r"[\x00-\x08\x0e-\x1a\x1c-\x1f]"
 _SAMPLE = 8192
+_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True, slots=True)
 class Decoded:
     text: str
-    """Without the byte order mark. Line endings are as the file has them."""
+    """The text without its byte order mark. Line endings are as the file has them."""
     encoding: str = "utf-8"
     bom: bytes = b""
-    damaged: bytes = field(default=b"", repr=False)
-    """The file's bytes, when some of them are not in its encoding."""
+    data: bytes = field(default=b"", repr=False)
+    """The file's bytes after the mark."""
+    damaged: bool = False
+    """Whether bytes that fit no encoding were replaced."""
 
     @property
     def newline(self) -> str:
@@ -39,74 +43,116 @@ class Decoded:
         return "\r" if not feeds else "\r\n" if 2 * self.text.count("\r\n") > feeds else "\n"
 
     @property
+    def encoding_name(self) -> str:
+        """The encoding as an editor names it."""
+        return self.encoding.upper().replace("CP125", "Windows-125").removesuffix("-LE").removesuffix("-BE")
+
+    @property
     def is_utf8(self) -> bool:
         return self.encoding == "utf-8" and not self.damaged
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the text may be nonsense, which must never be saved in place of the bytes."""
+        if self.damaged or self.encoding.startswith("utf"):
+            return self.damaged
+        # One stray byte has a UTF-8 file read in another encoding, though most of its other bytes fit UTF-8.
+        fitting = self.data.decode("utf-8", "ignore")
+        if len(re.sub(r"[\0-\x7f]+", "", fitting)) >= len(self.data) - len(fitting.encode()):
+            return True
+        # English with an accent or two gives chardet little to go on, but is seldom anything else.
+        is_western = self.text == self.data.decode("cp1252", "replace")
+        return not is_western and _detect(self.data)["confidence"] < _LEAST_CONFIDENCE
+
     def holds(self, text: str) -> bool:
-        """Whether this file's encoding can write the text."""
-        return self.encoding != "cp1252" or set(text) <= set(_CP1252)
+        """Whether the text can be saved in this file's encoding, and would be read back as it is."""
+        return self._in_own_encoding(self._with_own_endings(text)) is not None
 
     def encode(self, text: str) -> bytes:
-        """New text in this file's form. Mixed line endings are left as given.
+        """Gives new text this file's encoding, mark and line endings, or UTF-8 if the encoding does not hold it."""
+        text = self._with_own_endings(text)
+        if (data := self._in_own_encoding(text)) is not None:
+            return data
+        if self.is_doubtful:
+            raise InvalidError("The file's encoding is unclear, so nothing was saved.", "Save it as UTF-8 first.")
+        return text.encode("utf-8", "replace")
 
-        Windows-1252 gives way to UTF-8 when it cannot hold the new text.
-        """
+    def _with_own_endings(self, text: str) -> str:
+        """A file that mixes line endings leaves the text's as they are."""
         newline = self.newline
         if newline == "\r" or (newline == "\r\n" and self.text.count("\r\n") == self.text.count("\n")):
-            text = text.replace("\r\n", "\n").replace("\n", newline)
-        if self.encoding == "cp1252":
-            if self.holds(text):
-                return codecs.charmap_encode(text, "strict", _TO_CP1252)[0]
-            return text.encode("utf-8", "replace")
-        if self.damaged and self.encoding == "utf-8":
-            kept = {_mostly_utf8(line): line for line in re.split(rb"(\r?\n)", self.damaged)}
-            lines = re.split(r"(\r?\n)", text)
-            return self.bom + b"".join(kept.get(line) or line.encode("utf-8", "replace") for line in lines)
-        return self.bom + text.encode(self.encoding, "replace")
+            return text.replace("\r\n", "\n").replace("\n", newline)
+        return text
+
+    def _in_own_encoding(self, text: str) -> bytes | None:
+        if self.encoding.startswith("utf") and not self.damaged:
+            return self.bom + text.encode(self.encoding, "replace")
+        # Some encodings spell one character in two ways, so a line that is unchanged keeps its bytes.
+        kept = dict(zip(re.split(_LINE_END, self.text), re.split(_LINE_END.encode(), self.data), strict=False))
+        # chardet calls GBK by the name of its superset, which an editor that saves GBK may not read.
+        encoding = "ascii" if (doubtful := self.is_doubtful) else self.encoding.replace("gb18030", "gbk")
+        try:
+            data = b"".join(kept.get(line) or line.encode(encoding) for line in re.split(_LINE_END, text))
+        except UnicodeError:
+            return None
+        # A short file can look like another encoding after an edit.
+        return self.bom + data if doubtful or decode(self.bom + data).text == text else None
 
 
 def decode(data: bytes) -> Decoded:
-    """Never fails: bytes that have no mark and are not UTF-8 are Windows-1252."""
-    bom, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", _unmarked(data)))
-    while bom and data.startswith(bom * 2) and len(bom) < 16:
-        bom *= 2
-    data = data[len(bom) :]
-    try:
-        return Decoded(data.decode(encoding), encoding, bom)
-    except UnicodeDecodeError:
-        pass
-    if encoding != "utf-8":
-        return Decoded(data.decode(encoding, "replace"), encoding, bom, data)
-    # One pasted quote must not turn the rest of a UTF-8 file into nonsense.
-    sound = data.decode("utf-8", "ignore")
-    if bom or len(sound) - len(sound.encode("ascii", "ignore")) >= len(data) - len(sound.encode("utf-8")):
-        return Decoded(_mostly_utf8(data), "utf-8", bom, data)
-    return Decoded(data.decode("latin-1").translate(_CP1252), "cp1252")
+    """Reads bytes by their byte order mark, else as UTF-8, else in the encoding that chardet finds. It never fails."""
+    # UnicodeDammit takes a file with no text for a damaged one.
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return Decoded("")
+    # XML often says that it is UTF-16 when it is not. Real UTF-16 is found by its mark, under another name.
+    found = _dammit().UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=["utf-16"])
+    encoding, text = codecs.lookup(found.original_encoding).name, found.unicode_markup.lstrip("\ufeff")
+    # Some tools add a mark to a file that has one.
+    marks = len(data) - len(found.markup) + len(found.unicode_markup.removesuffix(text).encode(encoding))
+    return Decoded(text, encoding, data[:marks], data[marks:], found.contains_replacement_characters)
+
+
+def decode_lines(file: io.BufferedReader) -> Generator[str]:
+    """Gives the lines of a file that may be too large to hold, each ended by a line feed if it has an ending."""
+    _, marked = _dammit().EncodingDetector.strip_byte_order_mark(file.peek(4)[:4])
+    if marked not in (None, "utf-8"):
+        with io.TextIOWrapper(file, marked, "replace") as stream:
+            yield stream.readline().lstrip("\ufeff")
+            yield from stream
+        return
+    # One line is often too short to show its encoding.
+    while lines := file.readlines(_BLOCK):
+        block = decode(b"".join(lines))
+        # Several programs may have appended to a log, each in its own encoding.
+        for part in map(decode, lines) if block.is_doubtful else [block]:
+            yield from re.findall(r"[^\n]*\n|[^\n]+", with_line_feeds(part.text))
 
 
 def is_binary(data: bytes) -> bool:
     if data.startswith(_SIGNATURES):
         return True
-    sample = decode(data[:_SAMPLE]).text
-    return "\0" in sample or len(_CONTROL.findall(sample)) > max(2, len(sample) // 20)
+    # UTF-16 is full of control bytes, so it is characters that count. Most files have none, and need no decoding.
+    sample = decode(data).text[:_SAMPLE] if re.search(_CONTROL.encode(), data[:_SAMPLE]) else ""
+    return "\0" in sample or len(re.findall(_CONTROL, sample)) > max(2, len(sample) // 20)
 
 
 def with_line_feeds(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _mostly_utf8(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape").translate(_STRAY_BYTES)
+@cache
+def _dammit() -> Any:
+    """Imports the decoder when it is first needed, because that takes a tenth of a second."""
+    from bs4 import dammit
+
+    # UnicodeDammit has no argument for its detector's options.
+    dammit.chardet_module = cast(Any, SimpleNamespace(detect=_detect))
+    logging.getLogger(dammit.__name__).disabled = True
+    return dammit
 
 
-def _unmarked(data: bytes) -> str:
-    """UTF-16 without its mark shows in a start of ASCII with every other byte zero."""
-    start = data[:16]
-    if 0 in start and len(start) == 16:
-        for encoding, letters, zeros in (
-            ("utf-16-le", start[::2], start[1::2]),
-            ("utf-16-be", start[1::2], start[::2]),
-        ):
-            if not any(zeros) and all(byte in b"\t\r\n" or 32 <= byte < 127 for byte in letters):
-                return encoding
-    return "utf-8"
+def _detect(data: bytes) -> Any:
+    import chardet
+
+    # A page of English would outweigh the one sentence that shows the encoding.
+    return chardet.detect(_LONG_ASCII.sub(rb"\1 \2", data), include_encodings=_ENCODINGS, compat_names=False)

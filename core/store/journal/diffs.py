@@ -1,9 +1,9 @@
 """A change as text for a person to read."""
 
-import codecs
 import difflib
 import re
 
+from ...text.encoding import Decoded, decode
 from ..records import Entry, Transition
 
 Side = tuple[Entry, bytes] | None
@@ -19,9 +19,12 @@ def file_diff(path: str, old: Side, new: Side) -> str:
     head = f"--- {f'a/{path}' if old else '/dev/null'}\n+++ {f'b/{path}' if new else '/dev/null'}\n"
     if old and new and old[0].mode != new[0].mode:
         head += f"mode {old[0].mode:o} -> {new[0].mode:o}\n"
-    before, after = _lines(old), _lines(new)
+    was, now = (decode(side[1] if side else b"") for side in (old, new))
+    before, after = _lines(old, was), _lines(new, now)
     if before is None or after is None:
         return _shown(head + f"Binary file: {len(old[1]) if old else 0:,} -> {len(new[1]) if new else 0:,} bytes\n")
+    if old and new and _form(was) != _form(now):
+        head += f"encoding {_form(was)} -> {_form(now)}\n"
     lines = list(difflib.unified_diff(before, after))[2:]
     body = "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)
     return _shown(head + body)
@@ -45,23 +48,17 @@ def standing_diff(transition: Transition) -> str:
     return _shown(f"=== {transition.id}: {', '.join(parts)}\n") if parts else ""
 
 
-def _lines(side: Side) -> list[str] | None:
-    """None for a binary file."""
-    if side is None:
-        return []
-    entry, data = side
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "backslashreplace")
-    elif b"\0" in data:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            return None
-        if text.count("\0") > 16:
-            return None
-    else:
-        text = data.decode(errors="backslashreplace")
-    return [f"link to {text}\n"] if entry.is_link else re.findall(r"[^\n]*\n|[^\n]+", text)
+def _form(decoded: Decoded) -> str:
+    return f"{decoded.encoding_name} with a byte order mark" if decoded.bom else decoded.encoding_name
+
+
+def _lines(side: Side, decoded: Decoded) -> list[str] | None:
+    """Gives None for a binary file. A few NUL bytes must not hide a text from its reviewer."""
+    if decoded.text.count("\0") > (16 if decoded.is_utf8 else 0):
+        return None
+    # A guess could hide what the bytes are, so they are shown as escapes.
+    text = decoded.data.decode(errors="backslashreplace") if decoded.is_doubtful else decoded.text
+    return [f"link to {text}\n"] if side and side[0].is_link else re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def _shown(text: str) -> str:

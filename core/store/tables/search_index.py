@@ -7,7 +7,7 @@ from ..db.database import Database, Row, Transaction
 from ..records import Skill
 from .postings import BLOCK, CODE_SHIFT, TERM_BITS, Batch, revise, split_terms, unpack
 
-ANALYSIS = 1
+ANALYSIS = 2
 """Raise it when the same text would give other terms or weights. Every skill is then indexed again."""
 
 _TERM = (1 << TERM_BITS) - 1

@@ -250,7 +250,7 @@ def test_diff_shows_edits_and_standing(make_skill, cli):
     ],
 )
 def test_edits_merge_unless_they_collide(base, ours, theirs, merged):
-    assert merge(base.encode(), ours.encode(), theirs.encode(), b" ") == (merged and merged.encode())
+    assert merge(base.encode(), ours.encode(), theirs.encode(), " ") == (merged and merged.encode())
 
 
 @pytest.mark.parametrize("seed", range(4))

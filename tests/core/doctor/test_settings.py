@@ -13,7 +13,7 @@ def test_the_manual_gives_every_setting_with_its_default():
     assert tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]) == Config().model_dump()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_the_file_is_read_however_it_was_saved(home, encoding, newline):
     (home / "config.toml").write_bytes(f'# my settings{newline}core = ["café"]{newline}'.encode(encoding))
@@ -37,6 +37,7 @@ def test_the_file_is_read_however_it_was_saved(home, encoding, newline):
         ('agent_paths = [""]', "agent_paths.0"),
         ("writes = “review”", "curly quotes"),
         ("writes =\xa0'review'", "no-break space"),
+        ("core = []".encode("utf-16-le").decode(), "UTF-16 needs a byte order mark"),
         ("```toml\ncore = []\n```", "Markdown fence"),
     ],
     ids=lambda value: value[:30],

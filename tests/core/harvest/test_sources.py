@@ -1,17 +1,13 @@
 import hashlib
-import io
 import json
 import sqlite3
 import tracemalloc
 from contextlib import closing
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from skillkeep.core import limits
 from skillkeep.core.dreams.records import Idea
-from skillkeep.core.harvest import jsonstream
 from skillkeep.core.harvest.markers import find_markers
 from skillkeep.core.harvest.reader import SourceReader, text_passages
 from support.dreams import claude, codex, jsonl, quotes
@@ -100,7 +96,6 @@ def test_a_mistyped_marker_says_what_is_wrong(line, says):
     [
         ("utf-8-sig", "\r\n"),
         ("utf-16", "\r\n"),
-        ("utf-16-be", "\n"),
         ("utf-32", "\n"),
         ("cp1252", "\r\n"),
         ("utf-8", "\r"),
@@ -112,6 +107,19 @@ def test_text_and_transcripts_are_read_as_editors_save_them(dreams, encoding, ne
     record = json.dumps(claude("user", marker), ensure_ascii=False)
     transcript = dreams.source(f"{record}{newline}{newline}{record}".encode(encoding), ".jsonl")
     assert markers_in(text) == markers_in(transcript) == [(1, marker), (3, marker)]
+
+
+def test_a_log_that_mixes_encodings_is_read_line_by_line(dreams):
+    first, second = "DREAM: user: 用中文回答问题。", "DREAM: user: Works in Zürich."
+    path = dreams.source(f"{first}\n".encode() + f"{second}\n".encode("cp1252") + "周".encode()[:2])
+    assert markers_in(path) == [(1, first), (2, second)]
+
+
+def test_a_broken_json_document_is_reported_with_its_place(dreams):
+    text = "\n".join(json.dumps(message, indent=2) for message in HERMES)[:-5]
+    created = dreams.create(text, suffix=".json")
+    assert quotes(created) == [YES]
+    assert "broken or cut short" in created["skipped"][0] and "line 24" in created["skipped"][0]
 
 
 def test_in_claude_code_only_what_the_user_and_the_agent_said_counts(dreams):
@@ -263,21 +271,14 @@ def _many_lines(file, filler):
     file.write(jsonl(claude("user", YES)))
 
 
-def _one_session(file, filler):
-    file.write('{"id": "s", "messages": [')
-    file.writelines([json.dumps({"role": "tool", "content": filler}) + ","] * 600)
-    file.write(json.dumps({"role": "user", "content": YES}) + "]}\n")
+def _much_text(file, filler):
+    file.writelines([f"> {filler}\n"] * 600)
+    file.write(YES)
 
 
-def _one_message(file, filler):
-    file.write('{"type": "user", "message": {"role": "user", "content": "')
-    file.writelines(["x" * len(filler) + "\\n"] * 600)
-    file.write(YES + '"}}\n')
-
-
-@pytest.mark.parametrize("write", [_many_lines, _one_session, _one_message])
-def test_a_transcript_of_60_mb_is_never_held_whole(tmp_path, write):
-    path = tmp_path / "large.jsonl"
+@pytest.mark.parametrize(("write", "name"), [(_many_lines, "large.jsonl"), (_much_text, "large.md")])
+def test_a_source_of_60_mb_in_many_lines_is_never_held_whole(tmp_path, write, name):
+    path = tmp_path / name
     with path.open("w", encoding="utf-8") as file:
         write(file, f"{NO}\n" + "x" * 100_000)
     tracemalloc.start()
@@ -289,17 +290,6 @@ def test_a_transcript_of_60_mb_is_never_held_whole(tmp_path, write):
         path.unlink()
 
 
-_VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-999, 999) | st.text('a"\\é😀 ', max_size=9),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text("ab", max_size=2), inner, max_size=3),
-    max_leaves=8,
-)
-
-
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.lists(_VALUES, max_size=20), st.integers(1, 50))
-def test_streamed_json_equals_parsed_json_wherever_the_reads_end(values, size):
-    text = io.StringIO(json.dumps(values, indent=1))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jsonstream, "WINDOW", 1000)
-        assert list(jsonstream.JsonStream("", lambda: text.read(size)).items()) == values
+def test_a_marker_is_found_at_the_end_of_a_long_message_in_a_long_session(dreams):
+    messages = [{"role": "tool", "content": "x" * 2_000_000}, {"role": "user", "content": "x\n" * 600_000 + YES}]
+    assert markers_in(dreams.source(json.dumps({"messages": messages}), ".json")) == [(1, YES)]

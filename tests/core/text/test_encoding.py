@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skillkeep.core.errors import InvalidError
 from skillkeep.core.skills.links import code_blocks, links, mentioned_files
 from skillkeep.core.text.encoding import decode, is_binary
 
-TEXT = "A first line of text\ncafé – “naïve”\n"
+TEXT = "A first line of text\nLe café est prêt – “très” bien\n"
 FORMS = [
     (b"", "utf-8"),
     (codecs.BOM_UTF8, "utf-8"),
@@ -15,8 +16,7 @@ FORMS = [
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (b"", "utf-16-le"),
-    (b"", "utf-16-be"),
+    (codecs.BOM_UTF16_LE * 2, "utf-16-le"),
     (b"", "cp1252"),
 ]
 
@@ -31,11 +31,56 @@ def test_an_edit_keeps_the_mark_the_encoding_and_the_line_endings(mark, encoding
     assert decoded.encode(decoded.text + "€\n") == data + f"€{newline}".encode(encoding)
 
 
-def test_one_stray_byte_does_not_garble_a_utf8_file_and_survives_an_edit():
-    data = "Zürich → Genève\n".encode() + b"it\x92s\n"
+@pytest.mark.parametrize("sound", ["Zürich → Genève\n", "请按照下面的步骤填写周报。\n"])
+def test_a_utf8_file_with_a_stray_byte_takes_only_edits_that_cannot_garble_it(sound):
+    data = sound.encode() + b"it\x92s\n"
     decoded = decode(data)
-    assert decoded.text == "Zürich → Genève\nit’s\n"
-    assert decoded.encode(decoded.text + "é\n") == data + "é\n".encode()
+    assert decoded.is_doubtful
+    assert decoded.encode(decoded.text + "More.\n") == data + b"More.\n"
+    assert not decoded.holds(decoded.text + "é\n")
+    with pytest.raises(InvalidError, match="encoding is unclear"):
+        decoded.encode(decoded.text + "é\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "edited", "encoding"),
+    [
+        ("请按照下面的步骤填写周报。\n", "一", "gbk"),
+        ("A first line of text\ncafé – “naïve”\n", "A first line of text\ncafé – “naïve”\n€\n", "cp1252"),
+    ],
+)
+def test_an_edit_that_would_be_read_as_another_text_is_saved_as_utf8(text, edited, encoding):
+    decoded = decode(text.encode(encoding))
+    assert decoded.text == text and decode(edited.encode(encoding)).text != edited
+    assert not decoded.holds(edited)
+    assert decoded.encode(edited) == edited.encode()
+
+
+def test_an_untouched_line_keeps_the_rarer_of_two_spellings():
+    data = "毎週金曜日に週報を書いて、上司の".encode("cp932") + b"\xfb\xfc" + "橋さんに送ります。\n".encode("cp932")
+    decoded = decode(data)
+    assert "髙橋" in decoded.text and decoded.text.encode("cp932") != data
+    assert decoded.encode(decoded.text + "以上です。\n") == data + "以上です。\n".encode("cp932")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Цей об'єкт є частиною їхнього звіту.\n", "cp1251"),
+        ('<?xml version="1.0" encoding="ISO-8859-1"?><a>Zürich</a>', "utf-8"),
+        ('<?xml version="1.0" encoding="UTF-16"?><a>Grüße aus Zürich</a>', "cp1252"),
+        ('Write <meta charset="gbk"> in the café’s page.', "utf-8"),
+        ('Пишите <meta charset="utf-8"> в начале каждой страницы.', "cp1251"),
+        ("Plain text, +AGEAYgBj- and ~{<:Ky~}.", "ascii"),
+        ("", "utf-16"),
+        pytest.param(
+            "Run the tests before every commit.\n" * 9000 + "每周五下午填写周报。", "gbk", id="mostly English"
+        ),
+    ],
+)
+def test_what_a_text_says_or_resembles_does_not_mislead_the_reader(text, encoding):
+    decoded = decode(text.encode(encoding))
+    assert (decoded.text, decoded.is_doubtful) == (text, False)
 
 
 def test_windows_1252_becomes_utf8_rather_than_lose_a_character():
