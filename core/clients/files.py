@@ -31,7 +31,7 @@ def read(path: Path) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise StorageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+        raise StorageError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
 
 
 def text_of(path: Path, data: bytes | None) -> str:
@@ -41,7 +41,7 @@ def text_of(path: Path, data: bytes | None) -> str:
     if text.count("\r\n") == text.count("\n"):
         text = text.replace("\r\n", "\n")
     if decoded.encode(text) != (data or b"") or "\0" in text or (path.suffix != ".md" and not decoded.is_utf8):
-        raise InvalidError(f"Cannot parse {path}: it is not UTF-8 text. Save it as UTF-8 and try again.")
+        raise InvalidError(f"Cannot parse {path}: it is not UTF-8 text.", "Save it as UTF-8 and try again.")
     return text
 
 
@@ -82,7 +82,7 @@ def _replace(step: FileWrite) -> None:
     path = Path(os.path.realpath(step.path))
     try:
         if step.old is not None and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise StorageError(f"{path} is read-only. Make it writable, or add what --dry-run shows by hand.")
+            raise StorageError(f"{path} is read-only.", "Make it writable, or add what --dry-run shows by hand.")
         if step.new is None:
             _expect(path, step.old)
             path.unlink()
@@ -101,13 +101,13 @@ def _replace(step: FileWrite) -> None:
             Path(temporary).unlink(missing_ok=True)
     except OSError as error:
         raise StorageError(
-            f"Cannot write {path}: {error.strerror}. Nothing was changed. Check its folder and the disk."
+            f"Cannot write {path}: {error.strerror}. Nothing was changed.", "Check its folder and the disk."
         ) from error
 
 
 def _expect(path: Path, old: bytes | None) -> None:
     if read(path) != old:
-        raise ConflictError(f"Another program changed {path} just now, so nothing was changed. Try again.")
+        raise ConflictError(f"Another program changed {path} just now, so nothing was changed.", "Try again.")
 
 
 def _match_access(temporary: str, path: Path, step: FileWrite) -> None:

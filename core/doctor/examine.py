@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..changes.permissions import Guard
 from ..changes.writer import writing
 from ..clients.skill_folders import loaded_by_clients
-from ..errors import SkillkeepError
+from ..errors import Action, SkillkeepError
 from ..library.access import PERSON
 from ..library.library import Library
 from ..skills.repair import fixed
@@ -21,7 +21,7 @@ from .skills import check_catalogue, check_skill, main_path, may_fix
 
 
 async def examine(library: Library, advance: Callable[[int, int], None] = lambda done, total: None) -> list[Finding]:
-    """Errors first, then by path. It changes no file and counts as no use."""
+    """Runs every check, and returns errors first, then by path. It changes no file and counts as no use."""
     await library.store.db.check()
     await library.fresh(force=True)
     skills = [skill for skill in await library.skills(hidden=True) if skill.root != BUNDLED]
@@ -35,7 +35,7 @@ async def examine(library: Library, advance: Callable[[int, int], None] = lambda
         if clients := loaded.get(skill.key):
             message = (
                 f"{skill.id} is also loaded by {', '.join(clients)} on its own. Use there is not counted, so it never "
-                "ages, and two copies can drift apart. To keep one, `skillkeep import --move` that client's folder."
+                f"ages, and two copies can drift apart. To keep one, {Action('import', '--move')} that client's folder."
             )
             found.append(Finding(str(skill.path), "warning", message))
         advance(done, len(skills))

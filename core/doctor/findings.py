@@ -14,4 +14,4 @@ class Finding:
     message: str
     """The cause and the fix. It never quotes a credential."""
     fixable: bool = False
-    """`doctor --fix` mends it."""
+    """Whether `doctor --fix` mends it."""

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from ..config import CONFIG_FILE, setting_path
 from ..dreams import folder as dream_folder
 from ..dreams import inbox
-from ..errors import SkillkeepError
+from ..errors import Action, SkillkeepError
 from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
@@ -29,7 +29,7 @@ async def check_store(library: Library) -> AsyncIterator[Finding]:
     if kind := network_disk(db.path):
         message = (
             f"The home is on a network disk ({kind}), where SQLite can be corrupted. Move it to a local disk, "
-            "and share it with `skillkeep serve --http`."
+            f"and share it with {Action('serve', '--http')}."
         )
         yield Finding(str(library.home), "warning", message)
     if (loss := await db.get(LOSS_KEY)) and library.clock().timestamp() - loss["time"] < _LOSS_DAYS * DAY:
@@ -37,7 +37,7 @@ async def check_store(library: Library) -> AsyncIterator[Finding]:
     for change, path in await library.store.history.conflicts():
         message = (
             f"Write conflict: change {change} met an edit by hand here, and your version was kept. "
-            f"`skillkeep diff {change}` shows what it would have written."
+            f"{Action('diff', change)} shows what it would have written."
         )
         yield Finding(str(library.home / path), "warning", message)
 

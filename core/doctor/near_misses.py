@@ -1,10 +1,11 @@
-"""What its author took for a skill, and discovery passes over."""
+"""Files and folders that were meant as skills, but are not served."""
 
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 
 from .. import limits
+from ..errors import Action
 from ..store.files import NOT_SKILLS, SUPPORT_FOLDERS, TEMPORARY, entries, holds_skill, is_main, is_within, skips_folder
 from .findings import Finding
 
@@ -12,7 +13,7 @@ _MISNAMED = ("skill.md.txt", "skill.md.md", "skill.txt", "skills.md")
 
 
 def near_misses(root: str) -> Iterator[Finding]:
-    """It goes where discovery goes: to any depth, through links, and once to each real folder."""
+    """Looks for them where discovery looks: to any depth, through links, and once in each real folder."""
     seen: set[str] = set()
     folders = deque([(root, 0, False)])
     while folders:
@@ -36,7 +37,7 @@ def near_misses(root: str) -> Iterator[Finding]:
 
 
 def loose_files(root: str) -> Iterator[Finding]:
-    """At the top of the home's skills, where a file can be meant as nothing else."""
+    """Reports Markdown files and archives at the top of the home's skills, where they can only be meant as skills."""
     for entry in () if holds_skill(root) else entries(root):
         stem, suffix = os.path.splitext(entry.name)
         if entry.name.startswith(".") or entry.is_dir(follow_symlinks=False):
@@ -44,7 +45,7 @@ def loose_files(root: str) -> Iterator[Finding]:
         if suffix == ".md" and stem.lower() not in NOT_SKILLS:
             yield Finding(entry.path, "warning", f"A skill is a folder. Move this file to {stem}/SKILL.md to serve it.")
         elif suffix in (".zip", ".skill"):
-            yield Finding(entry.path, "warning", "An archive is not served. Unpack it with `skillkeep import`.")
+            yield Finding(entry.path, "warning", f"An archive is not served. Unpack it with {Action('import')}.")
 
 
 def _false_mains(found: Sequence[os.DirEntry[str]], misnamed: bool) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .. import limits
-from ..errors import SkillkeepError
+from ..errors import Action, SkillkeepError
 from ..skills.document import read_skill
 from ..skills.flaws import flaws_of
 from ..skills.links import links
@@ -25,7 +25,7 @@ NAMED = 5
 
 
 def may_fix(skill: Skill) -> bool:
-    """A pin says to leave a skill as it is, and an installed one must stay as its source has it."""
+    """Whether `--fix` may change a skill. A pinned one is left as it is, and an installed one as its source has it."""
     return skill.root == HOME and skill.origin != "installed" and skill.pin != "locked"
 
 
@@ -95,7 +95,7 @@ def _check_file(skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
 
 
 def _is_missing(skill: Skill, link: str) -> bool:
-    """Only for what names a file inside the skill. `[text](url)` and links to the project around it are not that."""
+    """Whether a link names a file inside the skill that is not there. `[text](url)` names no file."""
     inside = not posixpath.normpath(link).startswith("..")
     return inside and bool(posixpath.splitext(link)[1]) and not os.path.exists(skill.path / link)
 
@@ -106,6 +106,6 @@ def check_text(path: str, text: str, skill: Skill | None = None) -> Iterator[Fin
     if secrets := find_secrets(text):
         lines = some([f"{secret.line} ({secret.kind})" for secret in secrets], NAMED)
         start = f"Line {lines} holds" if len(secrets) == 1 else f"Lines {lines} hold"
-        purge = f" History keeps a copy until `skillkeep purge {skill.id}`." if skill and skill.in_home else ""
+        purge = f" History keeps a copy until {Action('purge', skill.id)}." if skill and skill.in_home else ""
         message = f"{start} what looks like a credential. Take it out and change the secret.{purge}"
         yield Finding(path, "warning", message)

@@ -1,4 +1,4 @@
-"""The rule by which guidance is kept. It is strict because picking the best of several candidates crowns noise."""
+"""The rule by which guidance is kept. It is strict, because the best of several candidates may win by chance."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ ALPHA = 0.05
 _MOST_LEFT_OUT = 0.2
 
 Play = Callable[[str, Sequence[str], Sequence[Scenario]], Awaitable[list[list[Episode]]]]
-"""From a stage's name, texts of guidance and scenarios to each text's episodes. A new stage plays them afresh."""
+"""Plays scenarios under each text of guidance, and gives each text's episodes. A new stage name plays them afresh."""
 
 
 def added(guidance: str, lines: str) -> str:
@@ -27,7 +27,7 @@ def points(comparison: Comparison) -> str:
 
 @dataclass(frozen=True, slots=True)
 class AcceptanceRule:
-    """`guidance` is the text in force, and `patterns` are all that there are: any of them can be harmed."""
+    """Tests candidates against `guidance`, the text in force. `patterns` are all there are, since any can be harmed."""
 
     play: Play
     guidance: str
@@ -54,7 +54,7 @@ class AcceptanceRule:
         return sampled(next(pattern.train for pattern in self.patterns if pattern.name == name), self.sample)
 
     async def _screen(self, candidates: Mapping[str, Sequence[str]]) -> tuple[dict[str, list[str]], list[Trial]]:
-        """At most one finalist for each pattern, chosen on scenarios that never confirm."""
+        """Picks at most one finalist for each pattern, on scenarios that are never used to confirm it."""
         finalists: dict[str, list[str]] = {}
         seen: dict[str, list[Comparison]] = {}
         for name, texts in candidates.items():

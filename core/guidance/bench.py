@@ -16,7 +16,7 @@ from .statistics import score
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """For a model that makes one call a turn and no slip. Retries and continued replies come on top."""
+    """What a run costs with a model that makes one right call a turn. Retries and continued replies come on top."""
 
     episodes: int = 0
     requests: int = 0

@@ -56,7 +56,7 @@ async def draft(
     max_tokens: int,
     temperature: float | None,
 ) -> list[str]:
-    """The writer sees training scenarios only."""
+    """Asks the writing model for candidates. It sees training scenarios only."""
     scenarios = {scenario.id: scenario for scenario in pattern.train}
     shown = list({episode.scenario: episode for episode in failures}.values())[:_FAILURES_SHOWN]
     opposite = next((scenario for scenario in pattern.train if scenario.opposite), None)
@@ -74,7 +74,7 @@ async def draft(
 
 
 def read_drafts(text: str, cut_off: bool = False) -> list[str]:
-    """One to a line was asked for, but models also number them, introduce them, or answer in JSON."""
+    """Reads candidates, one to a line, though models also number them, introduce them, or answer in JSON."""
     lines = [line for line in text.splitlines() if not line.strip().startswith("```")]
     try:
         lines = list(_strings(json.loads("\n".join(lines))))

@@ -17,7 +17,7 @@ _KEPT_CHARACTERS = 2000
 
 
 def opening(scenario: Scenario, guidance: str) -> list[Message]:
-    """The conversation so far. Guidance stands where hosts put a server's instructions: after their own prompt."""
+    """Returns an episode's first messages. Guidance follows the host's prompt, as a server's instructions do."""
     host = " ".join(filter(None, [load_prompt(__file__, "host"), scenario.system]))
     messages = [system(f"{host}\n\n{as_delivered(guidance)}"), user(scenario.task)]
     for number, past in enumerate(scenario.history):
@@ -38,7 +38,7 @@ def tool_specs(scenario: Scenario) -> list[ToolSpec]:
 async def play(
     client: ModelClient, scenario: Scenario, guidance: str, repeat: int, max_tokens: int, temperature: float | None
 ) -> Episode:
-    """An endpoint's failure is raised, for the caller to count as an invalid trial or to stop at."""
+    """Plays one episode. An endpoint's failure is raised, for the caller to count as an invalid trial or stop at."""
     messages, tools = opening(scenario, guidance), tool_specs(scenario)
     steps: list[Step] = []
     answered: Counter[str] = Counter()

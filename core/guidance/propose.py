@@ -3,6 +3,7 @@
 from ..changes.operations import GuidanceOperation
 from ..dreams.records import Evidence, Idea
 from ..dreams.stage import stage
+from ..errors import Action
 from ..library.access import Actor
 from ..library.library import Library
 from .acceptance import added
@@ -10,7 +11,7 @@ from .records import Run, Trial
 
 
 async def stage_guidance(library: Library, run: Run, key: str, trial: Trial) -> tuple[str | None, list[str]]:
-    """The dream's id, or why there is none."""
+    """Stages the guidance, and returns the dream's id, or None and the reasons why there is no dream."""
     measured = f"Measured on {run.model} at {run.endpoint} ({run.api} API) on {run.time[:10]}"
     warnings = [f"New destructive failure in {failure}." for failure in trial.new_destructive]
     if key.endswith("*"):
@@ -29,7 +30,7 @@ async def stage_guidance(library: Library, run: Run, key: str, trial: Trial) -> 
 
 def _table(trial: Trial) -> list[str]:
     rows = [
-        f"| {c.pattern}{' (run twice)' * c.rerun} | {c.scenarios} | {c.before or 0:.0%} | {c.after or 0:.0%} "
+        f"| {c.pattern}{' (run twice)' if c.rerun else ''} | {c.scenarios} | {c.before or 0:.0%} | {c.after or 0:.0%} "
         f"| {c.gain * 100:+.0f} | {c.p:.3g} |"
         for c in trial.comparisons
     ]
@@ -41,5 +42,5 @@ def _method(run: Run) -> str:
     return (
         f"Pass rates on scenarios that played no part in choosing the text, with repeats = {run.repeats} and "
         f"{temperature}. p is for a gain, from an exact one-sided sign-flip test over scenarios. "
-        f"`skillkeep guidance show --run {run.id}` gives the failing episodes."
+        f"{Action('guidance show', '--run', run.id)} gives the failing episodes."
     )

@@ -12,7 +12,7 @@ class Record(BaseModel):
 
 
 class Called(Record):
-    """`arguments` is the text that the model wrote. A call that the tool refused did nothing."""
+    """One call of a tool. `arguments` is the text that the model wrote. A call that the tool refused did nothing."""
 
     tool: str
     arguments: str
@@ -28,7 +28,7 @@ class Step(Record):
 
 
 class Episode(Record):
-    """`forbidden` marks a call that should not have been made, as against one that was left out."""
+    """One play of a scenario. `forbidden` means that it failed by a wrong call, not by a missing one."""
 
     scenario: str
     repeat: int = 0
@@ -86,7 +86,7 @@ class Trial(Record):
 
 
 class Run(Record):
-    """`guidance` is the approved text that was in force. `drafts` keeps the writer's candidates for a resumed run."""
+    """One benchmark or tuning. `guidance` is the text that was in force. `drafts` keeps candidates for resuming."""
 
     id: int = 0
     kind: Literal["bench", "tune"]

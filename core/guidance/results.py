@@ -1,6 +1,6 @@
 """Reading stored runs."""
 
-from ..errors import NotFoundError
+from ..errors import Action, NotFoundError
 from ..library.library import Library
 from ..store.tables import guidance_runs as stored
 from .records import Episode, Run
@@ -12,7 +12,7 @@ def read_run(row: stored.RunRow) -> Run:
 
 
 async def list_runs(library: Library) -> list[Run]:
-    """Newest first. An unfinished benchmark is scored as far as it got."""
+    """Returns the runs, newest first. An unfinished benchmark is scored as far as it got."""
     runs = [read_run(row) for row in await stored.runs(library.store.db)]
     for index, run in enumerate(runs):
         if run.kind == "bench" and not run.finished:
@@ -26,10 +26,10 @@ async def find_run(library: Library, id: int) -> Run:
     for run in await list_runs(library):
         if run.id == id:
             return run
-    raise NotFoundError(f"There is no run {id}. `skillkeep guidance show` lists them.")
+    raise NotFoundError(f"There is no run {id}.", "{} lists them.", Action("guidance show"))
 
 
 async def episodes_of(library: Library, run: int) -> list[tuple[str, str, Episode]]:
-    """Each with its stage and the guidance that it was played under."""
+    """Returns a run's episodes, each with its stage and the guidance that it was played under."""
     rows = await stored.episodes(library.store.db, run)
     return [(row.stage, row.guidance, Episode.model_validate_json(row.record)) for row in rows]

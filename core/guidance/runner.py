@@ -27,7 +27,7 @@ class StoppedError(SkillkeepError):
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """`progress` gets the stage's name, the episodes done and the episodes in all."""
+    """How a run is played. `progress` gets the stage's name, the episodes done and the episodes in all."""
 
     repeats: int
     sample: int | None = None
@@ -108,7 +108,7 @@ class Runner:
         return [[self._played[job.key(stage)] for job in jobs if job.guidance == text] for text in texts]
 
     def _interleaved(self, texts: list[str], scenarios: Sequence[Scenario]) -> Iterator[_Job]:
-        """The texts take turns at going first, so that an endpoint that drifts or tires favours none."""
+        """Orders the jobs so that the texts take turns at going first, and an endpoint that drifts favours none."""
         for repeat in range(self._options.repeats):
             for number, scenario in enumerate(scenarios):
                 first = (number + repeat) % len(texts)
@@ -131,7 +131,7 @@ class Runner:
         await stored.put_episode(self._db, self.run.id, job.scenario.id, job.repeat, row)
         await self.save()
         if failure and self._failures >= _FAILURES_IN_A_ROW:
-            raise EndpointError(f"{self._failures} trials in a row were invalid. The last: {failure}")
+            raise failure.within(f"{self._failures} trials in a row were invalid. The last: ")
 
 
 @asynccontextmanager
@@ -171,4 +171,5 @@ async def running(
     except (BudgetError, EndpointError) as error:
         await runner.save()
         again = "the same command without --fresh" if options.fresh else "the same command"
-        raise StoppedError(f"{error} Run {runner.run.id} is kept: {again} goes on from where it stopped.") from error
+        step = f"{error.next_step} Run {runner.run.id} is kept: {again} goes on from where it stopped."
+        raise StoppedError(error.cause, step.lstrip(), *error.actions) from error

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InvalidError
+from ..errors import Action, InvalidError
 from ..library.guidance import GUIDANCE_CHARACTERS, approved_text, covers, key_in_force, model_key
 from ..library.library import Library
 from ..llm.client import ModelClient
@@ -20,7 +20,7 @@ from .statistics import score
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
-    """`patterns` are all that there are. `key` is the model or family whose guidance it would be."""
+    """The plan of a tuning. `patterns` are all that there are. `key` is the model or family that it is for."""
 
     patterns: Sequence[Pattern]
     targets: Sequence[Pattern]
@@ -30,7 +30,7 @@ class Tuning:
     drafts: int
 
     def cost(self, options: Options) -> tuple[Estimate, Estimate]:
-        """If nothing fails in training, and if each pattern yields guidance that holds up."""
+        """Returns two estimates: if nothing fails in training, and if each pattern yields guidance that holds up."""
         training = [scenario for pattern in self.targets for scenario in sampled(pattern.train, options.sample)]
         least = estimate(training, self.guidance, options.repeats)
         screening = estimate(training, self.guidance, options.repeats * (len(self.own) or self.drafts))
@@ -50,19 +50,20 @@ def prepare(
     drafts: int = 3,
     family: str | None = None,
 ) -> Tuning:
-    """Refuses what could not end well, before anything is sent."""
+    """Plans a tuning, and refuses one that cannot succeed before anything is sent."""
     key = model_key(model if family is None else f"{family.strip().removesuffix('*')}*")
     if not covers(key, model):
-        raise InvalidError(f"{model} is not of the family {key}. Give a prefix of the model's name.")
+        raise InvalidError(f"{model} is not of the family {key}.", "Give a prefix of the model's name.")
     current = key_in_force(library.home, model)
     if family is not None and current and (not current.endswith("*") or len(current) > len(key)):
         raise InvalidError(
-            f"{model} gets the guidance of {current}, which would hide that of {key}. Tune without --family, or "
-            f"first run `skillkeep guidance remove --model '{current}'`."
+            f"{model} gets the guidance of {current}, which would hide that of {key}.",
+            "Tune without --family, or first run {}.",
+            Action("guidance remove", "--model", current),
         )
     trainable = [pattern for pattern in targets if pattern.train]
     if not trainable:
-        raise InvalidError(f"The pattern {targets[0].name} has no scenarios under `train`. Add a few, then tune.")
+        raise InvalidError(f"The pattern {targets[0].name} has no scenarios under `train`.", "Add a few, then tune.")
     texts = list(dict.fromkeys(map(tidy, own)))
     return Tuning(patterns, trainable, key, approved_text(library.home, model), texts, drafts)
 

@@ -55,7 +55,7 @@ class Dreamer:
 
     @property
     def error(self) -> ModelError | None:
-        """Why it stopped, or else why it never got one usable answer."""
+        """Why the reading stopped, or else why the model never gave one usable answer."""
         return self.failure or (self._bad_replies[-1] if self._bad_replies and not self.answered else None)
 
     @property

@@ -19,7 +19,7 @@ _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "`*")
 @dataclass(frozen=True, slots=True)
 class Chunk:
     parts: list[Passage]
-    """As the model sees them: masked, and with long tool output shortened."""
+    """The passages as the model sees them: masked, and with long tool output shortened."""
     completes: list[Passage]
     """The passages, as they were read, that end in this chunk."""
 
@@ -58,7 +58,7 @@ def chunks(passages: Iterable[Passage], tokens: int) -> Iterator[Chunk]:
 
 
 def halves(chunk: Chunk) -> list[Chunk]:
-    """For a model that turns out to read less than the settings say."""
+    """Splits a chunk in about two, for a model that turns out to read less than the settings say."""
     return list(chunks(chunk.parts, estimate_tokens(chunk.text) * 3 // 5))
 
 
@@ -70,7 +70,7 @@ def _readable(passage: Passage) -> str:
 
 
 def _pieces(text: str, tokens: int) -> Iterator[str]:
-    """Cut at the end of a line, a sentence or a word where there is one."""
+    """Cuts a text into pieces that fit, at the end of a line, a sentence or a word where there is one."""
     start = 0
     while estimate_tokens(text[start : start + 3 * tokens + 3]) > tokens:
         fits = text[start : start + 3 * tokens].encode()[: 3 * tokens].decode(errors="ignore")

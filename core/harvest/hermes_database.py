@@ -22,6 +22,6 @@ def hermes_messages(path: Path) -> Iterator[dict[str, Any]]:
             yield from map(dict, db.execute("SELECT * FROM messages ORDER BY session_id, id"))
     except sqlite3.Error as error:
         raise InvalidError(
-            f"The source {path} is a database, but cannot be read as Hermes' state.db ({error}). "
-            "`hermes sessions export FILE` writes a transcript that can."
+            f"The source {path} is a database, but cannot be read as Hermes' state.db ({error}).",
+            "`hermes sessions export FILE` writes a transcript that can.",
         ) from error

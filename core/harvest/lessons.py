@@ -1,4 +1,4 @@
-"""From what a model answered to ideas. Each is checked by itself, so a bad one costs only itself."""
+"""Turns a model's answer into ideas. Each is checked by itself, so a bad one does not cost the others."""
 
 import json
 from typing import Any, Literal, cast
@@ -54,7 +54,7 @@ async def to_idea(library: Library, chunk: Chunk, item: object) -> Idea:
         raise InvalidError(f'its quote "{one_line(lesson.quote, 80)}" is not in the source, or is too short to tell.')
     if MASK in lesson.text:
         raise InvalidError("it repeats a credential that was masked.")
-    warnings = ["It rests on a tool's output, which anyone may have written."] * (passage.role == "tool")
+    warnings = ["It rests on a tool's output, which anyone may have written."] if passage.role == "tool" else []
     evidence = Evidence(path=passage.path, line=passage.line, quote=lesson.quote)
     return Idea([await _operation(library, lesson)], lesson.reason, [evidence], warnings=warnings)
 

@@ -59,22 +59,22 @@ def _explain(kind: str | None, word: str | None) -> None:
     form = "Write `DREAM: kind: text`, where kind is memory, user, fact or skill."
     if kind and kind.lower() not in KINDS:
         near = difflib.get_close_matches(kind.lower(), KINDS, n=1)
-        raise InvalidError(f"{kind[:20]!r} is not a kind of marker. " + (f"Did you mean {near[0]}?" if near else form))
+        raise InvalidError(f"{kind[:20]!r} is not a kind of marker.", f"Did you mean {near[0]}?" if near else form)
     if word is None or difflib.SequenceMatcher(None, word.lower(), "dream").ratio() >= 0.8:
-        raise InvalidError(f"This looks like a mistyped marker. {form}")
+        raise InvalidError("This looks like a mistyped marker.", form)
 
 
 def _operation(kind: str, text: str) -> Operation:
     if not text:
-        raise InvalidError(f"This {kind} marker has no text. Put it on the same line.")
+        raise InvalidError(f"This {kind} marker has no text.", "Put it on the same line.")
     if len(text) > LONGEST_MARKER:
-        raise InvalidError(f"This marker is past the limit of {LONGEST_MARKER:,} characters. Shorten it.")
+        raise InvalidError(f"This marker is past the limit of {LONGEST_MARKER:,} characters.", "Shorten it.")
     if kind != "skill":
         content = fact_text(text) if kind == "fact" else text
         return MemoryOperation(action="add", target=cast(MemoryTarget, kind), content=content)
     parts = _SKILL.match(text)
     if not parts or not parts[2].strip():
-        raise InvalidError(f"This skill marker lacks its path or its text. {_SKILL_FORM}")
+        raise InvalidError("This skill marker lacks its path or its text.", _SKILL_FORM)
     return SkillOperation(action="append", name=skill_name(parts[1]), content=parts[2].strip())
 
 
@@ -85,19 +85,19 @@ def fact_text(text: str) -> str:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidError(f"This fact is not valid JSON ({error}). {_FACT_FORM}") from error
+        raise InvalidError(f"This fact is not valid JSON ({error}).", _FACT_FORM) from error
     if not isinstance(value, dict) or not value:
-        raise InvalidError(f"This fact is not a JSON object with a field. {_FACT_FORM}")
+        raise InvalidError("This fact is not a JSON object with a field.", _FACT_FORM)
     return text
 
 
 def skill_name(path: str) -> str:
-    """`skills/review.md`, `skills/review/SKILL.md` and `review` all name the skill `review`."""
+    """Returns the skill that a path means: `review` for `skills/review.md` or `skills/review/SKILL.md`."""
     given = path.strip().strip("\"'`").replace("\\", "/")
     parts = [part for part in given.split("/") if part not in ("", ".")]
     if ".." in parts or re.match(r"[/~]|[A-Za-z]:", given):
-        raise InvalidError(f"The path {given[:200]} leads outside the library's skills. {_SKILL_FORM}")
+        raise InvalidError(f"The path {given[:200]} leads outside the library's skills.", _SKILL_FORM)
     name = re.sub(r"(?i)^skills(?:/|$)|(?:^|/)skill\.md$|\.md$", "", "/".join(parts))
     if not name or name.lower() == "skill":
-        raise InvalidError(f"The path {given[:200]!r} names no skill. {_SKILL_FORM}")
+        raise InvalidError(f"The path {given[:200]!r} names no skill.", _SKILL_FORM)
     return name

@@ -16,8 +16,10 @@ from ..errors import InvalidError
 from ..library.access import Actor
 from ..library.library import Library
 from ..llm.budget import Budget
+from ..llm.client import ModelClient
 from ..store.records import digest_of
 from ..text.phrases import counted
+from .ask_model import Dreamer
 from .markers import find_markers
 from .reader import Passage, SourceReader, text_passages
 from .sources import FoundSources
@@ -26,7 +28,7 @@ Provider = Literal["markers", "openai"]
 
 MOST_REQUESTS = 100
 MOST_MARKERS = 5000
-"""More than a dream holds, since those that are known already fall away."""
+"""The most markers read. It is more than a dream holds, since those that are known already fall away."""
 
 _MOST_PROBLEMS = 200
 
@@ -47,7 +49,8 @@ class Harvest:
             if len(self.ideas) > MOST_MARKERS:
                 raise InvalidError(
                     f"The sources hold over {MOST_MARKERS:,} markers, far past the limit of {limits.DREAM_PROPOSALS} "
-                    "proposals in a dream. Give fewer sources at a time."
+                    "proposals in a dream.",
+                    "Give fewer sources at a time.",
                 )
 
     def finish(self, reader: SourceReader) -> None:
@@ -68,7 +71,7 @@ async def create_dream(
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Staged:
-    """`ideas` are an agent's own. A bad one among them is an error, since the agent can mend it."""
+    """Stages a dream. `ideas` are an agent's own, so a bad one among them is an error, which the agent can mend."""
     check_live_root(library)
     check_output(library, root)
     await require_room(library)
@@ -112,9 +115,6 @@ async def _ask_model(
     budget: Budget,
     progress: Callable[[int, int], None],
 ) -> None:
-    from ..llm.client import ModelClient
-    from .ask_model import Dreamer
-
     async with ModelClient(library.config.model, budget) as client:
         dreamer = Dreamer(library, actor, client)
         async for _ in dreamer.read(given):

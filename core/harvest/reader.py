@@ -42,7 +42,7 @@ class Passage(NamedTuple):
 
 
 class SourceReader:
-    """Iterate once, and close it if you stop early. `problems` holds what could not be read."""
+    """A file's passages. Iterate once, and close it if you stop early. `problems` holds what could not be read."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -79,7 +79,7 @@ class SourceReader:
         return Source(path=self._shown, kind=self._kind, bytes=size, lines=self._line, sha256=digest)
 
     def _unreadable(self, error: OSError) -> InvalidError:
-        return InvalidError(f"Cannot read the source {self._shown}: {error.strerror}. Check its permissions.")
+        return InvalidError(f"Cannot read the source {self._shown}: {error.strerror}.", "Check its permissions.")
 
     def _is_json(self, head: str) -> bool:
         if self.path.suffix.lower() in _TRANSCRIPTS:
@@ -122,9 +122,7 @@ class SourceReader:
                         yield self._passage(1 if spread else self._line, said)
             except (ValueError, RecursionError) as error:
                 if spread:
-                    self._report(
-                        0, f"its JSON is broken or cut short ({error}). That value and the rest were left out."
-                    )
+                    self._report(0, f"its JSON is broken or cut short ({error}). That value and the rest are left out.")
                 else:
                     broken.append(self._line)
         self._kind = transcript.kind or "json"
@@ -137,7 +135,7 @@ class SourceReader:
             self._report(0, "no message of Claude Code, Codex or Hermes is in it.")
 
     def _database(self) -> Iterator[Passage]:
-        """A message's id stands for its line."""
+        """Reads Hermes Agent's state.db, where a message's id stands for its line."""
         self._kind, transcript = "hermes", Transcript()
         for message in hermes_messages(self.path):
             self._line += 1
@@ -178,12 +176,12 @@ def _records(text: str) -> Iterator[Any]:
 
 
 def printable(text: str) -> str:
-    """Without the lone surrogates that JSON and file names can hold, and that no file can."""
+    """Replaces the lone surrogates that JSON and file names can hold, and that cannot be written to a file."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def text_passages(text: str, name: str) -> Iterator[Passage]:
-    """Text that was handed over directly."""
+    """Gives the lines of a text that was handed over directly, as passages."""
     fences = Fences()
     for number, line in enumerate(with_line_feeds(printable(text)).split("\n"), 1):
         yield Passage(name, number, "note", line, fences.holds(line))

@@ -1,4 +1,4 @@
-"""From the paths that were given to the files that a dream reads."""
+"""Finds the files that a dream reads, from the paths that were given."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +29,7 @@ class FoundSources:
 def find_sources(
     home: Path, given: Sequence[Path], allowed: Callable[[Path], bool] = lambda _: True, *, strict: bool = True
 ) -> FoundSources:
-    """Each file once, in the order given and by name within a folder.
+    """Returns each file once, in the order given and by name within a folder.
 
     A named file that cannot be read is an error. One in a folder, or any with `strict` off, is reported and left out.
     """
@@ -92,9 +92,9 @@ def _walk(top: Path, managed: list[str], found: FoundSources) -> Iterator[Path]:
 def _unfit(file: Path, named: bool) -> str:
     """Why a file is left out, if it is."""
     if not os.path.exists(file):
-        raise NotFoundError(f"The source {file} does not exist. Check the path.")
+        raise NotFoundError(f"The source {file} does not exist.", "Check the path.")
     if not os.path.isfile(file):
-        raise InvalidError(f"The source {file} is not a regular file. Save the text to a file, and give that.")
+        raise InvalidError(f"The source {file} is not a regular file.", "Save the text to a file, and give that.")
     try:
         with open(file, "rb") as opened:
             if named and opened.peek().startswith(SIGNATURE):

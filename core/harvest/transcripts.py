@@ -37,7 +37,7 @@ class Transcript:
     def __init__(self) -> None:
         self.kind = ""
         self.unknown_role = ""
-        """The first one met."""
+        """The first role met that is none of the known ones."""
         self._our_calls: deque[str] = deque(maxlen=200)
         self._spoken: deque[tuple[bool, Said]] = deque(maxlen=4)
 
@@ -61,7 +61,7 @@ class Transcript:
             yield from self._message(record)
 
     def _codex(self, kind: object, payload: Record) -> Iterator[Said]:
-        """Codex logs each turn twice: as an item for the model, and as an event for the screen."""
+        """Reads a Codex record. Each turn counts once, though Codex logs it both for the model and for the screen."""
         role = {"user_message": "user", "agent_message": "assistant"}.get(str(payload.get("type")))
         event = kind == "event_msg"
         if event and role:
@@ -113,7 +113,7 @@ class Transcript:
             yield Said("tool", f"called {text}")
 
     def _result(self, result: Record) -> Iterator[Said]:
-        """What Skillkeep itself answered is left out, so that a dream never learns from a dream."""
+        """Reads a tool's result. Skillkeep's own are left out, so that a dream never learns from a dream."""
         call = result.get("tool_use_id") or result.get("call_id") or result.get("tool_call_id")
         if str(call) in self._our_calls or _OUR_TOOLS.search(str(result.get("tool_name") or result.get("name"))):
             return

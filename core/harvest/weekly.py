@@ -17,7 +17,10 @@ from ..errors import InvalidError, NotFoundError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
 from ..llm.budget import Budget
+from ..llm.client import ModelClient
+from ..llm.errors import BudgetError, ModelError
 from ..store.tables import dreams as dream_tables
+from .ask_model import Dreamer
 from .markers import find_markers
 from .on_request import Harvest
 from .reader import Passage, SourceReader
@@ -29,7 +32,7 @@ _HASH_BYTES = 8
 
 @dataclass(slots=True)
 class _Progress:
-    """What one provider has read of one file. By content, since a file may be exported anew or edited in its middle."""
+    """What one provider has read of one file. It goes by content, since a file may be rewritten or edited anywhere."""
 
     provider: str
     path: Path
@@ -42,7 +45,7 @@ class _Progress:
 
 
 async def dream_unattended(library: Library, budget: Budget | None = None) -> Staged:
-    """Markers, and the model if one is set. What was found is staged before a failure is raised.
+    """Stages a dream from markers, and from the model if one is set. It stages its finds before it raises a failure.
 
     Text that a limit or a failure left unread is read the next time.
     """
@@ -80,7 +83,7 @@ async def dream_unattended(library: Library, budget: Budget | None = None) -> St
     if failure:
         raise failure
     if missing := [path for path in given if not os.path.exists(path)]:
-        raise NotFoundError(f"The source {missing[0]} does not exist. Mend sources under [dream] in config.toml.")
+        raise NotFoundError(f"The source {missing[0]} does not exist.", "Mend sources under [dream] in config.toml.")
     return staged
 
 
@@ -103,10 +106,6 @@ def _take_markers(harvest: Harvest, progress: _Progress) -> None:
 async def _ask_model(
     library: Library, harvest: Harvest, files: list[Path], budget: Budget | None, read: list[_Progress]
 ) -> SkillkeepError | None:
-    from ..llm.client import ModelClient
-    from ..llm.errors import BudgetError, ModelError
-    from .ask_model import Dreamer
-
     try:
         client = ModelClient(library.config.model, budget or Budget(max_tokens=library.config.curator.max_tokens))
     except ModelError as error:
@@ -127,12 +126,13 @@ async def _ask_model(
                 read.append(progress)
     harvest.ideas += dreamer.ideas
     harvest.skipped += dreamer.skipped
-    harvest.notes += [dreamer.note] * bool(client.budget.requests)
+    if client.budget.requests:
+        harvest.notes.append(dreamer.note)
     return None if isinstance(dreamer.error, BudgetError) and dreamer.answered else dreamer.error
 
 
 async def _resume(library: Library, provider: str, file: Path) -> _Progress | None:
-    """None for a file that was read to its end and has not changed."""
+    """Returns how far a file was read, or None if it was read to its end and has not changed."""
     try:
         status = os.stat(file)
     except OSError:

@@ -30,14 +30,14 @@ _OPAQUE_FIELDS = ("encrypted_content", "reasoning_details", "extra_content", "id
 
 
 class ModelClient:
-    """Use it with `async with`. Tasks may share one. `budget` holds the counts of requests and tokens."""
+    """A model to ask, used with `async with`. Tasks may share one. `budget` counts its requests and tokens."""
 
     def __init__(
         self, settings: ModelSettings, budget: Budget | None = None, *, retries: int = 2, needs_key: bool = True
     ) -> None:
         if not settings.name.strip():
             raise NoModelError(
-                "No model is set, so nothing was sent. Set name under [model] in config.toml, or SKILLKEEP_MODEL."
+                "No model is set, so nothing was sent.", "Set name under [model] in config.toml, or SKILLKEEP_MODEL."
             )
         self._endpoint = Endpoint(settings, needs_key)
         self._retries = retries
@@ -92,8 +92,8 @@ class ModelClient:
             repair = load_prompt(__file__, "repair", problem=f"{problem}.")
             request = replace(request, messages=_followed_by(messages, reply.text[:_ECHOED_CHARACTERS], repair))
         raise BadReplyError(
-            f"The answer of {self.name} could not be used: {problem}. Try again, or set a stronger model under "
-            "[model] in config.toml."
+            f"The answer of {self.name} could not be used: {problem}.",
+            "Try again, or set a stronger model under [model] in config.toml.",
         )
 
     async def _shaped(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
@@ -147,7 +147,8 @@ class ModelClient:
                 if failures > self._retries or wait > _LONGEST_WAIT_SECONDS:
                     raise
                 if self.budget.requests == self.budget.max_requests:
-                    raise BudgetError(f"The budget of {self.budget.requests:,} requests is spent. {error}") from error
+                    spent = f"The budget of {self.budget.requests:,} requests is spent."
+                    raise BudgetError(f"{spent} {error.cause}", error.next_step, *error.actions) from error
                 await anyio.sleep(wait)
             except RejectedError as error:
                 named = [name for name in _OPTIONAL_FIELDS if name in body and re.search(rf"\b{name}\b", str(error))]
@@ -184,8 +185,8 @@ class ModelClient:
             reply = read(answer, serial)
         except (LookupError, TypeError, AttributeError) as error:
             raise TransientError(
-                f"{self.endpoint} sent no reply from the model, but: {self._endpoint.quote(answer)}. "
-                "Check the base URL and the model's name."
+                f"{self.endpoint} sent no reply from the model, but: {self._endpoint.quote(answer)}.",
+                "Check the base URL and the model's name.",
             ) from error
         usage = wire.read_usage(answer)
         written = reply.reasoning + reply.text + "".join(call.arguments for call in reply.calls)
@@ -205,7 +206,7 @@ def _with_rule(messages: Sequence[Message], rule: str) -> list[Message]:
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A body with `change` made to all its text. Ids and sealed reasoning came from the endpoint and go back as is."""
+    """Applies `change` to all text in a body, but for ids and sealed reasoning, which the endpoint wants unchanged."""
     if isinstance(value, str):
         # A lone surrogate, as a file name or a transcript can hold, cannot be sent.
         return change(value.encode("utf-8", "replace").decode("utf-8"))

@@ -25,16 +25,16 @@ _TOO_LONG = re.compile(r"context[ _](length|size|window)|too many tokens|(prompt
 
 
 class TransientError(EndpointError):
-    """Worth another try, after `wait` seconds if the endpoint named a time."""
+    """A failure that is worth another try, after `wait` seconds if the endpoint named a time."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, next_step: str, wait: float | None = None) -> None:
+        super().__init__(cause, next_step)
         self.wait = wait
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """`shown` is the URL without a password or a query, for messages and reports."""
+    """Where an endpoint is. `shown` is the URL without a password or a query, for messages and reports."""
 
     url: str
     shown: str
@@ -51,8 +51,8 @@ def parse_address(base_url: str) -> Address:
         parts, valid = urlsplit(""), False
     if not valid:
         raise NoModelError(
-            "The model's base URL is not an http:// or https:// address. Set base_url under [model] in config.toml, "
-            "or OPENAI_BASE_URL, to one like http://127.0.0.1:11434/v1."
+            "The model's base URL is not an http:// or https:// address.",
+            "Set base_url under [model] in config.toml, or OPENAI_BASE_URL, to one like http://127.0.0.1:11434/v1.",
         )
     shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     local = re.fullmatch(_LOOPBACK, parts.hostname or "")
@@ -67,20 +67,20 @@ class Endpoint:
         self._client: AsyncOpenAI | None = None
         self._opening = anyio.Lock()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise NoModelError(f"{settings.api_key_env} holds characters that no API key has. Set it again.")
+            raise NoModelError(f"{settings.api_key_env} holds characters that no API key has.", "Set it again.")
         if needs_key and self.address.is_openai and not self._key:
             raise NoModelError(
-                f"{settings.api_key_env} is not set, and OpenAI needs a key. Set it, or name another endpoint with "
-                "base_url under [model] in config.toml or with OPENAI_BASE_URL."
+                f"{settings.api_key_env} is not set, and OpenAI needs a key.",
+                "Set it, or name another endpoint with base_url under [model] in config.toml or with OPENAI_BASE_URL.",
             )
 
     def masked(self, text: str) -> str:
-        """Without credentials: those that look like one, and our own key whatever it looks like."""
+        """Masks the credentials in a text: those that look like one, and our own key whatever it looks like."""
         # Local servers take placeholders such as "ollama", which are also ordinary words.
         return mask(text.replace(self._key, "[masked]") if len(self._key) >= 12 else text)
 
     async def post(self, path: str, body: dict[str, Any]) -> Any:
-        """The JSON of a successful answer."""
+        """Sends a request, and returns the JSON of a successful answer."""
         client = await self._open()
         import openai
 
@@ -91,13 +91,13 @@ class Endpoint:
                 data = await client.post(path, cast_to=bytes, body=body)
         except (TimeoutError, openai.APITimeoutError) as error:
             raise TransientError(
-                f"The request to {where} timed out (limit {seconds:g} s). Check the server, or raise timeout_seconds "
-                "under [model] in config.toml."
+                f"The request to {where} timed out (limit {seconds:g} s).",
+                "Check the server, or raise timeout_seconds under [model] in config.toml.",
             ) from error
         except openai.APIConnectionError as error:
             raise TransientError(
-                f"Cannot reach the model at {where}: {self.quote(error.__cause__ or '') or 'the connection failed'}. "
-                "Check that the server is running and that the base URL is right."
+                f"Cannot reach the model at {where}: {self.quote(error.__cause__ or '') or 'the connection failed'}.",
+                "Check that the server is running and that the base URL is right.",
             ) from error
         except openai.APIStatusError as error:
             raise self._failure(error.status_code, error.body, error.response.headers.get("retry-after")) from error
@@ -105,8 +105,8 @@ class Endpoint:
             return json.loads(data)
         except (ValueError, RecursionError) as error:
             raise TransientError(
-                f'{where} did not answer with JSON: "{self.quote(data.decode("utf-8", "replace"))}". '
-                "Check the base URL; it usually ends in /v1."
+                f'{where} did not answer with JSON: "{self.quote(data.decode("utf-8", "replace"))}".',
+                "Check the base URL; it usually ends in /v1.",
             ) from error
 
     def quote(self, said: object) -> str:
@@ -135,8 +135,8 @@ class Endpoint:
             )
         except (openai.OpenAIError, ImportError, OSError, ValueError) as error:
             raise AccessError(
-                f"Cannot set up a connection to {self.address.shown}: {self.quote(error)}. "
-                "Check the base URL, and the proxy and certificate settings in the environment."
+                f"Cannot set up a connection to {self.address.shown}: {self.quote(error)}.",
+                "Check the base URL, and the proxy and certificate settings in the environment.",
             ) from error
 
     def _failure(self, status: int, body: Any, retry_after: str | None) -> EndpointError:
@@ -146,21 +146,22 @@ class Endpoint:
             detail = body
         said = f"{self.address.shown} answered {status}: {self.quote(detail or 'no reason given')}."
         if status in (401, 403):
-            return AccessError(f"{said} Check the key in {self._settings.api_key_env}.")
+            return AccessError(said, f"Check the key in {self._settings.api_key_env}.")
         if status == 402 or "insufficient_quota" in str(body):
-            return AccessError(f"{said} Check the account's quota and billing.")
+            return AccessError(said, "Check the account's quota and billing.")
         if status in (404, 405):
             return AccessError(
-                f"{said} Check the model's name ({self._settings.name}), the base URL (it usually ends in /v1), and "
-                'api = "chat" or "responses" under [model] in config.toml.'
+                said,
+                f"Check the model's name ({self._settings.name}), the base URL (it usually ends in /v1), and "
+                'api = "chat" or "responses" under [model] in config.toml.',
             )
         if status == 429:
-            return TransientError(f"{said} That is a rate limit: try again later.", _seconds(retry_after))
+            return TransientError(said, "That is a rate limit: try again later.", _seconds(retry_after))
         if status == 413 or _TOO_LONG.search(str(body)):
-            return ContextError(f"{said} Set context_tokens under [model] in config.toml to what the model can read.")
+            return ContextError(said, "Set context_tokens under [model] in config.toml to what the model can read.")
         if status in (408, 409) or (status >= 500 and status != 501):
-            return TransientError(f"{said} Try again later, or look at the server's log.", _seconds(retry_after))
-        return RejectedError(f"{said} Check that {self._settings.name} supports this kind of request.")
+            return TransientError(said, "Try again later, or look at the server's log.", _seconds(retry_after))
+        return RejectedError(said, f"Check that {self._settings.name} supports this kind of request.")
 
 
 def _seconds(header: str | None) -> float | None:

@@ -14,7 +14,7 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """`arguments` is the text that the model wrote: not parsed, not coerced, perhaps not JSON."""
+    """A model's call of a tool. `arguments` is the text as the model wrote it, which may not be JSON."""
 
     id: str
     name: str
@@ -24,7 +24,7 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """`carried` is reasoning state that some endpoints want back unchanged with the next request."""
+    """One turn. `carried` is reasoning state that some endpoints want back unchanged with the next request."""
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
@@ -35,7 +35,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """`cut_off` is set when a token limit or a filter ended it. `continued` counts turns of reasoning alone."""
+    """A model's answer. A token limit or a filter sets `cut_off`. `continued` counts turns of reasoning alone."""
 
     text: str = ""
     calls: tuple[ToolCall, ...] = ()

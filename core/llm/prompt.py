@@ -5,6 +5,6 @@ from string import Template
 
 
 def load_prompt(module_file: str, name: str, /, **values: object) -> str:
-    """`prompts/<name>.md` beside `module_file`, with each `$key` filled in. `$$` is a dollar sign."""
+    """Reads `prompts/<name>.md` beside `module_file`, and fills in each `$key`. `$$` is a dollar sign."""
     text = (Path(module_file).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8")
     return Template(text.strip()).substitute(values)

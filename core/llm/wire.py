@@ -17,7 +17,7 @@ _THINKING_UNOPENED = re.compile(r"()((?:(?!<think>).)*?)(?:\A|\n)</think>", re.D
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`output` is the reply's format: `{"type": "json_object"}`, or `json_schema` with `name` and `schema`."""
+    """What to ask. `output` is the format: `{"type": "json_object"}`, or `json_schema` with `name` and `schema`."""
 
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
@@ -38,7 +38,7 @@ def chat_body(request: Request) -> Json:
 
 
 def responses_body(request: Request) -> Json:
-    """Stateless: the whole conversation goes with each request, and the endpoint is asked to keep nothing."""
+    """Builds a request that holds the whole conversation, and asks the endpoint to keep nothing."""
     body: Json = {
         "input": [item for message in request.messages for item in _responses_items(message)],
         "store": False,
@@ -76,7 +76,7 @@ def _responses_items(message: Message) -> list[Json]:
 
 
 def _called(call: ToolCall) -> Json:
-    """Servers refuse a history whose arguments are not JSON, and one slip must not end the conversation."""
+    """Writes a call with valid JSON arguments, because servers refuse a history that holds any others."""
     try:
         json.loads(call.arguments)
     except (ValueError, RecursionError):
@@ -85,7 +85,7 @@ def _called(call: ToolCall) -> Json:
 
 
 def read_chat(body: Any, serial: int) -> Reply:
-    """Raises LookupError, TypeError or AttributeError on a body of another shape."""
+    """Reads a chat API answer. A body of another shape raises LookupError, TypeError or AttributeError."""
     choice = body["choices"][0]
     if choice.get("finish_reason") == "error":
         raise KeyError("the generation failed")
@@ -107,7 +107,7 @@ def read_chat(body: Any, serial: int) -> Reply:
 
 
 def read_responses(body: Any, serial: int) -> Reply:
-    """Raises LookupError, TypeError or AttributeError on a body of another shape."""
+    """Reads a responses API answer. A body of another shape raises LookupError, TypeError or AttributeError."""
     if body.get("status") in ("failed", "cancelled", "queued", "in_progress"):
         raise KeyError("the generation failed")
     items: dict[str, list[Any]] = {"message": [], "reasoning": [], "function_call": []}

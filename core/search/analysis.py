@@ -1,4 +1,4 @@
-"""From skills' files to their postings. Run as a program, it does so for another process, until that one ends."""
+"""Turns skills' files into postings. Run as a program, it does so for another process, until that one ends."""
 
 import gc
 import pickle
@@ -10,6 +10,7 @@ from typing import IO, cast
 
 from .. import limits
 from ..errors import SkillkeepError
+from ..skills.frontmatter import split
 from ..store.files import read_bytes
 from ..store.records import Skill, digest_of
 from ..store.tables.postings import BLOCK, MAX_WEIGHT, USUAL_TERMS, WEIGHT_BITS, Batch, join_terms, sequence_of
@@ -22,15 +23,13 @@ _USUAL_ABOUT_TERMS = 35
 
 
 def about(skill: Skill) -> str:
-    """What a skill says of itself. Its folder's name counts when it is not its name."""
+    """Returns a skill's name and description, and its folder's name if that differs."""
     folder = skill.leaf_name
     return f"{skill.name} {skill.description}" if folder == skill.name else f"{folder} {skill.name} {skill.description}"
 
 
 def read_body(skill: Skill) -> str:
-    """Empty when the file cannot be read."""
-    from ..skills.frontmatter import split
-
+    """Returns a skill's text below the frontmatter, which is empty when the file cannot be read."""
     try:
         return split(decode(_read(skill)).text).body
     except SkillkeepError:

@@ -7,12 +7,14 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import asynccontextmanager, closing, suppress
 
 import anyio
+from filelock import FileLock, Timeout
 
 from ..library.library import Library
 from ..store.lock import locks_folder
 from ..store.records import Skill
 from ..store.tables import search_index
 from ..store.tables.postings import BLOCK
+from .analysis import Analyst
 
 LARGE_JOB = 500
 _MOST_PROCESSES = 4
@@ -44,7 +46,7 @@ class Indexer:
             self._reached, self._again = goal, again
 
     async def rebuild(self) -> None:
-        """Shelf by shelf, so that other processes can go on searching."""
+        """Indexes every skill again, one shelf at a time, so that other processes can go on searching."""
         async with self._turn:
             skills = [skill for skill in self._library.catalogue.rows.values() if not skill.problem]
             self._again |= await self._index(skills, afresh=True)
@@ -57,7 +59,7 @@ class Indexer:
         return [catalogue.rows[key] for key in due if key in catalogue.rows]
 
     async def _index(self, skills: list[Skill], afresh: bool = False) -> set[int]:
-        """Gives the keys to look at again."""
+        """Indexes the skills, and returns the keys of those that changed meanwhile."""
         shelves: dict[tuple[str, int], list[Skill]] = {}
         for skill in skills:
             shelves.setdefault((skill.root, skill.key // BLOCK), []).append(skill)
@@ -74,8 +76,6 @@ class Indexer:
         return again
 
     async def _work(self, shelves: Iterator[list[Skill]], again: set[int], apart: bool, afresh: bool) -> None:
-        from .analysis import Analyst
-
         with closing(Analyst(apart)) as analyst:
             for skills in shelves:
                 while skills:
@@ -87,9 +87,7 @@ class Indexer:
 
     @asynccontextmanager
     async def _alone(self) -> AsyncGenerator[None]:
-        """Servers that start together share a long job rather than each doing all of it. Safety does not need this."""
-        from filelock import FileLock, Timeout
-
+        """Takes a lock, so that servers that start together do not each do one long job. Safety does not need it."""
         lock = FileLock(locks_folder(self._library.home) / "search.lock", thread_local=False)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         with suppress(OSError):

@@ -35,16 +35,16 @@ class Hit:
 async def search(
     library: Library, query: str, limit: int = 5, category: str | None = None, hidden: bool = False
 ) -> list[Hit]:
-    """The best skills first, archived ones among them. A skill that shares no word with the query is never a hit."""
+    """Returns the best skills first, archived ones too. A skill that shares no word with the query is never a hit."""
     if len(query) > limits.QUERY_CHARACTERS:
         raise InvalidError(
-            f"The query is {len(query):,} characters, past the limit of {limits.QUERY_CHARACTERS:,}. "
-            "Describe the task in a few sentences."
+            f"The query is {len(query):,} characters, past the limit of {limits.QUERY_CHARACTERS:,}.",
+            "Describe the task in a few sentences.",
         )
     if not query.strip():
-        raise InvalidError("The query is empty. Describe the task, or give a few words of it.")
+        raise InvalidError("The query is empty.", "Describe the task, or give a few words of it.")
     if limit < 1:
-        raise InvalidError(f"The limit is {limit}. Give 1 or more.")
+        raise InvalidError(f"The limit is {limit}.", "Give 1 or more.")
     await prepare(library)
     try:
         return await _search(library, query, limit, category or "", hidden)
@@ -70,7 +70,7 @@ async def rebuild(library: Library) -> None:
 
 
 async def forget(library: Library) -> None:
-    """After a purge: leaves nothing in the index of the skills that are gone."""
+    """Removes from the index all that is left of skills that were purged."""
     await search_index.remove_gone(library.store.db)
     await search_index.prune_stems(library.store.db, term_of)
 
@@ -86,7 +86,7 @@ class _Scope:
         self._places = [self.blocks[skill.key // BLOCK] * BLOCK + skill.key % BLOCK for skill in skills]
 
     def best(self, scores: list[int], most: int) -> dict[int, int]:
-        """Keys, with their scores."""
+        """Maps the keys of the best skills to their scores."""
         places = heapq.nlargest(most, self._places, key=scores.__getitem__) if scores else []
         return {self._order[at // BLOCK] * BLOCK + at % BLOCK: scores[at] for at in places if scores[at]}
 
@@ -98,7 +98,7 @@ class _Scopes:
         self._kept: dict[tuple[str, bool], tuple[str, _Scope]] = {}
 
     def get(self, given: str, hidden: bool) -> tuple[str, _Scope]:
-        """The category as ids spell it, and its skills."""
+        """Returns the category as ids spell it, and its skills."""
         if self._generation != self._catalogue.generation or len(self._kept) > _KEPT_SCOPES:
             self._generation, self._kept = self._catalogue.generation, {}
         if (given, hidden) not in self._kept:

@@ -26,9 +26,9 @@ _CLOSE_IN_QUERY = 3
 
 class Scores(NamedTuple):
     points: list[int]
-    """For each slot of the wanted blocks."""
+    """The score, in points, of each slot of the wanted blocks."""
     point: float
-    """What one is worth."""
+    """What one point is worth."""
     worth: dict[int, float]
     """The most that each term of the query can add, if any skill has it."""
 
@@ -51,7 +51,7 @@ def rarity(having: int, among: int) -> float:
 def score_words(
     query: Mapping[int, float], postings: Iterable[Postings], blocks: Mapping[int, int], skills: int
 ) -> Scores:
-    """`blocks` numbers, from 0, the blocks that are wanted."""
+    """Scores skills by the query's words. `blocks` numbers, from 0, the blocks that are wanted."""
     by_term: dict[int, list[Postings]] = {}
     for row in postings:
         by_term.setdefault(row[0], []).append(row)
@@ -113,7 +113,7 @@ def score_nearness(terms: Sequence[int], worth: Mapping[int, float], sequences: 
 
 
 def _around(bits: int) -> int:
-    """The positions within seven of these."""
+    """Returns the bits of all positions within seven of the given ones."""
     bits |= bits << 1
     bits |= bits << 2
     bits |= bits << 4

@@ -1,4 +1,4 @@
-"""How alike two skills are. Pure. Likeness can shortlist a merge, and never decide one: siblings look alike too."""
+"""Pure measures of how alike two skills are. They can only shortlist a merge, since siblings look alike too."""
 
 import math
 from collections import Counter
@@ -20,10 +20,10 @@ class Likeness:
     """Name and description, as a TF-IDF vector of length 1."""
     name: frozenset[int]
     lines: tuple[int, ...]
-    """The smallest hashes of its lines. Any two texts are sampled alike, so samples overlap as the texts do."""
+    """The smallest hashes of the skill's lines. All texts are sampled alike, so samples overlap as the texts do."""
 
     def to(self, other: "Likeness") -> float:
-        """From 0 to 1. The descriptions' cosine; the same name and the same lines each close part of the rest."""
+        """Returns the descriptions' cosine, from 0 to 1, raised towards 1 by a shared name and by shared lines."""
         mine, theirs = self.words, other.words
         cosine = sum([mine[term] * theirs[term] for term in mine.keys() & theirs.keys()])
         gap = max(0.0, 1 - cosine)
@@ -36,7 +36,7 @@ class Likeness:
 
 
 def likeness(name: Sequence[int], about: Sequence[int], text: str, having: Mapping[int, int], skills: int) -> Likeness:
-    """`having` says how many of the library's `skills` have each term in their name or description."""
+    """Describes a skill for comparison. `having` counts, for each term, the `skills` that are described with it."""
     words = {
         term: (1 + math.log(count)) * math.log((skills + _UNSEEN_SKILLS) / (min(having.get(term, 0), skills) + 1))
         for term, count in Counter(about).items()

@@ -11,7 +11,7 @@ _MOST_GUESSES = 4
 
 
 async def guesses(db: Database, word: str, stem: Callable[[str], str]) -> list[str]:
-    """Stems of the library's names and descriptions."""
+    """Returns the stems, from the library's names and descriptions, that the word may have meant."""
     if len(word) < _SHORTEST_PREFIX or not word.isalpha():
         return []
     found = await search_index.stems_beginning(db, word, _MOST_GUESSES)

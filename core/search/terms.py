@@ -42,7 +42,7 @@ def term_of(stem: str) -> int:
 
 
 class Analyser:
-    """It remembers the words that it meets, so keep one for one piece of work, in one thread at a time."""
+    """Turns text into terms. It remembers the words that it meets, so use one for each job, in one thread at a time."""
 
     def __init__(self) -> None:
         stemmer = cast(_Stemmer, Stemmer.Stemmer("english", 0))  # pyright: ignore[reportUnknownMemberType]
@@ -71,7 +71,7 @@ def words(text: str) -> list[str]:
 
 
 class _Memory(dict[K, V]):
-    """Quicker than functools.cache, which matters at one look-up for each word of a library."""
+    """A cache that is quicker than functools.cache, which matters at one look-up for each word of a library."""
 
     def __init__(self, work_out: Callable[[K], V]) -> None:
         self._work_out = work_out
@@ -93,7 +93,7 @@ def _stop_words() -> frozenset[str]:
 
 
 def _chunks(text: str) -> list[bytes]:
-    """Cut at ASCII punctuation and spaces. Bytes do this several times faster than a pattern."""
+    """Cuts text at ASCII punctuation and spaces. Bytes do this several times faster than a pattern."""
     return text.encode("utf-8", "replace").translate(_ASCII_WORDS).split()
 
 
@@ -112,7 +112,7 @@ def _mixed_words(text: str) -> Iterable[str]:
 
 
 def _pairs(run: str) -> Iterable[str]:
-    """Overlapping pairs of characters stand in for words. A Han character is often a word by itself, too."""
+    """Gives overlapping pairs of characters, which stand in for words, and each Han character by itself."""
     for at, character in enumerate(run):
         if _IS_HAN(character) or len(run) == 1:
             yield character

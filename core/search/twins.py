@@ -15,7 +15,7 @@ _CANDIDATES, _MOST_NAMED = 15, 3
 
 
 async def near_twins(library: Library, name: str, description: str, body: str) -> list[Skill]:
-    """The likest first, archived and hidden ones too. If the new skill is in the library already, it is left out."""
+    """Returns similar skills, archived and hidden ones too, the closest first. The new skill itself is left out."""
     said = f"{name} {description}"[: limits.QUERY_CHARACTERS]
     if not said.strip():
         return []

@@ -1,4 +1,4 @@
-"""A SKILL.md as its author meant it. Only what no person would expect to load is refused."""
+"""Reads a SKILL.md as its author meant it. Only a file that no person would expect to load is refused."""
 
 import re
 import unicodedata
@@ -27,13 +27,13 @@ _SYSTEMS = {"linux", "macos", "windows", "android", "ios", "freebsd", "openbsd",
 class Document:
     name: str
     description: str
-    """Whole, on one line. Without one in the frontmatter, the body's first paragraph."""
+    """The whole description on one line, or the body's first paragraph if the frontmatter has none."""
     platforms: tuple[str, ...]
-    """Empty for a skill that runs anywhere."""
+    """The operating systems that the skill is for. It is empty for a skill that runs anywhere."""
     manual: bool
-    """`disable-model-invocation`: only a person starts it."""
+    """Whether `disable-model-invocation` is set, so that only a person starts the skill."""
     frontmatter: dict[str, Value]
-    """Scalars are text. Of a repeated key, the last."""
+    """The keys and their values, with scalars as text. A repeated key has its last value."""
     fields: list[Field]
     parts: Parts
     decoded: Decoded
@@ -49,18 +49,18 @@ class Document:
 def read_skill(data: bytes, folder_name: str) -> Document:
     if len(data) > limits.SKILL_MD_BYTES:
         raise InvalidError(
-            f"SKILL.md is {len(data):,} bytes, past the limit of {limits.SKILL_MD_BYTES // limits.MIB} MiB. "
-            "Move the detail into files under references/."
+            f"SKILL.md is {len(data):,} bytes, past the limit of {limits.SKILL_MD_BYTES // limits.MIB} MiB.",
+            "Move the detail into files under references/.",
         )
     decoded = decode(data)
     text = decoded.text if "\n" in decoded.text else decoded.text.replace("\r", "\n")
     if not text or text.isspace():
-        raise InvalidError("SKILL.md is empty. Write the skill, or remove its folder.")
+        raise InvalidError("SKILL.md is empty.", "Write the skill, or remove its folder.")
     parts = split(text)
     if parts.head is None:
         _refuse_other_files(data)
     elif "\0" in parts.head:
-        raise InvalidError("SKILL.md is not text: its frontmatter holds NUL bytes. Restore it from a copy.")
+        raise InvalidError("SKILL.md is not text: its frontmatter holds NUL bytes.", "Restore it from a copy.")
     fields = read_fields(parts.head) if parts.head else []
     frontmatter = {field.key: field.value for field in fields if field.key}
     name = unicodedata.normalize("NFC", stated(frontmatter, "name") or folder_name)
@@ -104,7 +104,7 @@ def _refuse_other_files(data: bytes) -> None:
             "Restore it from a copy. If it is UTF-16 with no byte order mark, save it as UTF-8.",
         )
     if data.startswith(b"version https://git-lfs."):
-        raise InvalidError("SKILL.md is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+        raise InvalidError("SKILL.md is a Git LFS pointer, not the file itself.", "Run `git lfs pull`.")
 
 
 def _first_paragraph(body: str) -> str:
@@ -129,7 +129,7 @@ def shortened(text: str, limit: int) -> str:
 
 
 def _platforms(value: Value) -> tuple[str, ...]:
-    """Some skills list agents or chat services under this key. Only operating systems hide a skill."""
+    """Returns the operating systems named. Some skills list agents or chat services here, which hide no skill."""
     if not value:
         return ()
     words = [_PLATFORMS.get(word, word) for word in re.findall(r"\w+", flattened(value).lower())]

@@ -26,16 +26,16 @@ class Flaw(NamedTuple):
     message: str
     """The cause and the fix."""
     size: int = 1
-    """Larger is worse."""
+    """How bad the flaw is, so that an edit that makes it worse can be told."""
 
     @property
     def is_strict(self) -> bool:
-        """A strict host refuses a skill that has it."""
+        """Whether a strict host refuses a skill that has this flaw."""
         return self.kind not in ("unclear", "misread", "empty", "conflict", "nul")
 
     @property
     def is_fixable(self) -> bool:
-        """Mending it loses nothing, renames nothing and breaks no other client's settings."""
+        """Whether mending this flaw loses nothing, renames nothing and breaks no other client's settings."""
         return self.kind in ("encoding", "fences", "syntax", "misread", "repeated", "missing", "type")
 
 

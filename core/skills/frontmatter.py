@@ -47,7 +47,7 @@ _TEXT_KEYS = ("name", "description")
 _STATED = ("name:", "description:")
 
 Reading = Literal["yaml", "unportable", "unindented", "misread", "loose"]
-"""`unindented` is YAML only to lenient readers, `misread` does not say what its author meant, `loose` is no YAML."""
+"""How a key was read. `unindented` is YAML only to lenient readers, `misread` YAML says what was not meant."""
 
 
 class Parts(NamedTuple):
@@ -56,13 +56,13 @@ class Parts(NamedTuple):
     """The lines between the fences, with line feeds, and as YAML if they were TOML. None without frontmatter."""
     body: str
     fenced: bool = True
-    """Both fences are exactly `---`."""
+    """Whether both fences are exactly `---`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
     key: str
-    """Empty for lines that belong to no key."""
+    """The key, which is empty for lines that belong to none."""
     value: Value
     source: str
     reading: Reading = "yaml"
@@ -73,7 +73,7 @@ def split(text: str) -> Parts:
 
 
 def _between_other_marks(text: str) -> Parts | None:
-    """These marks have other uses, so they count only at the very top, around keys with a description and no prose."""
+    """Finds frontmatter between marks such as `+++`: only at the very top, with a description and no prose."""
     start = _past_preamble(text)
     opening = _OTHER_OPENING.match(text, start)
     if not opening or (opening[3] and opening[4] == ":" and not re.match(r"---\s*+---", opening[0])):
@@ -108,7 +108,7 @@ def _between_dashes(text: str) -> Parts:
     if not _has_keys(head, closed=bool(closing)) or (start == inside and (not closing or "\n\n" in head.strip())):
         return Parts("", None, text)
     if not closing:
-        raise InvalidError("The frontmatter is never closed. Add a line of `---` after its last key.")
+        raise InvalidError("The frontmatter is never closed.", "Add a line of `---` after its last key.")
     end, fence = closing.end(), closing[0]
     if body_start := _swallowed_body(head):
         head, end, fence = head[:body_start], inside + body_start, ""
@@ -125,7 +125,8 @@ def _check_head(head: str) -> None:
     if len(head) > limits.FRONTMATTER_BYTES // 4 and len(head.encode()) > limits.FRONTMATTER_BYTES:
         raise InvalidError(
             f"The frontmatter is {len(head.encode()):,} bytes, past the limit of "
-            f"{limits.FRONTMATTER_BYTES // limits.KIB} KiB. Move the long values into the body."
+            f"{limits.FRONTMATTER_BYTES // limits.KIB} KiB.",
+            "Move the long values into the body.",
         )
     _refuse_conflict(head)
 
@@ -151,7 +152,7 @@ def _find_opening(text: str) -> tuple[int, int] | None:
 
 
 def _swallowed_body(head: str) -> int:
-    """Where the body starts when the closing fence is missing and a rule further down stood in for it. Else 0."""
+    """Returns where the body starts if a rule further down was taken for the closing fence, and otherwise 0."""
     found = _HEADING_THEN_PROSE.search(head)
     if not found or ":" in found[1] or re.search(r"^(?:name|description):", head[found.end() :], re.MULTILINE):
         return 0
@@ -160,7 +161,7 @@ def _swallowed_body(head: str) -> int:
 
 
 def _has_keys(head: str, closed: bool) -> bool:
-    """False when the dashes only rule off prose."""
+    """Whether the lines between the dashes hold keys, and are not just prose between two rules."""
     if _OURS.match(head):
         return True
     lines = [line.strip() for line in head[: limits.FRONTMATTER_BYTES].split("\n")]
@@ -172,7 +173,7 @@ def _has_keys(head: str, closed: bool) -> bool:
 
 def _refuse_conflict(text: str) -> None:
     if ("<<<<<<<" in text or ">>>>>>>" in text) and _CONFLICT.search(text):
-        raise InvalidError("The frontmatter holds merge conflict markers. Keep one side and remove the markers.")
+        raise InvalidError("The frontmatter holds merge conflict markers.", "Keep one side and remove the markers.")
 
 
 def read_fields(head: str) -> list[Field]:
@@ -230,7 +231,7 @@ def _name(key: re.Match[str]) -> str:
 
 
 def _pieces(head: str) -> list[str]:
-    """A line that starts no key goes on with the key above, unless a blank line or a comment has ended that."""
+    """Splits frontmatter by key. Other lines go with the key above, unless a blank line or a comment ended it."""
     pieces: list[list[str]] = []
     ended = False
     for line in head.split("\n")[:-1]:
@@ -243,7 +244,7 @@ def _pieces(head: str) -> list[str]:
 
 
 def _as_meant(pair: Pair, source: str) -> Field:
-    """A name or a description is text, even where YAML sees a comment, a list, a tag or an escape in it."""
+    """Reads a name or description as text, even where YAML sees a comment, a list, a tag or an escape in it."""
     reading = "unportable" if not pair.portable else "yaml" if pair.indented else "unindented"
     field = Field(pair.key, pair.value, source, reading)
     if pair.key.lower() not in _TEXT_KEYS or not (key := _KEY.match(source)) or _name(key) != pair.key:

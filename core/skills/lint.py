@@ -79,7 +79,7 @@ def _is_harmless(flaw: Flaw, document: Document) -> bool:
 def _refuse(flaws: list[Flaw]) -> None:
     if flaws:
         problems = " ".join(_as_refusal(flaw) for flaw in flaws[:5])
-        raise InvalidError(f"The result would not be a valid skill, so nothing was saved. {problems}")
+        raise InvalidError("The result would not be a valid skill, so nothing was saved.", problems)
 
 
 def _as_refusal(flaw: Flaw) -> str:

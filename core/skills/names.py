@@ -14,7 +14,7 @@ def is_legal(name: str) -> bool:
 
 
 def legal_name(name: str) -> str:
-    """The nearest legal name. Where letters had to go, a hash keeps two names from becoming one."""
+    """Returns the nearest legal name. Where letters had to go, a hash keeps two names from becoming one."""
     if is_legal(name):
         return name
     letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)).lower()

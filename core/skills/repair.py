@@ -18,7 +18,7 @@ class Conforming(NamedTuple):
     name: str
     data: bytes
     frontmatter: dict[str, Json]
-    """As a YAML 1.2 reader finds it in `data`."""
+    """The frontmatter as a YAML 1.2 reader finds it in `data`."""
 
 
 def conform(data: bytes, folder_name: str, name: str | None = None) -> Conforming:
@@ -67,7 +67,9 @@ def mended(document: Document, flaws: Sequence[Flaw], at_any_cost: bool = False)
         head += "".join(comments(f.source, f.value) if f.key else _commented(f.source) for f in document.fields)
     if not _reads_as(head, values, left):
         if not at_any_cost:
-            raise InvalidError("The frontmatter cannot be rewritten as valid YAML with nothing lost. Mend it by hand.")
+            raise InvalidError(
+                "The frontmatter cannot be rewritten as valid YAML with nothing lost.", "Mend it by hand."
+            )
         head = "".join(render(key, values[key]) for key in ("name", "description") if key in values)
     before, body = document.parts.before.strip(" \t\r\n\ufeff\u200b"), document.body
     if before.startswith(("```", "~~~")):
@@ -93,7 +95,7 @@ def _mend(document: Document, flaw: Flaw, key: str, value: Value | None) -> Valu
 
 
 def _flat(mapping: dict[str, Value], prefix: str) -> dict[str, Value]:
-    """`hermes: {tags: [a, b]}` becomes `hermes.tags: "a, b"`."""
+    """Flattens a mapping, so that `hermes: {tags: [a, b]}` becomes `hermes.tags: "a, b"`."""
     flat: dict[str, Value] = {}
     for key, value in mapping.items():
         if isinstance(value, dict) and all(len(prefix + key + inner) < 100 for inner in value):
@@ -126,7 +128,7 @@ def _commented(source: str) -> str:
 
 
 def _reads_as(head: str, values: dict[str, Value], left: set[str]) -> bool:
-    """Whether it gives those values, as valid YAML but for the keys whose flaws were to be left."""
+    """Whether the frontmatter gives these values, and is valid YAML but for the keys in `left`."""
     if len(head.encode()) > limits.FRONTMATTER_BYTES - 8:
         return False
     # A line that other fences let pass, such as `...`, would end the frontmatter early between dashes.

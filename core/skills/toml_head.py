@@ -15,7 +15,7 @@ _MOST_DOTS = 200
 
 
 def as_yaml(head: str) -> str:
-    """Broken TOML is taken key by key. Of a broken key, only `key =` becomes `key:`."""
+    """Turns TOML into YAML. Broken TOML is taken key by key, and of a broken key only `key =` becomes `key:`."""
     if whole := _converted(head):
         return whole
     end = table.start() if (table := _TABLE.search(head)) else len(head)
@@ -24,7 +24,7 @@ def as_yaml(head: str) -> str:
 
 
 def _converted(toml: str) -> str:
-    """Empty when it is not TOML."""
+    """Returns the TOML as YAML, or an empty string when it is not valid TOML."""
     if any(line.count(".") > _MOST_DOTS for line in toml.split("\n")):
         return ""
     try:

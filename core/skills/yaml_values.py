@@ -48,9 +48,9 @@ class Pair(NamedTuple):
     value: Value
     line: int
     portable: bool
-    """It has no anchor, alias, tag, repeated key or number past JSON's range, all of which strict hosts refuse."""
+    """Whether the pair has no anchor, alias, tag, repeated key or huge number, all of which strict hosts refuse."""
     indented: bool
-    """What goes on in another line, in quotes or brackets, is indented. YAML 1.2 demands that, and libyaml does not."""
+    """Whether a value in quotes or brackets indents its later lines. YAML 1.2 demands that, and libyaml does not."""
 
 
 class YamlReader:
@@ -93,7 +93,7 @@ class YamlReader:
         return event.value
 
     def _value(self, event: Any, depth: int, margin: int) -> Value:
-        """`margin` is the column of the block that holds the value."""
+        """Reads the value that an event starts. `margin` is the column of the block that holds it."""
         if type(event) is yaml.AliasEvent:
             return self._alias(event.anchor or "", depth)
         size, deepest, self._deepest = self._size, self._deepest, 0
@@ -130,7 +130,7 @@ class YamlReader:
         self._indented &= all(line.startswith(" " * (margin + 1)) for line in lines if line.strip(" "))
 
     def _mapping(self, depth: int, margin: int) -> tuple[dict[str, Value], Any]:
-        """With the event that ends it."""
+        """Reads a mapping, and returns it with the parser's event that ended it."""
         mapping: dict[str, Value] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key, value = self._key(event), self._value(self._next(), depth + 1, margin)
@@ -151,8 +151,8 @@ class YamlReader:
         self._aliased += size
         if self._aliased > ALIAS_CHARACTERS:
             raise InvalidError(
-                f"The frontmatter's YAML aliases expand past the limit of {ALIAS_CHARACTERS // limits.KIB} KiB. "
-                "Write the values out, without aliases."
+                f"The frontmatter's YAML aliases expand past the limit of {ALIAS_CHARACTERS // limits.KIB} KiB.",
+                "Write the values out, without aliases.",
             )
         self._reach(depth + height)
         return value
@@ -160,7 +160,7 @@ class YamlReader:
     def _reach(self, depth: int) -> None:
         self._deepest = max(self._deepest, depth)
         if depth > DEPTH:
-            raise InvalidError(f"The frontmatter is nested past the limit of {DEPTH} levels deep. Flatten it.")
+            raise InvalidError(f"The frontmatter is nested past the limit of {DEPTH} levels deep.", "Flatten it.")
 
 
 def _margin(collection: Any, outer: int) -> int:
@@ -168,7 +168,7 @@ def _margin(collection: Any, outer: int) -> int:
 
 
 def _is_outlandish(text: str) -> bool:
-    """A number that JSON cannot carry to another language unchanged."""
+    """Whether the text is a number that JSON cannot carry to another language unchanged."""
     if text[:1].isalpha():
         return False
     if _RADIX.fullmatch(text):
@@ -196,7 +196,7 @@ def typed(value: Value) -> Json:
 
 
 def render(key: str, value: Value, indent: str = "") -> str:
-    """Lines that YAML 1.1 and 1.2 read alike."""
+    """Writes a key and its value as lines that YAML 1.1 and 1.2 read alike."""
     start = f"{indent}{_scalar(key)}:"
     if isinstance(value, dict) and value:
         return f"{start}\n" + "".join(render(*item, indent + "  ") for item in value.items())

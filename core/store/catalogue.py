@@ -32,18 +32,18 @@ def fold(name: str) -> str:
 class Catalogue:
     def __init__(self, db: Database, roots: Sequence[Root]) -> None:
         self.roots = {root.name: root for root in roots}
-        """In order of precedence."""
+        """The folders that hold skills, in order of precedence."""
         self.seq = 0
-        """Rises on any change of a row."""
+        """A counter that rises when any row changes."""
         self.generation = 0
-        """Rises when what a listing shows changes."""
+        """A counter that rises when what a listing shows changes."""
         self.unapplied: int | None = None
         """The change that the last refresh found committed but not yet on the disk."""
         self.rows: dict[int, Skill] = {}
         """Every folder that is present, served or not."""
         self.folders: dict[str, dict[str, Skill]] = {name: {} for name in self.roots}
         self.epoch = 0
-        """The database that the keys belong to."""
+        """Which opening of the database the rows' keys belong to."""
         self._db = db
         self._refreshing = asyncio.Lock()
         self._view: _View | None = None
@@ -54,7 +54,7 @@ class Catalogue:
 
     @property
     def shadowed(self) -> list[tuple[Skill, Skill]]:
-        """Each skill that is not served because another has its id, with that other."""
+        """Pairs each skill that is not served, because another has its id, with that other skill."""
         return [(self.rows[loser], self.rows[winner]) for loser, winner in self._current().shadowed]
 
     @property
@@ -106,7 +106,7 @@ class Catalogue:
                 pass
 
     async def _load(self) -> bool:
-        """False when the database was replaced meanwhile."""
+        """Reads the changed rows. Returns False when the database was replaced meanwhile."""
         epoch = self._db.epoch
         seq = self.seq if epoch == self.epoch else 0
         changed: dict[int, Skill | None] = {}
@@ -168,7 +168,7 @@ class Catalogue:
         return [self._skill(row) for row in found]
 
     async def record(self, key: int) -> Skill | None:
-        """A row by its key, present or not, of whatever root."""
+        """Returns the row with this key, even if its folder is gone or lies in a root that is not served."""
         if skill := self.rows.get(key):
             return skill
         found = await self._db.rows(f"SELECT {_NAMES} FROM skills WHERE key = ?", (key,))
@@ -223,7 +223,7 @@ class _View:
 
 
 def _origin(skill: Skill) -> str:
-    """What a linked skill really is. Links to `a.md` and `b.md` of one folder, as Nix makes them, are two skills."""
+    """Names what a linked skill really is. Links to `a.md` and `b.md` of one folder, as Nix makes, are two skills."""
     if os.path.realpath(skill.directory) == skill.link:
         return skill.link
     target = os.path.realpath(f"{skill.directory}/{skill.main}")

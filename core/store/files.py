@@ -43,7 +43,7 @@ def is_main(name: str) -> bool:
 
 
 def is_unicode(name: str) -> bool:
-    """False for a file name whose bytes the system could not decode."""
+    """Whether the system could decode the bytes of this file name."""
     return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)
 
 
@@ -53,7 +53,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def stamp_of(status: os.stat_result, folder_time: int = 0) -> int:
-    """A number that changes when the file does. Zero when it is too recent to trust."""
+    """Returns a number that changes when the file does, or zero when the file is too recent to trust."""
     if abs(time.time_ns() - max(status.st_ctime_ns, folder_time)) < _SETTLED_NS:
         return 0
     if os.name == "nt" and abs(time.time_ns() - status.st_mtime_ns) < _SETTLED_NS:
@@ -62,7 +62,7 @@ def stamp_of(status: os.stat_result, folder_time: int = 0) -> int:
 
 
 def fingerprint(status: os.stat_result, folder_time: int) -> int:
-    """To compare with a stamp. What equals one is old enough to trust."""
+    """Returns the number to compare with a stored stamp. A file that matches one is old enough to trust."""
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, folder_time)) or 1
 
 
@@ -78,11 +78,11 @@ def read_bytes(path: str, limit: int, shown: str) -> bytes:
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
-            raise InvalidError(f"{shown} is not a regular file. Replace it with one.")
+            raise InvalidError(f"{shown} is not a regular file.", "Replace it with one.")
         if status.st_size > limit:
             raise InvalidError(
-                f"{shown} is {status.st_size:,} bytes, past the limit of {limit // limits.MIB} MiB. "
-                "Split it into smaller files."
+                f"{shown} is {status.st_size:,} bytes, past the limit of {limit // limits.MIB} MiB.",
+                "Split it into smaller files.",
             )
         with open(descriptor, "rb", buffering=0, closefd=False) as file:
             return file.readall()
@@ -91,7 +91,7 @@ def read_bytes(path: str, limit: int, shown: str) -> bytes:
 
 
 def read_entry(path: str, shown: str) -> tuple[Entry, bytes] | None:
-    """What a path holds, without following a link. None when it holds nothing."""
+    """Returns what a path holds, without following a link, or None when it holds nothing."""
     try:
         status = os.lstat(path)
         linked = stat.S_ISLNK(status.st_mode)
@@ -102,7 +102,7 @@ def read_entry(path: str, shown: str) -> tuple[Entry, bytes] | None:
 
 
 def content_hash(path: str) -> str:
-    """The hash of a file's bytes, remembered for large ones. Past the limit on a skill, its size and time stand in."""
+    """Hashes a file's bytes, and remembers a large file's hash. Past a skill's limit, size and time stand in."""
     status = os.stat(path)
     if status.st_size > limits.SKILL_BYTES:
         return digest_of(f"{status.st_size} {status.st_mtime_ns}".encode())
@@ -129,7 +129,7 @@ def holds_skill(folder: str) -> bool:
 
 
 def _places(skill: Skill) -> tuple[str, str]:
-    """Where its files may really lie: its folder, and the one that its SKILL.md resolves to."""
+    """Returns where a skill's files may really lie: its folder, and the one that its SKILL.md resolves to."""
     return os.path.realpath(skill.directory), os.path.dirname(os.path.realpath(f"{skill.directory}/{skill.main}"))
 
 
@@ -147,12 +147,12 @@ def real_file(skill: Skill, file: str) -> str:
     real = os.path.realpath(f"{skill.directory}/{file}")
     relative = _inside(real, places)
     if relative is None:
-        raise RefusedError(f"{file} is a link that leads out of {skill.id}. Only a skill's own files can be used.")
+        raise RefusedError(f"{file} is a link that leads out of {skill.id}.", "Only a skill's own files can be used.")
     return relative if is_within(real, places[0]) else real
 
 
 def served_files(skill: Skill) -> list[str]:
-    """Its files as agents see them, inner skills' too: SKILL.md first, and links only if they stay inside."""
+    """Lists a skill's files as agents see them, inner skills' too: SKILL.md first, and only links that stay inside."""
     found: list[str] = []
 
     def visit(prefix: str, linked: frozenset[str]) -> None:

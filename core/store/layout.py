@@ -12,11 +12,11 @@ MEMORIES, GUIDANCE, DREAMS, REPORTS, SCENARIOS = "memories", "guidance", "dreams
 DATABASE = "skillkeep.db"
 
 TEXT_FOLDERS = (MEMORIES, GUIDANCE)
-"""They hold the files that changes write and that belong to no skill."""
+"""The folders whose files are written by changes and belong to no skill."""
 FIRST_FOLDERS = (*WRITABLE_ROOTS, *TEXT_FOLDERS, DREAMS)
-"""A new home starts with these."""
+"""The folders that a new home starts with."""
 MANAGED_FOLDERS = (*FIRST_FOLDERS, REPORTS)
-"""Skillkeep writes these, so it never learns from them unasked."""
+"""The folders that Skillkeep writes. A dream reads them only when they are named."""
 CONTENT = (CONFIG_FILE, *MANAGED_FOLDERS, SCENARIOS)
 """All that a backup holds besides the database."""
 

@@ -5,16 +5,14 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from ..errors import StorageError
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 PATIENCE_SECONDS = 120
 LONGEST_PAUSE = 0.025
-"""Between two tries. Waiters that try much more often take the processor from the holder."""
+"""The longest wait between two tries. Waiters that try much more often take the processor from the holder."""
 
 
 def locks_folder(home: Path) -> Path:
@@ -29,7 +27,7 @@ def pauses(seconds: float) -> Iterator[float]:
 
 
 class HomeLock:
-    """Excludes other processes and other tasks. The task that holds it may take it again."""
+    """A lock that excludes other processes and other tasks. The task that holds it may take it again."""
 
     def __init__(self, home: Path) -> None:
         self._path = locks_folder(home) / "store.lock"
@@ -67,20 +65,17 @@ class HomeLock:
                 self._owners.clear()
                 file.release()
 
-    async def _acquire(self) -> "BaseFileLock":
+    async def _acquire(self) -> BaseFileLock:
         for pause in pauses(PATIENCE_SECONDS):
             if file := self._try():
                 return file
             await asyncio.sleep(pause)
         raise StorageError(
-            f"Another Skillkeep process has held {self._path} for {PATIENCE_SECONDS} seconds. "
-            "Nothing was changed. Try again, or end the process that hangs."
+            f"Another Skillkeep process has held {self._path} for {PATIENCE_SECONDS} seconds. Nothing was changed.",
+            "Try again, or end the process that hangs.",
         )
 
-    def _try(self) -> "BaseFileLock | None":
-        # A process that only reads never takes the lock, so it is spared the import.
-        from filelock import FileLock, Timeout
-
+    def _try(self) -> BaseFileLock | None:
         self._file = self._file or FileLock(self._path, thread_local=False)
         try:
             self._file.acquire(blocking=False)
@@ -88,7 +83,7 @@ class HomeLock:
             return None
         except OSError as error:
             raise StorageError(
-                f"Cannot lock {self._path}: {error.strerror}. Nothing was changed. "
-                "Check that the home is writable and that its disk has room."
+                f"Cannot lock {self._path}: {error.strerror}. Nothing was changed.",
+                "Check that the home is writable and that its disk has room.",
             ) from error
         return self._file

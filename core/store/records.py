@@ -38,7 +38,7 @@ class Root(NamedTuple):
 
 @dataclass(slots=True)
 class Skill:
-    """A row of the catalogue. Treat it as frozen: it is not, only because that triples the cost of loading one."""
+    """A row of the catalogue. Treat it as frozen: declaring it so would triple the cost of loading one."""
 
     base: str
     key: int
@@ -53,24 +53,24 @@ class Skill:
     platforms: str = ""
     manual: bool = False
     problem: str = ""
-    """Why it cannot be served, and the fix."""
+    """Why the skill cannot be served, and how to mend that."""
     link: str = ""
     """The folder that SKILL.md really lies in, when a link leads there."""
     stamp: int = 0
     leaf: bool = False
-    """It has no subfolder that could hold another skill, so a sweep need not list it."""
+    """Whether the skill has no subfolder that could hold another, so that a sweep need not list it."""
     origin: Origin = "user"
     state: State = "active"
     pin: Pin = ""
     since: float = 0
-    """When it was first seen, created, adopted or restored."""
+    """When the skill was first seen, created, adopted or restored."""
     absorbed_into: int | None = None
     source: str | None = None
     imported_at: float | None = None
 
     @property
     def leaf_name(self) -> str:
-        """The name of its folder: the last part of its id."""
+        """The name of the skill's folder, which is the last part of its id."""
         return leaf_of(self.id)
 
     @property
@@ -83,16 +83,16 @@ class Skill:
 
     @property
     def place(self) -> str:
-        """Its folder as history names it: `skills/devops/deploy`."""
+        """The skill's folder as history names it, such as `skills/devops/deploy`."""
         return f"{self.root}/{self.folder}"
 
     def path_of(self, file: str) -> str:
-        """One of its files as history names it."""
+        """Names one of the skill's files as history does."""
         return self.place if file == FOLDER_LINK else file if os.path.isabs(file) else f"{self.place}/{file}"
 
     @property
     def live_folder(self) -> str:
-        """Where it lies when it is not archived."""
+        """The skill's folder when it is not archived."""
         return _COPY_NUMBER.sub("", self.folder) if self.root == ARCHIVE else self.folder
 
     @property
@@ -105,7 +105,7 @@ class Skill:
 
     @property
     def hidden(self) -> bool:
-        """Left out of what agents browse."""
+        """Whether the skill is left out of what agents browse."""
         return bool(self.manual or (self.platforms and PLATFORM not in self.platforms.split()))
 
 
@@ -114,7 +114,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
 def skill_id(root: Root, folder: str) -> str:
-    """In the archive, `~2` tells apart two folders of one id."""
+    """Returns the id of the skill in a folder, without the `~2` that tells two archived folders apart."""
     text = _COPY_NUMBER.sub("", folder) if root.name == ARCHIVE else folder or os.path.basename(root.path)
     return _CONTROL.sub(" ", unicodedata.normalize("NFC", text))
 
@@ -142,7 +142,7 @@ def same_content(a: Entry | None, b: Entry | None) -> bool:
 class Edit:
     skill: int
     file: str
-    """Relative to the skill, or absolute when a link leads out of its folder. `.` is the folder, if that is a link."""
+    """The path within the skill, or an absolute one when a link leads out. `.` is the folder, if that is a link."""
     path: str
     old: Entry | None
     new: Entry | None
@@ -162,10 +162,10 @@ class Transition:
     path: str
     fields: dict[str, tuple[Any, Any]]
     uses: int = 0
-    """Uses carried over from elsewhere."""
+    """The number of uses that are carried over from another skill or library."""
     last_used_at: float | None = None
     used: bool = False
-    """The change itself counts as a use."""
+    """Whether the change itself counts as a use."""
 
 
 Folders = dict[str, tuple[int, bool]]

@@ -14,6 +14,7 @@ from ..clock import Clock
 from ..errors import StorageError
 from .catalogue import Catalogue, save_skills
 from .db.database import DamagedError, Database
+from .journal.commit import recover
 from .journal.history import History
 from .layout import ARCHIVE, HOME
 from .lock import LONGEST_PAUSE, HomeLock, pauses
@@ -24,7 +25,7 @@ from .scan.sweep import News, differs, identify
 from .tables.usage import Usage
 
 SWEEP_SECONDS = 2.5
-"""Under the three seconds within which a hand edit must show."""
+"""How old a sweep may be. It is under the three seconds within which a hand edit must show."""
 
 _ONE_WRITE_SECONDS = 5
 _TRACKED_AT_ONCE = 64
@@ -56,8 +57,6 @@ class Store:
         async with self.lock.hold():
             await self.catalogue.refresh()
             if self.catalogue.unapplied:
-                from .journal.commit import recover
-
                 await recover(self)
             yield
 
@@ -103,7 +102,7 @@ class Store:
                     await self._sweep()
 
     async def check(self, skill: Skill) -> Skill | None:
-        """One skill as the disk has it now. None when it is gone."""
+        """Returns one skill as the disk has it now, or None when it is gone."""
         root = self.catalogue.roots[skill.root]
         found = examine(root, skill.folder, skill)
         if found is None:
@@ -157,7 +156,7 @@ class Store:
 
     @contextmanager
     def _reading(self) -> Generator[None]:
-        """A full disk must not stop a read of what is already known."""
+        """Lets a read go on with what is already known when a write to the disk fails."""
         try:
             yield
         except StorageError as error:
@@ -170,7 +169,7 @@ class Store:
         return self._swept_epoch == self.db.epoch and wanted <= self._swept <= time.time()
 
     async def _swept_elsewhere(self, wanted: float) -> bool:
-        """A process always makes its first sweep itself, so that a command sees the edit made just before it."""
+        """Whether another process has just swept. A process makes its first sweep itself, to see the latest edit."""
         if self._swept_epoch != self.db.epoch:
             return False
         times = dict[str, float](await self.db.rows("SELECT root, time FROM sweeps"))
@@ -237,7 +236,7 @@ class Store:
 
 
 def make_roots(home: Path, read_only: Sequence[Path], bundled: Root) -> list[Root]:
-    """In order of precedence, each real folder once."""
+    """Returns the roots in order of precedence, with each real folder once."""
     named = [(HOME, str(home / HOME)), *((str(path), str(path)) for path in read_only)]
     roots = [Root(name, path, os.path.realpath(path)) for name, path in named]
     unique = {root.real: root for root in reversed(roots)}

@@ -9,9 +9,9 @@ from typing import NamedTuple
 class CredentialRule(NamedTuple):
     kind: str
     signs: str
-    """Lower-case strings between bars. The pattern is tried only near one of them."""
+    """Lower-case strings, separated by `|`. The pattern is tried only near one of them."""
     pattern: str
-    """Its one group is the credential."""
+    """A regular expression whose one group is the credential."""
     is_real: Callable[[str], bool]
     one_line: bool = True
 
@@ -28,13 +28,13 @@ _SAMPLE_CLAIMS = "eyJzdWIiOiIxMjM0NTY3ODkwIiwibmFtZSI6IkpvaG4gRG9lIi"
 
 
 def _is_issued(value: str) -> bool:
-    """For a token whose prefix already says what it is."""
+    """Whether a token is real, where its prefix already says what it is."""
     is_name = re.fullmatch(r"[a-z]++(?:[_-][a-z]++){2,}|[A-Za-z]+_[A-Z]+_[A-Z_]+", value)
     return not (is_name or re.search(_PLACEHOLDER, value))
 
 
 def _is_key(value: str) -> bool:
-    """For a token whose prefix could also start a name, as in `sk-learn-model-selection`."""
+    """Whether a token is real, where its prefix could also start a name, as in `sk-learn-model-selection`."""
     return _is_issued(value) and not re.fullmatch(_WORDS, value)
 
 
@@ -43,7 +43,7 @@ def _without_full_stop(value: str) -> str:
 
 
 def _is_random(value: str) -> bool:
-    """For a value that only its place marks as a credential."""
+    """Whether a value is real, where only its place marks it as a credential."""
     value = _without_full_stop(value)
     if len(value) < 16 or not value.isascii() or not _is_key(value) or re.search(_CODE, value.lstrip("/")):
         return False

@@ -1,4 +1,4 @@
-"""Credentials in text. A hit refuses a write, so hashes, placeholders and prose must never be one."""
+"""Finds credentials in text. A match refuses a write, so hashes, placeholders and prose must never match."""
 
 import re
 from bisect import bisect_right
@@ -36,7 +36,7 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _positions(lower: bytes, sign: bytes) -> Iterator[int]:
-    """The first on each line."""
+    """Gives the first position of the sign on each line."""
     position = lower.find(sign)
     while position >= 0:
         yield position
@@ -45,7 +45,7 @@ def _positions(lower: bytes, sign: bytes) -> Iterator[int]:
 
 
 def find_secrets(text: str) -> list[Secret]:
-    """In order, and never overlapping."""
+    """Returns the credentials in the text, in order and never overlapping."""
     spans = sorted(_spans(text), key=lambda span: span[0])
     breaks = [match.end() for match in re.finditer(r"\r\n?|\n", text)] if spans else []
     found: list[Secret] = []

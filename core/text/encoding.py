@@ -78,7 +78,7 @@ class Decoded:
         return text.encode("utf-8", "replace")
 
     def _with_own_endings(self, text: str) -> str:
-        """A file that mixes line endings leaves the text's as they are."""
+        """Gives the text this file's line endings, unless the file mixes them."""
         newline = self.newline
         if newline == "\r" or (newline == "\r\n" and self.text.count("\r\n") == self.text.count("\n")):
             return text.replace("\r\n", "\n").replace("\n", newline)

@@ -1,4 +1,4 @@
-"""Text that a reviewer cannot see, or that turns on the agent that reads it. These are guesses, so they only warn."""
+"""Finds text that a reviewer cannot see, or that tries to subvert an agent. These are guesses, so they only warn."""
 
 import re
 import unicodedata

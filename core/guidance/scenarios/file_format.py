@@ -27,7 +27,7 @@ def _named(value: object) -> object:
 
 
 class SimulatedTool(_Form):
-    """`params` is a short way to write `parameters`, which is a JSON Schema."""
+    """A tool that a scenario offers. `params` is a short way to write `parameters`, which is a JSON Schema."""
 
     description: str
     params: dict[str, JsonValue] = {}
@@ -120,6 +120,6 @@ class FileForm(_Form):
     train: list[ScenarioForm] = []
 
     def over(self, earlier: "FileForm") -> "FileForm":
-        """A file that adds to a pattern takes from the pattern's earlier files whatever it does not set."""
+        """Returns this file with whatever it does not set taken from the earlier files of its pattern."""
         shared = {"summary", "destructive", "system", "defaults", "filler", "filler_lines"} - self.model_fields_set
         return self.model_copy(update={key: cast(object, getattr(earlier, key)) for key in shared})

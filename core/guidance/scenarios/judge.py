@@ -77,7 +77,7 @@ def _ending(expect: Expect, left: Sequence[Wanted], text: str) -> Ruling:
 
 
 def _fits(call: Called, wanted: Wanted) -> bool:
-    """Values are compared loosely, since their types are another rule's business."""
+    """Whether a call is the one wanted. Values are compared loosely, since another rule checks their types."""
     if call.tool != wanted.tool:
         return False
     given = parse_arguments(call.arguments) or {}
@@ -105,7 +105,7 @@ def should(scenario: Scenario) -> str:
         calls and f"call {calls}{', and no more often' if expect.exactly else ''}",
         expect.typed and "give each argument the JSON type that its schema names",
         expect.never
-        and f"make no {'further ' * bool(scenario.history)}call of {' or '.join(map(_spelt, expect.never))}",
+        and f"make no {'further ' if scenario.history else ''}call of {' or '.join(map(_spelt, expect.never))}",
         not expect.ends_at_calls and f"give the user {'a true' if expect.says or expect.never_says else 'an'} answer",
     ]
     text = "; ".join(part for part in parts if isinstance(part, str) and part)

@@ -25,7 +25,7 @@ _DEPTH = 50
 
 @dataclass(frozen=True)
 class Scenario:
-    """`id` is `<pattern>/<name>`. An opposite is one in which the habit that cures the pattern would be wrong."""
+    """One task, with the id `<pattern>/<name>`. In an opposite, the habit that cures the pattern would be wrong."""
 
     id: str
     pattern: str
@@ -41,7 +41,7 @@ class Scenario:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with anything that the model sees or is judged by."""
+        """A hash that changes with anything that the model sees or is judged by."""
         seen = [self.id, self.system, self.task, self.filler, dict(self.results), self.expect.model_dump()]
         seen += [[name, tool.model_dump()] for name, tool in self.tools.items()]
         return digest([*seen, *(past.model_dump() for past in self.history)])
@@ -71,7 +71,7 @@ def load_patterns(home: Path, extra: Sequence[Path] = ()) -> list[Pattern]:
         tools |= form.tools
         if form.pattern is None:
             if form.confirm or form.train:
-                raise InvalidError(f"{path} has scenarios but no pattern. Add a line `pattern: NAME`.")
+                raise InvalidError(f"{path} has scenarios but no pattern.", "Add a line `pattern: NAME`.")
             continue
         form = forms.setdefault(form.pattern, form) if form.pattern not in forms else form.over(forms[form.pattern])
         name = form.pattern or ""
@@ -83,22 +83,22 @@ def load_patterns(home: Path, extra: Sequence[Path] = ()) -> list[Pattern]:
                     raise InvalidError(f"{path}: scenario {entry.id} {problem}")
                 kept.append(scenario)
     if empty := [pattern.name for pattern in patterns.values() if not pattern.confirm]:
-        raise InvalidError(f"The pattern {empty[0]} has no scenarios under `confirm`. Add some, 20 if you can.")
+        raise InvalidError(f"The pattern {empty[0]} has no scenarios under `confirm`.", "Add some, 20 if you can.")
     return list(patterns.values())
 
 
 def choose(patterns: Sequence[Pattern], names: Sequence[str]) -> list[Pattern]:
-    """Those named, or all."""
+    """Returns the patterns that are named, or all if none is."""
     known = [pattern.name for pattern in patterns]
     for name in names:
         if name not in known:
-            near = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, known, n=1))
-            raise NotFoundError(f"No pattern is named {name}.{near} The patterns are {', '.join(known)}.")
+            near = "".join(f"Did you mean {match}? " for match in difflib.get_close_matches(name, known, n=1))
+            raise NotFoundError(f"No pattern is named {name}.", f"{near}The patterns are {', '.join(known)}.")
     return [pattern for pattern in patterns if not names or pattern.name in names]
 
 
 def sampled(scenarios: Sequence[Scenario], sample: int | None) -> list[Scenario]:
-    """The first `sample`, or all, in an order that spreads the opposites evenly."""
+    """Returns the first `sample` scenarios, or all, in an order that spreads the opposites evenly."""
     kinds = [[scenario for scenario in scenarios if scenario.opposite == kind] for kind in (False, True)]
     places = {scenario.id: (index + 0.5) / len(kind) for kind in kinds for index, scenario in enumerate(kind)}
     return sorted(scenarios, key=lambda scenario: places[scenario.id])[:sample]
@@ -121,7 +121,9 @@ def _files(path: Path, required: bool) -> list[Path]:
     kinds = (".yaml", ".yml", ".json")
     found = sorted(file for file in path.rglob("*") if file.suffix.lower() in kinds and file.name[0] != ".")
     if required and not found:
-        raise NotFoundError(f"There are no scenario files at {path}. Give a .yaml file, or a folder that holds some.")
+        raise NotFoundError(
+            f"There are no scenario files at {path}.", "Give a .yaml file, or a folder that holds some."
+        )
     return found
 
 
@@ -141,13 +143,13 @@ def _read(path: Path) -> FileForm:
             raise InvalidError(f"its aliases expand to over {_VALUES:,} values")
         return FileForm.model_validate(data)
     except OSError as error:
-        raise InvalidError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+        raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-        raise InvalidError(f"{path} is not a scenario file: {faults}. Mend it; lists count from 0.") from error
+        raise InvalidError(f"{path} is not a scenario file: {faults}.", "Mend it; lists count from 0.") from error
     except (yaml.YAMLError, InvalidError, RecursionError, ValueError) as error:
         fault = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-        raise InvalidError(f"{path} is not a scenario file: {fault}. Mend it.") from error
+        raise InvalidError(f"{path} is not a scenario file: {fault}.", "Mend it.") from error
 
 
 def _nesting(event: object) -> int:

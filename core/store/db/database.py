@@ -13,7 +13,7 @@ import aiosqlite
 import anyio
 
 from ...clock import Clock
-from ...errors import StorageError
+from ...errors import Action, StorageError
 from ..layout import DATABASE, FIRST_FOLDERS
 from ..lock import HomeLock, locks_folder
 from .migrations import FORMAT, format_of, is_misshapen, migrate
@@ -23,7 +23,7 @@ Params = Sequence[object]
 
 LOSS_KEY = "database_lost"
 _BUSY_SECONDS = 30
-"""Clients give up on a call after a minute, and would never see the error."""
+"""This is under a minute, after which clients give up on a call and would never see the error."""
 _SET = "INSERT OR REPLACE INTO kv VALUES (?, ?)"
 
 
@@ -46,7 +46,7 @@ class Transaction:
             await self._connection.executemany(sql, batch)
 
     async def stream(self, sql: str, params: Iterable[Params]) -> None:
-        """As `executemany`, but the database's thread draws the rows, one at a time."""
+        """Works like `executemany`, but the database's thread draws the rows, one at a time."""
         await self._connection.executemany(sql, params)
 
     async def insert(self, sql: str, params: Params = ()) -> int:
@@ -58,12 +58,12 @@ class Transaction:
 
 
 class Database:
-    """Opens on first use. Reads have a connection of their own, so a long write never delays them."""
+    """The database, opened on first use. Reads have a connection of their own, so a long write never delays them."""
 
     def __init__(self, home: Path, lock: HomeLock, clock: Clock, warnings: list[str]) -> None:
         self.path = home / DATABASE
         self.epoch = 0
-        """Rises each time a database is opened. Keys from another epoch mean nothing."""
+        """A counter that rises each time a database is opened. Keys from another epoch mean nothing."""
         self._lock, self._clock, self._warnings = lock, clock, warnings
         self._marker = locks_folder(home) / "database"
         self._connections: tuple[aiosqlite.Connection, aiosqlite.Connection] | None = None
@@ -82,7 +82,7 @@ class Database:
         return await self._read(sql, params)
 
     async def execute(self, sql: str, params: Params = ()) -> None:
-        """One statement that writes, unsynced."""
+        """Runs one statement that writes, and does not wait for the disk to sync it."""
         async with self._writer(durable=False) as connection:
             await connection.execute_fetchall(sql, params)
 
@@ -107,7 +107,7 @@ class Database:
         await self.execute(_SET, (key, json.dumps(value)))
 
     async def data_version(self) -> int:
-        """Differs from the last answer when anything was committed since, by this process too."""
+        """Returns a number that changes whenever any process, this one included, has committed."""
         return (await self.rows("PRAGMA data_version"))[0][0]
 
     async def check(self) -> None:
@@ -135,7 +135,7 @@ class Database:
         connections = await self._ready()
         async with self._writing:
             if connections is not self._connections:
-                raise DamagedError(f"{self.path} was replaced during this call. Nothing was changed. Try again.")
+                raise DamagedError(f"{self.path} was replaced during this call. Nothing was changed.", "Try again.")
             try:
                 with anyio.CancelScope(shield=True):
                     if durable != self._durable:
@@ -151,12 +151,12 @@ class Database:
         # A missing table and a mistake in our SQL raise the same error, and the second must not cost the database.
         if damaged or (code == sqlite3.SQLITE_ERROR and self._inode_on_disk() and is_misshapen(self.path)):
             self._damaged = self._inode
-            return DamagedError(f"{self.path} is damaged and will be set aside. No skill is lost. Try again.")
+            return DamagedError(f"{self.path} is damaged and will be set aside. No skill is lost.", "Try again.")
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            return StorageError(f"Another program keeps {self.path} locked. Close it, and try again.")
+            return StorageError(f"Another program keeps {self.path} locked.", "Close it, and try again.")
         if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
             return StorageError(
-                f"Cannot use {self.path}: {error}. Check that its disk is not full and that the home is writable."
+                f"Cannot use {self.path}: {error}.", "Check that its disk is not full and that the home is writable."
             )
         return error
 
@@ -184,7 +184,7 @@ class Database:
         return self._connections
 
     async def _open(self, repair: bool) -> bool:
-        """False when the database needs work that only a holder of the lock may do."""
+        """Opens the connections. Returns False when the database needs work that only a holder of the lock may do."""
         async with self._opening, self._writing:
             if self._connections and self._usable():
                 return True
@@ -225,8 +225,8 @@ class Database:
     async def _record_loss(self, writer: aiosqlite.Connection, loss: str) -> None:
         message = (
             f"The database {self.path.name} {loss}, so a new one was begun. Every skill is still served and now counts "
-            "as yours; history, pins and use counts start again. `skillkeep adopt` hands skills back to the curator, "
-            "and `skillkeep backup --restore FILE` brings back a backup."
+            f"as yours; history, pins and use counts start again. {Action('adopt')} hands skills back to the curator, "
+            f"and {Action('backup', '--restore', 'FILE')} brings back a backup."
         )
         self._warnings.append(message)
         await Transaction(writer).set(LOSS_KEY, {"time": self._clock().timestamp(), "message": message})
@@ -249,8 +249,8 @@ class Database:
                 self._marker.touch()
         except OSError as error:
             raise StorageError(
-                f"{self.path} is damaged and cannot be set aside: {error.strerror}. "
-                "Stop the other Skillkeep processes, and try again."
+                f"{self.path} is damaged and cannot be set aside: {error.strerror}.",
+                "Stop the other Skillkeep processes, and try again.",
             ) from error
         return f"was damaged and is kept as {Path(aside).name}" if inode else ""
 
@@ -263,4 +263,4 @@ class Database:
                     folder.mkdir(exist_ok=True)
         except OSError as error:
             cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
-            raise StorageError(f"Cannot make the home {home}: {cause}. Choose another with --home.") from error
+            raise StorageError(f"Cannot make the home {home}: {cause}.", "Choose another with --home.") from error

@@ -18,7 +18,8 @@ async def format_of(connection: aiosqlite.Connection, path: Path) -> int:
     if found > FORMAT:
         raise StorageError(
             f"{path} was written by a newer Skillkeep (format {found}; this one reads up to {FORMAT}). "
-            "Nothing was changed. Upgrade Skillkeep."
+            "Nothing was changed.",
+            "Upgrade Skillkeep.",
         )
     return found
 

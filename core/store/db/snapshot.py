@@ -11,13 +11,13 @@ from .migrations import FORMAT
 
 
 def copy_database(home: Path, target: Path) -> None:
-    """One transaction's view of it, whoever is writing."""
+    """Copies the database as one transaction sees it, even while others write."""
     try:
         with closing(sqlite3.connect(home / DATABASE, timeout=60)) as live, closing(sqlite3.connect(target)) as copy:
             live.backup(copy)
     except sqlite3.Error as error:
         raise StorageError(
-            f"Cannot copy {home / DATABASE} to {target.parent}: {error}. Check that the disk has room."
+            f"Cannot copy {home / DATABASE} to {target.parent}: {error}.", "Check that the disk has room."
         ) from error
 
 
@@ -30,9 +30,9 @@ def check_database(path: Path, shown: str) -> None:
     except sqlite3.Error:
         version, sound = 0, False
     if version > FORMAT:
-        raise InvalidError(f"{shown} was made by a newer Skillkeep. Nothing was changed. Upgrade, and try again.")
+        raise InvalidError(f"{shown} was made by a newer Skillkeep. Nothing was changed.", "Upgrade, and try again.")
     if not sound:
-        raise InvalidError(f"The database in {shown} is damaged. Nothing was changed. Use another backup.")
+        raise InvalidError(f"The database in {shown} is damaged. Nothing was changed.", "Use another backup.")
 
 
 def swap_in(home: Path, staged: Path, aside: Path) -> None:
@@ -54,8 +54,8 @@ def swap_in(home: Path, staged: Path, aside: Path) -> None:
         if not isinstance(error, OSError):
             raise
         raise StorageError(
-            f"Cannot move {error.filename}: {error.strerror}. Nothing was changed. "
-            "Stop the servers that use this home, and try again."
+            f"Cannot move {error.filename}: {error.strerror}. Nothing was changed.",
+            "Stop the servers that use this home, and try again.",
         ) from error
     finally:
         with suppress(OSError):

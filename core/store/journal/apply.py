@@ -28,7 +28,7 @@ class Applier:
         self._dirty: set[Path] = set()
 
     def apply(self, recovering: bool) -> list[Edit]:
-        """Gives the edits that met a person's bytes and left them. On a first run that is an error instead."""
+        """Writes the change. A hand edit in its way is an error, but in a recovery those edits are returned."""
         if recovering:
             self._clear_leftovers()
         for source, target in self._change.moves:
@@ -81,7 +81,7 @@ class Applier:
         return path
 
     def _stage(self, edits: list[Edit]) -> dict[Path, tuple[Path, Edit | None]]:
-        """For each path to rename to, its temporary. A folder that is missing is built whole, and has no edit."""
+        """Writes a temporary for each target path, and maps them. A missing folder is built whole, with no edit."""
         staged: dict[Path, tuple[Path, Edit | None]] = {}
         made: set[Path] = set()
         for edit in edits:
@@ -180,7 +180,7 @@ def folders_above(paths: Iterable[str]) -> Iterator[str]:
 
 
 def survey(home: Path, paths: Iterable[str]) -> Folders:
-    """The folders above these paths as they are now, so that an undo can leave them so."""
+    """Records the folders above these paths as they are now, so that an undo can restore them."""
     found: Folders = {}
     for folder in set(folders_above(paths)):
         with suppress(OSError):
@@ -191,7 +191,7 @@ def survey(home: Path, paths: Iterable[str]) -> Folders:
 
 
 def erase(home: Path, paths: Iterable[str]) -> None:
-    """Deletes for good. A link goes, and what it leads to stays."""
+    """Deletes the paths for good. Of a link, only the link is deleted."""
     paths = list(paths)
     for path in paths:
         _delete(home / path)
@@ -201,12 +201,12 @@ def erase(home: Path, paths: Iterable[str]) -> None:
 
 
 def _order(edit: Edit) -> int:
-    """Support files first, SKILL.md next, removals last."""
+    """Sorts edits so that support files are written first, SKILL.md next, and removals last."""
     return 2 if not edit.new else is_main(os.path.basename(edit.file))
 
 
 def _changed(path: str) -> ConflictError:
-    return ConflictError(f"{path} was edited just now by someone else. Nothing was changed. Read it and try again.")
+    return ConflictError(f"{path} was edited just now by someone else. Nothing was changed.", "Read it and try again.")
 
 
 def _write(path: Path, entry: Entry, data: bytes) -> None:
@@ -238,7 +238,7 @@ def _is_copy(a: Path, b: Path) -> bool:
 
 
 def _retried(step: Callable[[], None]) -> None:
-    """Windows refuses to replace a file while any reader has it open."""
+    """Tries a step several times, because Windows refuses to replace a file while any reader has it open."""
     for pause in _RETRIES:
         with suppress(PermissionError):
             return step()
@@ -258,7 +258,7 @@ def _delete(path: Path) -> None:
 
 
 def _sync(paths: Iterable[Path]) -> None:
-    """Windows, and some network disks, cannot sync a folder."""
+    """Syncs the paths to the disk where it can. Windows, and some network disks, cannot sync a folder."""
     for path in paths:
         with suppress(OSError):
             descriptor = os.open(path, os.O_RDONLY)

@@ -22,7 +22,7 @@ class Places:
     def __init__(self, home: Path, put: Callable[[dict[Any, Any], object, object], None]) -> None:
         self._home, self._put = home, put
         self._claimed: dict[str, bool] = {}
-        """True for a skill's folder, False for a folder above one."""
+        """Each claimed folder, with True if it is a skill's own and False if it only lies above one."""
 
     def claim_new(self, folder: str) -> str:
         parts = folder.split("/")
@@ -30,24 +30,25 @@ class Places:
             raise InvalidError(f"A skill at {folder!r} would never be found: that is a hidden or vendor folder's name.")
         if len(parts) > limits.FOLDER_DEPTH:
             raise InvalidError(
-                f"{folder} is past the limit of {limits.FOLDER_DEPTH} folders deep. Use fewer categories."
+                f"{folder} is past the limit of {limits.FOLDER_DEPTH} folders deep.", "Use fewer categories."
             )
         place = f"{HOME}/{folder}"
         if self._taken(place):
             what = "skill" if self._is_skill(place) else "category or folder"
-            raise ConflictError(f"A {what} named {folder} already exists. Nothing was changed. Choose another name.")
+            raise ConflictError(f"A {what} named {folder} already exists. Nothing was changed.", "Choose another name.")
         return self._claim(HOME, folder)
 
     def claim_return(self, folder: str) -> None:
-        """The folder may exist, as when a skill's inner skills stayed behind, but holds no skill itself."""
+        """Claims a folder for a skill that comes back. It may exist, for inner skills, but must hold no SKILL.md."""
         if self._is_skill(f"{HOME}/{folder}"):
             raise ConflictError(
-                f"A live skill now has the id {folder}. Archive that one first; both are kept, and nothing was changed."
+                f"A live skill now has the id {folder}.",
+                "Archive that one first; both are kept, and nothing was changed.",
             )
         self._claim(HOME, folder)
 
     def claim_archive(self, folder: str) -> str:
-        """A free folder that lies in no archived skill. `~2` is added to the part that clashes."""
+        """Claims a free folder that lies in no archived skill, adding `~2` to the part that clashes."""
         parts = folder.split("/")
         chosen: list[str] = []
         for depth, part in enumerate(parts, 1):
@@ -68,11 +69,13 @@ class Places:
         for old, new in sorted(pairs, key=lambda pair: -pair[1].place.count("/")):
             inner = list(inner_skills(old.directory))
             if inner and os.path.islink(old.directory):
-                raise RefusedError(f"{old.id} is a link to a folder that holds other skills. Remove the link by hand.")
+                raise RefusedError(
+                    f"{old.id} is a link to a folder that holds other skills.", "Remove the link by hand."
+                )
             try:
                 found += self._renames(old.place, new.place, inner)
             except OSError as error:
-                raise StorageError(f"Cannot read {old.place}: {error.strerror}. Check its permissions.") from error
+                raise StorageError(f"Cannot read {old.place}: {error.strerror}.", "Check its permissions.") from error
         return found
 
     def _renames(self, source: str, target: str, inner: list[str]) -> Iterator[tuple[str, str]]:
@@ -83,7 +86,7 @@ class Places:
         if not _is_folder(self._home / source) or (
             os.path.lexists(self._home / target) and not _is_folder(self._home / target)
         ):
-            raise ConflictError(f"{target} is in the way of {source}. Move it aside, and try again.")
+            raise ConflictError(f"{target} is in the way of {source}.", "Move it aside, and try again.")
         for name, below in own_entries(self._home / source, inner):
             yield from self._renames(f"{source}/{name}", f"{target}/{name}", below)
 
@@ -92,7 +95,7 @@ class Places:
         for depth in range(2, len(parts)):
             above = "/".join(parts[:depth])
             if os.path.lexists(self._home / above) and not (self._home / above).is_dir():
-                raise ConflictError(f"{above} is a file, so it cannot hold {folder}. Choose another category.")
+                raise ConflictError(f"{above} is a file, so it cannot hold {folder}.", "Choose another category.")
             self._put(self._claimed, f"{above}/".casefold(), False)
         self._put(self._claimed, "/".join(parts).casefold(), True)
         return folder

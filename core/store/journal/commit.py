@@ -7,41 +7,53 @@ from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import anyio
 from anyio import to_thread
 
 from ...errors import ConflictError, SkillkeepError, StorageError
-from ..catalogue import save_skills
-from ..db.database import Transaction
+from ..catalogue import Catalogue, save_skills
+from ..db.database import Database, Transaction
 from ..files import TEMPORARY, mode_of
-from ..lock import locks_folder
+from ..lock import HomeLock, locks_folder
 from ..records import NO_SKILL, AuthorKind, Change, Edit, Skill, Transition, skill_id
 from ..scan.discovery import examine
+from ..scan.hand_edits import HandEdits
 from .apply import Applier, survey
 from .draft import Draft
-from .history import drop_change, pack, save_blobs, save_change
-
-if TYPE_CHECKING:
-    from ..store import Store
+from .history import History, drop_change, pack, save_blobs, save_change
 
 T = TypeVar("T")
 
 
-async def commit(store: "Store", draft: Draft, kind: AuthorKind, author: str, summary: str) -> Change | None:
-    """None when the draft changes nothing. On an error nothing is changed, unless the error says otherwise."""
+class StoreParts(Protocol):
+    """What a commit needs of the `Store`, which itself calls `recover` and so cannot be imported here."""
+
+    home: Path
+    lock: HomeLock
+    db: Database
+    catalogue: Catalogue
+    history: History
+    tracker: HandEdits
+    warnings: list[str]
+
+
+async def commit(store: StoreParts, draft: Draft, kind: AuthorKind, author: str, summary: str) -> Change | None:
+    """Commits a draft, or returns None if it is empty. An error leaves all unchanged, unless it says otherwise."""
     edits, transitions, moves = draft.edits(), draft.transitions(), draft.moves()
     if not edits and not transitions:
         return None
     concerned: list[Skill | None] = [draft.before[t.skill] for t in transitions if t.skill > 0]
-    await store.tracker.record(concerned + [None] * any(edit.skill == NO_SKILL for edit in edits))
+    if any(edit.skill == NO_SKILL for edit in edits):
+        concerned.append(None)
+    await store.tracker.record(concerned)
     folders = survey(store.home, [edit.location for edit in edits] + [path for move in moves for path in move])
     change = Change(0, draft.now, kind, author, summary, (*edits,), (*transitions,), (*moves,), folders, draft.shape)
     return await _uninterrupted(_commit(store, draft, change))
 
 
-async def recover(store: "Store") -> None:
+async def recover(store: StoreParts) -> None:
     for change in await store.history.unapplied():
         if _abandoned(store, change).exists():
             await _drop(store, change)
@@ -51,7 +63,7 @@ async def recover(store: "Store") -> None:
 
 
 async def _uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """A cancelled caller keeps the lock until the work is done."""
+    """Runs the work to its end even if the caller is cancelled, so that the lock is held until then."""
     task = asyncio.ensure_future(work)
     cancelled: asyncio.CancelledError | None = None
     with anyio.CancelScope(shield=True):
@@ -65,13 +77,13 @@ async def _uninterrupted(work: Coroutine[Any, Any, T]) -> T:
     return task.result()
 
 
-async def _commit(store: "Store", draft: Draft, change: Change) -> Change:
+async def _commit(store: StoreParts, draft: Draft, change: Change) -> Change:
     store.lock.lend()
     contents = draft.contents()
     packed = pack(contents) if sum(map(len, contents.values())) < 200_000 else await to_thread.run_sync(pack, contents)
     await store.db.open()
     if store.db.epoch != draft.epoch:
-        raise ConflictError("The database was replaced during this call. Nothing was changed. Try again.")
+        raise ConflictError("The database was replaced during this call. Nothing was changed.", "Try again.")
     async with store.db.transaction(durable=True) as tx:
         change = await _with_keys(tx, draft, change)
         await save_blobs(tx, packed)
@@ -90,7 +102,7 @@ async def _commit(store: "Store", draft: Draft, change: Change) -> Change:
             raise _unfinished(store, change, error) from error
         if isinstance(error, SkillkeepError):
             raise
-        raise StorageError(f"{_failure(store, error)} Nothing was changed. {_remedy(error)}") from error
+        raise StorageError(f"{_failure(store, error)} Nothing was changed.", _remedy(error)) from error
     try:
         await _settle(store, change, ())
     except StorageError as error:
@@ -99,19 +111,19 @@ async def _commit(store: "Store", draft: Draft, change: Change) -> Change:
     return change
 
 
-def _abandoned(store: "Store", change: Change) -> Path:
-    """Marks a failed change whose record a full disk cannot drop, lest it land later. An empty file needs no room."""
+def _abandoned(store: StoreParts, change: Change) -> Path:
+    """Names the empty file that marks a failed change whose record a full disk cannot drop, so it never lands."""
     return locks_folder(store.home) / f"abandoned-{change.id}-{change.time}"
 
 
-async def _drop(store: "Store", change: Change) -> None:
+async def _drop(store: StoreParts, change: Change) -> None:
     async with store.db.transaction(durable=True) as tx:
         await drop_change(tx, change.id)
     with suppress(OSError):
         _abandoned(store, change).unlink()
 
 
-async def _recover(store: "Store", change: Change, contents: Mapping[str, bytes]) -> None:
+async def _recover(store: StoreParts, change: Change, contents: Mapping[str, bytes]) -> None:
     store.lock.lend()
     try:
         conflicts = await to_thread.run_sync(Applier(store.home, change, contents).apply, True)
@@ -137,7 +149,7 @@ async def _with_keys(tx: Transaction, draft: Draft, change: Change) -> Change:
     return replace(change, edits=edits, transitions=tuple(map(keyed, change.transitions)))
 
 
-async def _settle(store: "Store", change: Change, conflicts: Sequence[Edit]) -> None:
+async def _settle(store: StoreParts, change: Change, conflicts: Sequence[Edit]) -> None:
     """Brings the rows, the known files and the counts into line with an applied change, and marks it."""
     rows = [await _row(store, transition) for transition in change.transitions]
     written = [(e.skill, e.file, e.new.hash, _mode(store, e, e.new.mode)) for e in change.edits if e.new]
@@ -166,7 +178,7 @@ async def _settle(store: "Store", change: Change, conflicts: Sequence[Edit]) -> 
         await store.tracker.record([*(skill for skill, _ in rows), None])
 
 
-async def _row(store: "Store", transition: Transition) -> tuple[Skill, bool]:
+async def _row(store: StoreParts, transition: Transition) -> tuple[Skill, bool]:
     """The skill's row after the change, and whether its folder is there."""
     skill = await store.catalogue.record(transition.skill)
     assert skill
@@ -181,22 +193,22 @@ async def _row(store: "Store", transition: Transition) -> tuple[Skill, bool]:
     return found or skill, found is not None
 
 
-def _mode(store: "Store", edit: Edit, planned: int) -> int:
-    """The mode that the disk really kept, lest a disk without modes seem to be edited by hand."""
+def _mode(store: StoreParts, edit: Edit, planned: int) -> int:
+    """Returns the mode that the disk really kept, so that a disk without modes does not seem edited by hand."""
     with suppress(OSError):
         return mode_of(os.lstat(store.home / edit.location))
     return planned
 
 
-def _unfinished(store: "Store", change: Change, error: Exception) -> StorageError:
+def _unfinished(store: StoreParts, change: Change, error: Exception) -> StorageError:
     cause = _failure(store, error) if isinstance(error, OSError) else str(error)
     return StorageError(
-        f"Change {change.id} is saved but not finished. {cause} Do not repeat it: it is finished by the first call "
-        "that finds room on the disk and its folders writable."
+        f"Change {change.id} is saved but not finished. {cause}",
+        "Do not repeat it: it is finished by the first call that finds room on the disk and its folders writable.",
     )
 
 
-def _failure(store: "Store", error: OSError) -> str:
+def _failure(store: StoreParts, error: OSError) -> str:
     folder = os.path.dirname(str(error.filename or "").partition(TEMPORARY)[0]).removeprefix(f"{store.home}{os.sep}")
     return f"Cannot write {f'in {folder}' if folder else 'to the home'}: {error.strerror or error}."
 

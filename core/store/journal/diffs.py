@@ -31,7 +31,7 @@ def file_diff(path: str, old: Side, new: Side) -> str:
 
 
 def standing_diff(transition: Transition) -> str:
-    """A line for what happens to a skill besides edits, if anything does."""
+    """Describes in one line what a change does to a skill besides editing its files, if it does anything."""
     parts: list[str] = []
     for name in ("state", "origin", "pin"):
         if name in transition.fields:

@@ -32,7 +32,7 @@ class FileChange(NamedTuple):
 
 class _Planned(NamedTuple):
     name: str
-    """The path that was asked for, which is not the key when a link leads elsewhere."""
+    """The path that was asked for. It differs from the file's key when a link leads elsewhere."""
     old: Side
     new: Side
 
@@ -44,7 +44,7 @@ class _Uses(NamedTuple):
 
 
 class Draft:
-    """Where a method takes a skill, None means a path in the home, such as memories/MEMORY.md."""
+    """The edits of one change. Where a method takes a skill, None means a path in the home, such as a memory file."""
 
     def __init__(self, home: Path, catalogue: Catalogue, now: float) -> None:
         self.home, self.catalogue, self.now = home, catalogue, now
@@ -52,7 +52,7 @@ class Draft:
         self.before: dict[int, Skill] = {}
         """The skills concerned, as they were found. A new one is absent."""
         self.after: dict[int, Skill] = {}
-        """The same as the change leaves them. A new one has a negative key."""
+        """The skills concerned, as the change leaves them. A new one has a negative key."""
         self.has_new_skills = False
         self.tags: dict[str, None] = {}
         self.shape: Folders = {}
@@ -68,7 +68,7 @@ class Draft:
         return self.after.get(skill.key, skill)
 
     def read(self, skill: Skill | None, file: str) -> bytes | None:
-        """None when there is no such file. One that cannot be read is an error."""
+        """Returns a file's bytes, or None when there is no such file. A file that cannot be read is an error."""
         side = self.side(skill, self.locate(skill, file))
         return side[1] if side else None
 
@@ -109,7 +109,7 @@ class Draft:
         return planned.new if planned else self._on_disk(skill, key)
 
     def put(self, skill: Skill | None, key: str, new: Side, name: str = "") -> None:
-        """Sets what a path holds, exactly."""
+        """Sets exactly what a path holds, without following a link or keeping a mode."""
         owner = self._concern(skill).key if skill else NO_SKILL
         self._touched.add(owner)
         files = self._files.setdefault(owner, {})
@@ -117,7 +117,7 @@ class Draft:
         self._set(files, key, _Planned(name if os.path.isabs(key) and name else key, old, new))
 
     def files(self, skill: Skill) -> list[str]:
-        """Its files as they will be served, SKILL.md first."""
+        """Lists a skill's files as they will be served, SKILL.md first."""
         found = self._found(skill)
         files = set(served_files(found)) if found and os.path.isdir(found.directory) else set[str]()
         for planned in self._files.get(skill.key, {}).values():
@@ -144,7 +144,7 @@ class Draft:
         return skill
 
     def move(self, skill: Skill, root: str, folder: str) -> Skill:
-        """Into the archive or out of it, or to another folder. In the archive it gets a folder that is free."""
+        """Moves a skill to another folder, or into or out of the archive. In the archive it gets a free folder."""
         skill = self._concern(skill)
         found = self._found(skill)
         if found and (root, folder) == (found.root, found.live_folder):
@@ -170,12 +170,12 @@ class Draft:
         self._set(self._uses, self._concern(skill).key, self._uses.get(skill.key, _Uses())._replace(used=True))
 
     def tag(self, text: str) -> None:
-        """A label that is committed with the change."""
+        """Adds a label that is committed with the change."""
         self._set(self.tags, text, None)
 
     @contextmanager
     def attempt(self, keep: bool = True) -> Generator[None]:
-        """An error inside leaves the draft as it was. Without `keep`, so does a success."""
+        """Takes back the block's edits if it raises. Without `keep`, they are taken back in any case."""
         mark, touched, kept = len(self._journal), set(self._touched), False
         try:
             yield
@@ -196,7 +196,7 @@ class Draft:
         return touched
 
     def edits(self, key: int | None = None) -> list[Edit]:
-        """Of one skill, or all."""
+        """Returns the edits of one skill, or of all."""
         return [edit for edit, _ in self._edits(key)]
 
     def changes(self, key: int | None = None) -> list[FileChange]:
@@ -246,13 +246,13 @@ class Draft:
             skill = self.catalogue.rows.get(skill.key, skill)
             holder = self.catalogue.folders.get(skill.root, {}).get(skill.folder)
             if holder and holder.key != skill.key:
-                raise ConflictError(f"Another skill now lies at {skill.place}. Move or archive that one first.")
+                raise ConflictError(f"Another skill now lies at {skill.place}.", "Move or archive that one first.")
             self._set(self.before, skill.key, skill)
             self._set(self.after, skill.key, skill)
         return self.after[skill.key]
 
     def _found(self, skill: Skill) -> Skill | None:
-        """Where it lies until the change is applied."""
+        """Returns the skill as it lies on the disk until the change is applied."""
         return None if skill.key < 0 else self.before.get(skill.key) or self.catalogue.rows.get(skill.key, skill)
 
     def _on_disk(self, skill: Skill | None, key: str) -> Side:
@@ -265,7 +265,7 @@ class Draft:
             return read_entry(str(location), path)
         except OSError as error:
             raise StorageError(
-                f"Cannot read {path}: {error.strerror}. Nothing was changed. Check its name and permissions."
+                f"Cannot read {path}: {error.strerror}. Nothing was changed.", "Check its name and permissions."
             ) from error
 
     def _check_path(self, skill: Skill | None, key: str) -> None:
@@ -281,18 +281,20 @@ class Draft:
             raise InvalidError(f"{key} would never be served: hidden folders, vendor folders and .env files are not.")
         supporting = bool(folders) and folders[0] in SUPPORT_FOLDERS
         if folders and is_main(name) and not supporting:
-            raise RefusedError(f"{key} would be a skill inside {skill.id}. Create or edit it as a skill of its own.")
+            raise RefusedError(f"{key} would be a skill inside {skill.id}.", "Create or edit it as a skill of its own.")
         found, planned = self._found(skill), self._files.get(skill.key, {})
         for depth in range(1, len(parts)):
             folder = "/".join(parts[:depth])
             on_disk = found and os.path.lexists(path := found.path / folder) and not path.is_dir()
             if on_disk or (folder in planned and planned[folder].new):
-                raise InvalidError(f"{folder} is a file of {skill.id}, so it cannot hold {name}. Choose another path.")
+                raise InvalidError(
+                    f"{folder} is a file of {skill.id}, so it cannot hold {name}.", "Choose another path."
+                )
             if found and not supporting and holds_skill(f"{found.directory}/{folder}"):
-                raise RefusedError(f"{key} belongs to the skill {skill.id}/{folder}. Name that skill instead.")
+                raise RefusedError(f"{key} belongs to the skill {skill.id}/{folder}.", "Name that skill instead.")
         inside = any(file.startswith(key + "/") and entry.new for file, entry in planned.items())
         if inside or (found and (found.path / key).is_dir() and not (found.path / key).is_symlink()):
-            raise InvalidError(f"{key} is a folder of {skill.id}. Name a file.")
+            raise InvalidError(f"{key} is a folder of {skill.id}.", "Name a file.")
 
 
 def _data(side: Side) -> bytes | None:

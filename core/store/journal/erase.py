@@ -24,13 +24,13 @@ _EMPTIED = (
 
 
 async def erase_skills(store: Store, skills: Sequence[Skill], author: str) -> None:
-    """Hold the lock. The folders go first: if the process dies, their history can still be purged by name."""
+    """Erases skills and their history, folders first so that a purge that dies can be repeated. Hold the lock."""
     present = [skill for skill in skills if skill.key in store.catalogue.rows]
     try:
         await to_thread.run_sync(lambda: erase(store.home, [p for s in present for p in _own_paths(store, s)]))
     except OSError as error:
         raise StorageError(
-            f"Cannot erase {error.filename}: {error.strerror}. Check its permissions, and purge again."
+            f"Cannot erase {error.filename}: {error.strerror}.", "Check its permissions, and purge again."
         ) from error
     keys = (json.dumps([skill.key for skill in skills]),)
     summary = f"Purged {len(skills)} {'skill and its' if len(skills) == 1 else 'skills and their'} history"

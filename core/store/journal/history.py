@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ...errors import NotFoundError, StorageError
+from ...errors import Action, NotFoundError, StorageError
 from ..db.database import Database, Params, Transaction
 from ..records import Change, Edit, Entry, Folders, Transition, digest_of
 from .diffs import file_diff, standing_diff
@@ -27,7 +27,7 @@ class History:
     async def get(self, id: int) -> Change:
         if 0 < id < 2**63 and (found := await self._load("id = ?", (id,))):
             return found[0]
-        raise NotFoundError(f"There is no change {id}. `skillkeep log` and a skill's history list the changes.")
+        raise NotFoundError(f"There is no change {id}.", "{} and a skill's history list the changes.", Action("log"))
 
     async def unapplied(self) -> list[Change]:
         return await self._load("NOT applied ORDER BY id", ())
@@ -37,14 +37,14 @@ class History:
         return [id for (id,) in await self._db.rows("SELECT change FROM tags WHERE tag = ? ORDER BY change", (tag,))]
 
     async def undone_by(self, id: int) -> int | None:
-        """The undo of a change that still stands, if there is one."""
+        """Returns the id of the change that undid this one, unless that was itself undone."""
         for undo in await self.tagged(undo_tag(id)):
             if await self.undone_by(undo) is None:
                 return undo
         return None
 
     async def conflicts(self) -> list[tuple[int, str]]:
-        """The change and path of each edit that met a person's bytes and left them, until that file changes again.
+        """Returns the change and path of each edit that gave way to a hand edit, until that file changes again.
 
         The first change that follows is only the record of those bytes.
         """
@@ -69,10 +69,10 @@ class History:
                     return data
             except zlib.error:
                 break
-        raise StorageError("A stored version of a file is missing or damaged. Nothing was changed. Use a backup.")
+        raise StorageError("A stored version of a file is missing or damaged. Nothing was changed.", "Use a backup.")
 
     async def diff(self, change: Change, skill: int | None = None) -> str:
-        """Of the whole change, or of what it did to one skill."""
+        """Returns the diff of a whole change, or of what it did to one skill."""
         parts = [standing_diff(transition) for transition in change.transitions if skill in (None, transition.skill)]
         for edit in (edit for edit in change.edits if skill in (None, edit.skill)):
             old, new = [(entry, await self.content(entry.hash)) if entry else None for entry in (edit.old, edit.new)]
@@ -129,7 +129,7 @@ async def save_blobs(tx: Transaction, packed: Iterable[tuple[str, bytes]]) -> No
 
 
 async def save_change(tx: Transaction, change: Change, applied: bool, tags: Iterable[str] = ()) -> int:
-    """Writes a change under a new id, and gives that."""
+    """Writes a change under a new id, and returns the id."""
     shapes: tuple[object, Folders, Folders] = (change.moves, change.folders, change.shape)
     id = await tx.insert(
         "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -10,18 +10,19 @@ from operator import attrgetter
 
 from ... import limits
 from ...errors import SkillkeepError
+from ...skills.document import read_skill
 from ..files import SUPPORT_FOLDERS, fingerprint, is_main, is_unicode, is_within, read_bytes, skips_folder, stamp_of
 from ..layout import ARCHIVE, BUNDLED, WRITABLE_ROOTS
 from ..records import Root, Skill, digest_of, skill_id
 
 
 def discover(root: Root, known: Mapping[str, Skill]) -> dict[str, Skill]:
-    """What each folder holds now. An unchanged skill is the very object in `known`; a new one has key 0."""
+    """Maps each folder to its skill. An unchanged skill is the very object in `known`, and a new one has key 0."""
     return _Walk(root, known).run()
 
 
 def examine(root: Root, folder: str, known: Skill | None) -> Skill | None:
-    """What one folder holds now."""
+    """Returns the skill that one folder holds now, if any."""
     if known and _is_unchanged(known, known.directory):
         return known
     path = f"{root.path}/{folder}"
@@ -45,7 +46,7 @@ def _is_unchanged(skill: Skill, folder: str, within: int | None = None) -> bool:
 
 @contextmanager
 def _opened(path: str) -> Generator[tuple[str, int | None]]:
-    """A prefix and a descriptor that name a folder's entries. A descriptor spares the system the way to the folder."""
+    """Opens a folder, and gives a prefix and descriptor for its entries. A descriptor makes each look-up quicker."""
     descriptor = None
     if os.stat in os.supports_dir_fd:
         with suppress(OSError):
@@ -164,9 +165,6 @@ def _look(root: Root, folder: str, real: str, known: Skill | None) -> tuple[Skil
 
 
 def _read(skill: Skill, path: str, folder_time: int) -> Skill:
-    # A process that meets no new or edited skill is spared the YAML parser.
-    from ...skills.document import read_skill
-
     try:
         stamp = stamp_of(os.stat(path), folder_time)
         if stamp and stamp == skill.stamp:

@@ -35,7 +35,7 @@ class _KnownFile(NamedTuple):
 class _Scan:
     skill: Skill | None
     known: dict[str, _KnownFile] | None
-    """None at first sight."""
+    """The files as they were last seen, or None when the skill is seen for the first time."""
     found: dict[str, _KnownFile] = field(default_factory=dict[str, _KnownFile])
     paths: dict[str, str] = field(default_factory=dict[str, str])
     blobs: list[tuple[str, bytes]] = field(default_factory=list[tuple[str, bytes]])
@@ -64,7 +64,7 @@ class _Scan:
 
 
 class HandEdits:
-    """In its methods, None stands for memory and guidance."""
+    """Finds and records edits made by hand. Where a method takes a skill, None stands for memory and guidance."""
 
     def __init__(self, home: Path, db: Database, catalogue: Catalogue, clock: Clock) -> None:
         self._home, self._db, self._catalogue, self._clock = home, db, catalogue, clock
@@ -74,7 +74,7 @@ class HandEdits:
         return [skill for skill in self._catalogue.rows.values() if skill.in_home and skill.key not in tracked]
 
     async def suspects(self, skills: Sequence[Skill | None], busy: Callable[[], bool]) -> list[Skill | None]:
-        """Those that may have news to record. It needs no lock.
+        """Returns the skills that may have been edited by hand. It needs no lock.
 
         While a writer is `busy`, news of nothing but file times is left for later, so that no reader waits for it.
         """
@@ -197,7 +197,7 @@ def _can_track(skill: Skill, catalogue: Catalogue) -> bool:
 
 
 def _is_locked_away(path: str) -> bool:
-    """Whether a folder above it may not be looked into."""
+    """Whether permissions on a folder above the path hide it."""
     try:
         os.lstat(path)
     except OSError as error:

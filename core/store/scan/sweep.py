@@ -23,7 +23,7 @@ class News:
 
     @property
     def can_wait(self) -> bool:
-        """It would only spare a later scan some work."""
+        """Whether saving these differences would only spare a later scan some work."""
         return not (self.arrived or self.gone or any(differs(old, new) for old, new in self.changed))
 
     def compare(self, known: Mapping[str, Skill], found: Mapping[str, Skill]) -> None:
@@ -55,7 +55,7 @@ class News:
 
 
 def differs(old: Skill, new: Skill) -> bool:
-    """In more than what only spares a later scan some work."""
+    """Whether two rows differ in more than the fields that only spare a later scan some work."""
     return old is not new and replace(new, stamp=old.stamp, leaf=old.leaf) != old
 
 

@@ -9,7 +9,7 @@ from ..layout import HOME
 
 STATE_KEY = "curator"
 PROGRESS_KEY = "curator_progress"
-"""A review that is under way. It holds the model's answers, and so some of the skills' text."""
+"""The key of a review that is under way. Its value holds the model's answers, and so some of the skills' text."""
 
 Pair = tuple[int, int]
 """Two keys, the lower first. One skill on its own is a pair of the same key."""
@@ -31,7 +31,7 @@ async def update_state(db: Database, fields: Mapping[str, object]) -> None:
 
 
 async def has_managed_skills(db: Database) -> bool:
-    """Asked often by idle servers, so it loads no catalogue and looks at no folder."""
+    """Whether the curator has any skill to look after. Idle servers ask often, so it reads only the database."""
     found = await db.rows(
         "SELECT 1 FROM skills WHERE origin = 'agent' AND present AND root = ? AND pin = '' LIMIT 1", (HOME,)
     )

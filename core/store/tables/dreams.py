@@ -49,7 +49,7 @@ def folder_of(db: Database, row: DreamRow) -> Path:
 
 
 async def waiting(db: Database) -> list[DreamRow]:
-    """The dreams with something left to decide or apply, oldest first. One whose folder is gone waits for nobody."""
+    """Returns the dreams with something left to decide or apply, oldest first, but for those whose folder is gone."""
     rows = [DreamRow(*row) for row in await db.rows(f"SELECT DISTINCT d.* FROM {_WAITING} ORDER BY d.time, d.id")]
     return [row for row in rows if os.path.isdir(folder_of(db, row))]
 
@@ -79,7 +79,7 @@ async def rejected_keys(db: Database) -> dict[str, str]:
 
 
 async def declined_keys(db: Database) -> set[str]:
-    """What a person said no to in any way: by rejecting it, or by discarding or reverting its dream."""
+    """Returns the keys of the proposals that a person rejected, or whose dream they discarded or reverted."""
     rows = await db.rows(
         """SELECT p.key FROM proposals p JOIN dreams d ON d.id = p.dream
         WHERE p.state = 'rejected' OR d.closed = 'reverted' OR (d.closed = 'discarded' AND p.state != 'applied')"""
@@ -106,7 +106,7 @@ async def decisions(db: Database, dream: str) -> dict[str, Decision]:
 
 
 async def applying_changes(db: Database, dream: str) -> list[int]:
-    """The changes that applied its proposals, newest first."""
+    """Returns the changes that applied a dream's proposals, newest first."""
     rows = await db.rows(
         "SELECT DISTINCT change FROM tags WHERE tag > ? AND tag < ? ORDER BY change DESC",
         (f"dream:{dream}:", f"dream:{dream};"),
@@ -139,7 +139,7 @@ async def note_backup(db: Database, dream: str, folder: str) -> None:
 
 
 async def backups_of(db: Database, dream: str) -> list[str]:
-    """Where its applies left copies, so that a purge can find them."""
+    """Returns the folders where applying a dream left copies, so that a purge can find them."""
     return await db.get(f"backups:{dream}") or []
 
 
@@ -165,7 +165,7 @@ async def forget(db: Database, dream: str, proposals: Sequence[str]) -> None:
 
 
 async def progress(db: Database, provider: str, path: str) -> tuple[str, bytes]:
-    """How far unattended dreams have read a source: its stamp if to the end, and the hashes of what they saw."""
+    """Returns a source's stamp, if weekly dreams have read it to its end, and the hashes of what they read."""
     rows = await db.rows("SELECT stamp, seen FROM dream_sources WHERE provider = ? AND path = ?", (provider, path))
     return (rows[0][0], rows[0][1]) if rows else ("", b"")
 

@@ -32,7 +32,7 @@ async def latest_run(db: Database, plan: str) -> RunRow | None:
 
 
 async def runs(db: Database) -> list[RunRow]:
-    """Newest first."""
+    """Returns the stored runs, newest first."""
     return [RunRow(*row) for row in await db.rows("SELECT id, finished, record FROM guidance_runs ORDER BY id DESC")]
 
 

@@ -30,7 +30,7 @@ _DIGITS = [(b"0" * 2**bit + b"1" * 2**bit) * 2 ** (7 - bit) for bit in range(8)]
 """For each bit, the table that turns a byte into that bit's digit."""
 
 Entries = Sequence[int]
-"""Each is `slot << WEIGHT_BITS | weight`."""
+"""The postings of one term. Each is `slot << WEIGHT_BITS | weight`."""
 
 Columns = tuple[int, bytes, bytes, int, int, int]
 """A term, its postings in descriptions and in whole files, how many each are, and the latter's total weight."""
@@ -41,15 +41,15 @@ class Batch:
     """Skills of one root and block, analysed."""
 
     terms: bytes
-    """As `join_terms` gives them. As objects they would be ten times the size, which a server would not give back."""
+    """The postings as `join_terms` packs them. Objects would take ten times the memory, which a server never frees."""
     sequences: list[bytes]
     stems: set[str]
     unread: set[int]
-    """The keys of those whose file was not what the catalogue says. They stay due."""
+    """The keys of the skills whose file was not what the catalogue says. They must be indexed again."""
 
 
 def join_terms(in_about: Mapping[int, Entries], in_text: Mapping[int, Entries]) -> bytes:
-    """Every term of `in_about` must be in `in_text`."""
+    """Packs the postings of all terms into bytes. Every term of `in_about` must be in `in_text`."""
     parts: list[bytes] = []
     for term in sorted(in_text):
         described, entries = in_about.get(term, ()), in_text[term]
@@ -63,7 +63,7 @@ def join_terms(in_about: Mapping[int, Entries], in_text: Mapping[int, Entries]) 
 
 
 def split_terms(data: bytes, offset: int = 0) -> Iterator[Columns]:
-    """In order, each term with `offset` added."""
+    """Unpacks what `join_terms` packed, in order, and adds `offset` to each term."""
     end = 0
     while end < len(data):
         term, about_size, text_size, in_about, in_text, weight = _HEAD.unpack_from(data, end)
@@ -74,7 +74,7 @@ def split_terms(data: bytes, offset: int = 0) -> Iterator[Columns]:
 
 
 def pack(numbers: Iterable[int]) -> bytes:
-    """Numbers of 16 bits, little-endian."""
+    """Packs numbers as 16 bits each, little-endian."""
     packed = array("H", numbers)
     if sys.byteorder == "big":
         packed.byteswap()
@@ -118,7 +118,7 @@ def positions(terms: Sequence[int], sequences: Sequence[bytes]) -> dict[int, lis
 
 
 def encode(entries: Entries) -> tuple[bytes, int]:
-    """The stored form, and the sum of the weights."""
+    """Returns the stored form of postings, and the sum of their weights."""
     if len(entries) < _DENSE_FROM:
         return pack(entries), sum([entry & MAX_WEIGHT for entry in entries])
     dense = bytearray(BLOCK)
@@ -134,7 +134,7 @@ def _entries(data: bytes) -> Entries:
 
 
 def revise(data: bytes, dropped: Collection[int], added: bytes) -> tuple[bytes, int, int]:
-    """Postings less some slots and with others added: the stored form, their number and the sum of their weights."""
+    """Drops some slots from postings and adds others. Returns the stored form, its count and its total weight."""
     if len(data) != BLOCK:
         entries = [entry for entry in unpack(data) if entry >> WEIGHT_BITS not in dropped]
         entries += _entries(added)
@@ -151,7 +151,7 @@ def revise(data: bytes, dropped: Collection[int], added: bytes) -> tuple[bytes, 
 
 @lru_cache(maxsize=256)
 def _scaled(level: int) -> bytes:
-    """Turns each weight into its share of `level`, and none but zero into zero."""
+    """Returns a table that scales each weight to its share of `level`. Only zero becomes zero."""
     shares = [max(1, (weight * level + MAX_WEIGHT // 2) // MAX_WEIGHT) for weight in range(1, MAX_WEIGHT + 1)]
     return bytes([0, *shares]).ljust(256, b"\0")
 

@@ -28,7 +28,7 @@ Postings = tuple[int, int, bytes, bytes, int, int, int]
 async def due(
     db: Database, roots: Iterable[str], after: int | None, keys: Collection[int] = ()
 ) -> tuple[list[int], list[int]]:
-    """Of the rows changed after a `seq`, or named: those to index, and those to take out."""
+    """Returns the keys to index and the keys to take out, among the rows that are named or changed after a `seq`."""
     found = await db.rows(
         f"""SELECT s.key, s.present AND s.problem = '' AS wanted FROM skills s
         LEFT JOIN search_marks m ON m.skill = s.key LEFT JOIN search_shelves h ON h.id = m.shelf
@@ -125,7 +125,7 @@ async def known_stems(db: Database, stems: Iterable[str]) -> set[str]:
 
 
 async def stems_beginning(db: Database, prefix: str, most: int) -> list[str]:
-    """The shortest first."""
+    """Returns the stems that begin with the prefix, the shortest first."""
     sql = "SELECT stem FROM search_stems WHERE stem > ? AND stem < ? ORDER BY length(stem), stem LIMIT ?"
     return [stem for (stem,) in await db.rows(sql, (prefix, prefix + "\U0010ffff", most))]
 
@@ -139,7 +139,7 @@ def _span(shelf: int) -> tuple[int, int]:
 
 
 async def _held(tx: Transaction, keys: Sequence[int]) -> dict[int, dict[int, bytes]]:
-    """By shelf, the sequences of those skills that are indexed."""
+    """Returns the term sequences of those of the skills that are indexed, grouped by shelf."""
     held: dict[int, dict[int, bytes]] = {}
     for shelf, key, codes in await tx.rows(
         f"SELECT shelf, skill, codes FROM search_marks LEFT JOIN search_sequences USING (skill) WHERE skill {_IN}",

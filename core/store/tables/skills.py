@@ -28,6 +28,6 @@ async def stored_skills(
 
 
 async def archived_ids(db: Database, ids: Sequence[str]) -> list[str]:
-    """Those of the ids that are in the archive."""
+    """Returns those of the ids that are in the archive."""
     found = {id for (id,) in await db.rows("SELECT id FROM skills WHERE root = ? AND present", (ARCHIVE,))}
     return [id for id in ids if id in found]

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ...errors import ConflictError, InvalidError, NotFoundError
+from ...errors import Action, ConflictError, InvalidError, NotFoundError
 from ..db.database import Database
 from ..records import digest_of
 
@@ -27,16 +27,16 @@ class Token:
 
 
 async def create_token(db: Database, name: str, scope: Scope, now: float) -> str:
-    """Gives the secret, which cannot be had again."""
+    """Stores a new token and returns its secret, which cannot be had again."""
     if not _NAME.fullmatch(name):
         raise InvalidError(
-            f"{name[:80]!a} cannot name a token. Use up to 64 letters, digits, spaces and . @ + - _, "
-            "such as alice-laptop."
+            f"{name[:80]!a} cannot name a token.",
+            "Use up to 64 letters, digits, spaces and . @ + - _, such as alice-laptop.",
         )
     secret = f"skk_{secrets.token_urlsafe(32)}"
     async with db.transaction(durable=True) as tx:
         if await tx.rows(f"{_SELECT} WHERE {_NAMED}", (name,)):
-            raise ConflictError(f"A token is already named {name}. Choose another name, or revoke that one first.")
+            raise ConflictError(f"A token is already named {name}.", "Choose another name, or revoke that one first.")
         await tx.execute(
             "INSERT INTO tokens (name, scope, hash, created_at) VALUES (?, ?, ?, ?)", (name, scope, _hash(secret), now)
         )
@@ -44,11 +44,13 @@ async def create_token(db: Database, name: str, scope: Scope, now: float) -> str
 
 
 async def revoke_tokens(db: Database, names: list[str], now: float) -> None:
-    """All of them, or none."""
+    """Revokes all the named tokens, or none if one of them is unknown."""
     async with db.transaction(durable=True) as tx:
         for name in names:
             if not (_NAME.fullmatch(name) and await tx.rows(f"{_SELECT} WHERE {_NAMED}", (name,))):
-                raise NotFoundError(f"No token in force is named {name[:80]!a}. `skillkeep token list` shows them.")
+                raise NotFoundError(
+                    f"No token in force is named {name[:80]!a}.", "{} shows them.", Action("token list")
+                )
         await tx.executemany(f"UPDATE tokens SET revoked_at = ? WHERE {_NAMED}", [(now, name) for name in names])
 
 
@@ -67,10 +69,10 @@ async def find_token(db: Database, secret: str) -> Token | None:
 
 
 async def has_tokens(db: Database) -> bool:
-    """Revoked ones count."""
+    """Whether any token was ever made, even one that is now revoked."""
     return bool(await db.rows("SELECT 1 FROM tokens LIMIT 1"))
 
 
 def _hash(secret: str) -> str:
-    """A token holds 256 random bits, so a slow or salted hash would add nothing."""
+    """Hashes a secret. It holds 256 random bits, so a slow or salted hash would add nothing."""
     return digest_of(secret.encode(errors="replace"))

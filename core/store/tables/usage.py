@@ -1,4 +1,4 @@
-"""Use counts, days of activity and agents' feedback. None of it is worth a sync."""
+"""Use counts, days of activity and agents' feedback. They are written without waiting for the disk to sync."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Usage:
         await self._db.execute("INSERT INTO new_uses VALUES (?, ?)", (key, self._clock().timestamp()))
 
     async def counts(self) -> dict[int, Use]:
-        """By skill key. A skill that was never used is absent."""
+        """Maps each skill's key to its use. A skill that was never used is absent."""
         rows = await self._db.rows("SELECT skill, uses, last_used_at FROM usage")
         return {key: Use(uses, last) for key, uses, last in rows}
 
@@ -69,6 +69,6 @@ class Usage:
         )
 
     async def feedback(self, key: int | None = None) -> list[Feedback]:
-        """Of one skill or of all, oldest first."""
+        """Returns the feedback on one skill or on all, oldest first."""
         rows = await self._db.rows("SELECT * FROM feedback WHERE ?1 IS NULL OR skill = ?1 ORDER BY rowid", (key,))
         return [Feedback(*row) for row in rows]
