@@ -95,7 +95,7 @@ def joined(entries: list[str], target: MemoryTarget) -> str:
 
 def decode_memory(data: bytes, target: MemoryTarget) -> Decoded:
     decoded = decode(data)
-    if "\0" in decoded.text or is_binary(data):
+    if "\0" in decoded.text or is_binary(data) or decoded.damaged:
         raise StorageError(
             f"{MEMORY_FILES[target]} cannot be read: it is not text, as after a crash. It was left as it is.",
             "Mend it by hand, or find the edit with {} and undo it.",

@@ -85,7 +85,9 @@ class Decoded:
         return text
 
     def _in_own_encoding(self, text: str) -> bytes | None:
-        if self.encoding.startswith("utf") and not self.damaged:
+        if self.damaged:
+            return self.bom + self.data if text == self.text else None
+        if self.encoding.startswith("utf"):
             return self.bom + text.encode(self.encoding, "replace")
         # Some encodings spell one character in two ways, so a line that is unchanged keeps its bytes.
         kept = dict(zip(re.split(_LINE_END, self.text), re.split(_LINE_END.encode(), self.data), strict=False))

@@ -88,10 +88,15 @@ def test_windows_1252_becomes_utf8_rather_than_lose_a_character():
 
 
 @settings(max_examples=200, derandomize=True, database=None, deadline=None)
-@given(st.binary(max_size=40))
-def test_bytes_come_back_whole(data):
-    decoded = decode(b"a" + data + b"a")
-    assert decoded.encode(decoded.text) == b"a" + data + b"a"
+@given(st.sampled_from([mark for mark, _ in FORMS]), st.binary(max_size=40))
+def test_bytes_come_back_whole(mark, data):
+    decoded = decode(mark + b"a" + data + b"a")
+    assert decoded.encode(decoded.text) == mark + b"a" + data + b"a"
+
+
+def test_a_file_whose_bytes_fit_no_encoding_takes_no_edit():
+    decoded = decode(codecs.BOM_UTF16_LE + "不要在周五发布。\n".encode("utf-16-le") + b"\x8d\x81\x9d")
+    assert decoded.damaged and not decoded.holds(decoded.text + "More.\n")
 
 
 @pytest.mark.parametrize("data", [bytes(64), bytes(range(256)), b"%PDF-1.7\n1 0 obj", b"\x89PNG\r\n\x1a\n"])
