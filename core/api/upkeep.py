@@ -2,11 +2,16 @@
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ..search.query import prepare
 from ..store.store import SWEEP_SECONDS
 from ..store.tables.usage import ACTIVITY_SECONDS
 from .base import SessionPart
+
+if TYPE_CHECKING:
+    from ..curator.state import Chore
+    from ..library.library import Library
 
 # A sweep takes up to 25 µs a skill. This pause keeps an idle server's sweeps well under 1% of a core.
 _PAUSE_PER_SKILL = 0.012
@@ -28,10 +33,19 @@ class Upkeep(SessionPart):
         await self._library.store.track(max_age)
 
     async def do_due_chores(self) -> None:
-        from ..curator.schedule import do_what_is_due
-        from ..curator.worker import do_apart
+        """Each import waits until it is needed, since what a server imports stays in its memory."""
+        from ..curator.schedule import what_is_due
 
-        await do_what_is_due(self._library, do_apart)
+        if await what_is_due(self._library):
+            from ..curator.worker import do_apart, do_what_is_due
+
+            async def work(library: "Library", chore: "Chore") -> None:
+                if not await do_apart(library, chore):
+                    from ..curator.chores import do_chore
+
+                    await do_chore(library, chore)
+
+            await do_what_is_due(self._library, work)
 
     async def sweep(self) -> float:
         """Looks for edits by hand, and gives the seconds that an idle server should wait before it looks again."""

@@ -11,7 +11,7 @@ def change_standing(draft: Draft, skill: Skill, operation: LifecycleOperation) -
     match operation.action:
         case "pin":
             draft.update(skill, pin="editable" if operation.editable else "locked")
-            return f"Pinned {skill.id}." + " Agents may still edit it." * operation.editable
+            return f"Pinned {skill.id}. Agents may still edit it." if operation.editable else f"Pinned {skill.id}."
         case "unpin":
             draft.update(skill, pin="")
             return f"Unpinned {skill.id}." if skill.pin else f"{skill.id} is not pinned."
@@ -34,10 +34,10 @@ def change_standing(draft: Draft, skill: Skill, operation: LifecycleOperation) -
 def archive(draft: Draft, skill: Skill, absorber: Skill | None = None) -> str:
     if skill.root == ARCHIVE:
         if absorber:
-            raise InvalidError(f"{skill.id} is already archived. Restore it before you merge it.")
+            raise InvalidError(f"{skill.id} is already archived.", "Restore it before you merge it.")
         return f"{skill.id} is already archived."
     if not skill.in_home:
-        raise RefusedError(f"{skill.id} is read-only, so it cannot be archived. Stop serving its folder instead.")
+        raise RefusedError(f"{skill.id} is read-only, so it cannot be archived.", "Stop serving its folder instead.")
     archived = draft.move(skill, ARCHIVE, skill.folder)
     draft.update(archived, state="archived", absorbed_into=absorber and absorber.key)
     if absorber:

@@ -82,7 +82,7 @@ def _content(form: Notes, operation: MemoryOperation) -> str:
 
 
 def _pick(form: Notes, old_text: str | None, name: str) -> MemoryEntry:
-    """An entry that equals the text wins over those that only contain it."""
+    """Finds the one entry that `old_text` means. An entry that equals it wins over those that only contain it."""
     wanted = with_line_feeds(old_text or "").strip()
     if not wanted:
         raise InvalidError(

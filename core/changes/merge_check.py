@@ -89,8 +89,8 @@ def check_merge(draft: Draft, source: Skill, target: Skill) -> list[str]:
         more = [f"{len(lost) - _LOSSES_SHOWN} more"] if len(lost) > _LOSSES_SHOWN else []
         raise InvalidError(
             f"Merging {source.id} into {target.id} would lose something, so nothing was changed:\n"
-            + "".join(f"- {mask(loss)}\n" for loss in lost[:_LOSSES_SHOWN] + more)
-            + f"Put these right in {target.id}, before or together with the delete."
+            + "".join(f"- {mask(loss)}\n" for loss in lost[:_LOSSES_SHOWN] + more),
+            f"Put these right in {target.id}, before or together with the delete.",
         )
     broken = [
         f"{other.id} refers to {mask(path)}, which goes to the archive with {source.id}. Point it at {target.id}."
@@ -216,7 +216,7 @@ def _live_folder(draft: Draft, skill: Skill) -> str:
 
 @lru_cache(maxsize=2**15)
 def _outward_on_disk(path: str, digest: str) -> tuple[str, ...]:
-    """A merge is checked several times, with the home locked, so each version of a file is read once."""
+    """Gives `_outward` of a file. A merge is checked several times, so `digest` lets each version be read once."""
     try:
         return _outward(read_bytes(path, limits.SKILL_MD_BYTES, path))
     except (OSError, SkillkeepError):
@@ -224,7 +224,7 @@ def _outward_on_disk(path: str, digest: str) -> tuple[str, ...]:
 
 
 def _outward(data: bytes) -> tuple[str, ...]:
-    """Links and plain paths alike, since a command may run another skill's script."""
+    """The links and plain paths in a text that start with `../`. A command may run another skill's script."""
     if "../" not in (text := decode(data).text):
         return ()
     linked = [link for link in links(text) if link.startswith("../")]
@@ -232,7 +232,7 @@ def _outward(data: bytes) -> tuple[str, ...]:
 
 
 def _blocks(text: str) -> list[str]:
-    """Fenced blocks and indented ones. Under a list item, indentation is taken for more of the item."""
+    """A text's fenced and indented code blocks. Under a list item, indentation is taken for more of the item."""
     indented: list[list[str]] = []
     in_list, in_block, after_blank = False, False, True
     for _, line in prose_lines(text):
@@ -256,7 +256,7 @@ def _urls(text: str) -> list[str]:
 
 
 def _words(text: str) -> str:
-    """Only the words, each between spaces, so that wrapping, numbering and emphasis do not count."""
+    """A text's words, each between spaces, so that wrapping, numbering and emphasis do not count."""
     words = [word for line in text.split("\n") for word in _WORD.findall(_LIST_MARK.sub("", line).casefold())]
     return f" {' '.join(words)} " if words else ""
 

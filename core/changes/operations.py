@@ -71,7 +71,7 @@ class CopyOperation(_Operation):
     name: str
     file_path: str
     revision: str | None = Field(default=None, exclude=True)
-    """Of the skill that gets the file. A dream goes by its own hashes, and does not store it."""
+    """The revision of the skill that gets the file. A dream goes by its own hashes, and does not store it."""
 
 
 Operation = Annotated[

@@ -19,11 +19,11 @@ def patched(text: str, old: str, new: str, replace_all: bool, shown: str) -> tup
         raise InvalidError("old_string and new_string are the same, so there is nothing to change.")
     first = plain.find(old)
     if first < 0:
-        raise InvalidError(f"No match for old_string in {shown}. {_closest(plain, old, new)}")
+        raise InvalidError(f"No match for old_string in {shown}.", _closest(plain, old, new))
     if not replace_all and plain.find(old, first + 1) >= 0:
         raise InvalidError(
-            f"old_string matches {_places(plain, old)} of {shown}. "
-            "Add surrounding text so that it matches once, or set replace_all."
+            f"old_string matches {_places(plain, old)} of {shown}.",
+            "Add surrounding text so that it matches once, or set replace_all.",
         )
     # Where each CRLF falls in the plain text, to find the way back.
     pairs = [match.start() - number for number, match in enumerate(re.finditer("\r\n", text))]

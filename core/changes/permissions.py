@@ -86,7 +86,7 @@ class Guard:
         return [f"{skill.id} is a person's skill"] if skill.origin == "user" else []
 
     def _path(self, real: str, own: Skill) -> list[str]:
-        """Permission follows the real path, whatever links lead there."""
+        """Checks a write to a real path against every skill that holds it, whatever links lead there."""
         self._refuse_read_only(own, real)
         reasons: list[str] = []
         for holder in self._catalogue.holding(real):
@@ -147,13 +147,13 @@ class Guard:
         return [reason for other in inside if not old.link for reason in self._skill(other)]
 
     def _engulfing(self, skill: Skill) -> list[str]:
-        """When a skill returns to a folder, the skills under its support folders become mere files of it."""
+        """Checks the skills under a returning skill's support folders, which would become mere files of it."""
         below = tuple(f"{skill.folder}/{name}/" for name in SUPPORT_FOLDERS)
         inside = [other for other in self._catalogue.folders[HOME].values() if f"{other.folder}/".startswith(below)]
         return [reason for other in inside for reason in self._skill(other)]
 
     def _refuse_capture(self, old: Skill | None, new: Skill, appears: bool) -> None:
-        """A new id or name must not take over, or blur, that of a skill which the actor may not edit."""
+        """Refuses a new id or name that belongs to a skill which the actor may not edit."""
         names = {new.id, new.leaf_name, new.name} if appears else set[str]()
         for change in self._draft.changes(new.key):
             if is_main(change.file) and change.new and (name := _stated_name(change.new, new)) != new.name:

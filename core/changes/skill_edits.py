@@ -47,7 +47,9 @@ class SkillEditor:
             raise ConflictError(f"A read-only skill named {twin.id} already exists.", "Choose another name.")
         served = self._draft.catalogue.served.values()
         if any(not other.in_home and other.id.startswith(folder + "/") for other in served):
-            raise ConflictError(f"A category named {folder} already exists. Nothing was changed. Choose another name.")
+            raise ConflictError(
+                f"A category named {folder} already exists. Nothing was changed.", "Choose another name."
+            )
         content = _needed(operation, "content")
         name = leaf_of(folder)
         if operation.action == "append" and not content.lstrip().startswith("---"):
@@ -83,9 +85,9 @@ class SkillEditor:
         if data is None:
             raise self._no_file(source, origin)
         if is_main(file):
-            raise InvalidError(f"A copy cannot replace {skill.id}/{file}. Copy it to a path under references/.")
+            raise InvalidError(f"A copy cannot replace {skill.id}/{file}.", "Copy it to a path under references/.")
         if self._draft.read(skill, file) not in (None, data):
-            raise ConflictError(f"{skill.id} already has a different {file}. Copy it to another path.")
+            raise ConflictError(f"{skill.id} already has a different {file}.", "Copy it to another path.")
         side = self._draft.side(source, origin)
         self._draft.write(skill, file, data, side[0].mode if side and not side[0].is_link else None)
         return f"Copied {source.id}/{origin} to {skill.id}/{file}."
@@ -115,7 +117,9 @@ class SkillEditor:
 
     def _remove(self, skill: Skill, file: str) -> str:
         if is_main(file):
-            raise InvalidError(f"A skill cannot be without its {file}. To retire {skill.id}, use the action delete.")
+            raise InvalidError(
+                f"A skill cannot be without its {file}.", f"To retire {skill.id}, use the action delete."
+            )
         if file not in self._draft.files(skill):
             raise self._no_file(skill, file)
         self._draft.remove(skill, file)
@@ -137,7 +141,7 @@ class SkillEditor:
         if data is None:
             raise self._no_file(skill, file)
         if is_binary(data):
-            raise InvalidError(f"{skill.id}/{file} is not text, so it cannot be patched. Replace it whole.")
+            raise InvalidError(f"{skill.id}/{file} is not text, so it cannot be patched.", "Replace it whole.")
         return decode(data)
 
     def _file(self, skill: Skill, given: str, new: bool = True) -> str:
@@ -149,13 +153,15 @@ class SkillEditor:
         if alike := [path] if path in files else [file for file in files if fold(file) == fold(path)]:
             return alike[0]
         if inside := [file for file in files if file.startswith(path + "/")]:
-            raise InvalidError(f"{path} is a folder of {skill.id}. Name a file, such as {inside[0]}.")
+            raise InvalidError(f"{path} is a folder of {skill.id}.", f"Name a file, such as {inside[0]}.")
         if new and (bad := next((part for part in path.split("/") if _UNPORTABLE.search(part)), None)):
-            raise InvalidError(f"{bad!r} is not a name that every system can store. Choose a plainer one.")
+            raise InvalidError(f"{bad!r} is not a name that every system can store.", "Choose a plainer one.")
         return path
 
     def _no_file(self, skill: Skill, file: str) -> NotFoundError:
-        return NotFoundError(f"{skill.id} has no file {file}. Its files: {', '.join(self._draft.files(skill)[:30])}.")
+        return NotFoundError(
+            f"{skill.id} has no file {file}.", f"Its files: {', '.join(self._draft.files(skill)[:30])}."
+        )
 
     def _new_folder(self, operation: SkillOperation) -> str:
         *categories, name = f"{(operation.category or '').strip()}/{operation.name.strip()}".split("/")
@@ -164,19 +170,21 @@ class SkillEditor:
         if problem := name_problem(name):
             raise InvalidError(problem)
         if os.path.isabs(operation.name) or os.path.isabs(operation.category or ""):
-            raise InvalidError("A name or category cannot start with a slash. Give one such as devops.")
+            raise InvalidError("A name or category cannot start with a slash.", "Give one such as devops.")
         if len(categories) >= limits.FOLDER_DEPTH:
-            raise InvalidError(f"That is past the limit of {limits.FOLDER_DEPTH} folders deep. Use fewer categories.")
+            raise InvalidError(
+                f"That is past the limit of {limits.FOLDER_DEPTH} folders deep.", "Use fewer categories."
+            )
         folder = self._draft.home / HOME
         for category in categories:
             exists = os.path.isdir(folder) and category in os.listdir(folder)
             if not exists and (not _CATEGORY.fullmatch(category) or _UNPORTABLE.search(category)):
                 raise InvalidError(
-                    f"{category!r:.80} is not a valid category. Use lower-case letters, digits and hyphens."
+                    f"{category!r:.80} is not a valid category.", "Use lower-case letters, digits and hyphens."
                 )
             folder /= category
         if _UNPORTABLE.search(name):
-            raise InvalidError(f"{name!r} is not a name that every system can store. Choose another.")
+            raise InvalidError(f"{name!r} is not a name that every system can store.", "Choose another.")
         return "/".join([*categories, name])
 
 
@@ -190,5 +198,5 @@ def is_instructions(draft: Draft, skill: Skill, file: str) -> bool:
 def _needed(operation: SkillOperation, argument: str, blank: bool = False) -> str:
     value: str | None = getattr(operation, argument)
     if value is None or not (blank or value.strip()):
-        raise InvalidError(f"{operation.action} needs {argument}: {_EXAMPLES[argument]}. Call again with it.")
+        raise InvalidError(f"{operation.action} needs {argument}: {_EXAMPLES[argument]}.", "Call again with it.")
     return value

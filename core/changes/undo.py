@@ -15,12 +15,10 @@ from ..store.records import FOLDER_LINK, Change, Edit, Entry, Skill, Transition,
 from ..store.store import Store
 from .three_way import merge, merge_entries
 
-_EARLIER = "Nothing was changed. Undo the later change first, or make the edit yourself."
-
 
 async def build_undo(store: Store, draft: Draft, change: Change, dry_run: bool) -> str:
     if later := await store.history.undone_by(change.id):
-        raise ConflictError(f"Change {change.id} was already undone by change {later}. To redo it, undo {later}.")
+        raise ConflictError(f"Change {change.id} was already undone by change {later}.", f"To redo it, undo {later}.")
     skills: dict[int, Skill] = {}
     for transition in change.transitions:
         skill = await store.catalogue.record(transition.skill)
@@ -79,7 +77,7 @@ def _merged(path: str, base: bytes, now: bytes, old: bytes) -> bytes | None:
 
 
 def _refuse_orphans(draft: Draft, change: Change, skill: Skill) -> None:
-    """No undo leaves files without their SKILL.md: neither later ones, nor those of a skill that is gone."""
+    """Refuses an undo that would leave a skill's files without their SKILL.md."""
     edits = draft.edits(skill.key)
     mains = [edit for edit in edits if is_main(edit.file)]
     returns = any(is_main(os.path.basename(edit.file)) or edit.file == FOLDER_LINK for edit in edits)
@@ -128,9 +126,12 @@ def _move_back(draft: Draft, change: Change, skill: Skill, transition: Transitio
 
 
 def _existed(change: Change, skill: Skill) -> bool:
-    """A skill that the change brought or took away keeps its counts, ready for a redo."""
+    """Whether the skill was there both before and after the change. Any other keeps its counts for a redo."""
     return not any(e.skill == skill.key and is_main(e.file) and not (e.old and e.new) for e in change.edits)
 
 
 def _collision(change: Change, cause: str) -> ConflictError:
-    return ConflictError(f"Cannot undo change {change.id}: {cause}. {_EARLIER}")
+    return ConflictError(
+        f"Cannot undo change {change.id}: {cause}. Nothing was changed.",
+        "Undo the later change first, or make the edit yourself.",
+    )

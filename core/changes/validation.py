@@ -130,7 +130,7 @@ def _entries(data: bytes | None, target: MemoryTarget) -> list[str]:
 
 
 def _text(data: bytes | None) -> str:
-    """Binary data is searched too, or a single NUL byte would carry a credential past the check."""
+    """A file as text. Binary data counts too, or a single NUL byte would carry a credential past the check."""
     return data.decode("utf-8", "replace") if data and is_binary(data) else decode(data or b"").text
 
 

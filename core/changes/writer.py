@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from dataclasses import dataclass
 
 from .. import limits
-from ..errors import ConflictError, InvalidError, NotFoundError
+from ..errors import Action, ConflictError, InvalidError, NotFoundError
 from ..library.access import Actor
 from ..library.library import Library
 from ..library.resolve import absorber, legal_spelling, resolve_archived
@@ -218,19 +218,19 @@ class Writer:
             category, slash, leaf = fold(name).rpartition("/")
             fits = [skill for skill in new if category + slash + legal_spelling(leaf) in (skill.id, skill.name)]
         if len(fits) > 1:
-            raise InvalidError(f"{name!r} fits several skills: {', '.join(s.id for s in fits)}. Use one of these ids.")
+            raise InvalidError(
+                f"{name!r} fits several skills: {', '.join(s.id for s in fits)}.", "Use one of these ids."
+            )
         return fits[0] if fits else self.draft.current(await self._library.resolve(name, follow))
 
     def _require_editable(self, skill: Skill) -> None:
-        """Asked before the edit is built, so that a refusal is not hidden behind a lesser mistake."""
+        """Refuses before the edit is built, so that the refusal is not hidden behind a lesser mistake."""
         self._guard.editing(skill)
         if skill.root != ARCHIVE:
             return
         if (target := absorber(self._library.catalogue, skill)) is not skill:
-            raise InvalidError(f"{skill.id} was merged into {target.id}. View that skill, and edit it instead.")
-        raise InvalidError(
-            f'{skill.id} is archived. Restore it first, with curate(action="restore", name="{skill.id}").'
-        )
+            raise InvalidError(f"{skill.id} was merged into {target.id}.", "View that skill, and edit it instead.")
+        raise InvalidError(f"{skill.id} is archived.", "Restore it first, with {}.", Action("restore", skill.id))
 
     def _require_unchanged(self, skill: Skill, revision: str | None) -> None:
         if skill.key > 0:
@@ -268,7 +268,7 @@ def locked(library: Library, dry_run: bool) -> AbstractAsyncContextManager[None]
 async def write(library: Library, actor: Actor, operations: Sequence[Operation], reason: str = "") -> Outcome:
     """Commits all of the operations as one change, or none."""
     if len(operations) > limits.OPERATIONS and actor.kind == "agent":
-        raise InvalidError(f"That is past the limit of {limits.OPERATIONS} operations in one call. Split the call.")
+        raise InvalidError(f"That is past the limit of {limits.OPERATIONS} operations in one call.", "Split the call.")
     async with writing(library, actor) as change:
         for number, operation in enumerate(operations, 1):
             try:

@@ -1,35 +1,48 @@
-"""The three things that are done unattended. Each notes that it was done, unless it raises."""
+"""The three chores that are done unattended. A server runs this module as a process of its own: see `worker.py`."""
 
-from ..library.library import Library
+import asyncio
+import json
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from ..clock import system_clock
+from ..errors import SkillkeepError
+from ..harvest.weekly import dream_unattended
+from ..library.library import Library, open_library
+from ..llm.budget import Budget
 from .ageing.rule import DAY
+from .ageing.run import age
+from .review.run import run_review
+from .review.shortlist import make_shortlist, open_to_review
 from .state import Chore, note_dreamt, note_review, save_state
+from .worker import STOP_SECONDS
 
 
 async def do_chore(library: Library, chore: Chore) -> None:
+    """Does a chore and notes that it was done, unless it raises."""
     match chore:
         case "ageing":
-            from .ageing.run import age
-
             await age(library, unattended=True)
         case "review" if library.config.model.name:
-            from .review.run import run_review
-
             await run_review(library, unattended=True)
         case "review":
             await _ask_for_review(library)
         case "dream":
-            from ..harvest.weekly import dream_unattended
-            from ..llm.budget import Budget
-
             settings = library.config.curator
             await dream_unattended(library, Budget(settings.max_iterations, settings.max_tokens))
             await note_dreamt(library)
 
 
 async def _ask_for_review(library: Library) -> None:
-    """A library whose skills are all new and sound is not worth a notice yet."""
-    from .review.shortlist import make_shortlist, open_to_review
-
+    """Notes that a review waits for an agent, unless every skill is still new and sound."""
     now = library.clock().timestamp()
     oldest = min((skill.since for skill in await open_to_review(library)), default=now)
     has_old = now - oldest >= library.config.curator.review_every_days * DAY
@@ -37,3 +50,37 @@ async def _ask_for_review(library: Library) -> None:
         await save_state(library, review_due=True, review_error=None, tries={"review": None})
     else:
         await note_review(library, at=oldest)
+
+
+async def _work(order: dict[str, Any]) -> None:
+    """Does a chore on the server's clock, so that what it notes as done is what the server took to be due."""
+    ahead = timedelta(seconds=order["now"] - system_clock().timestamp())
+    outcome: dict[str, object] = {"error": "", "warnings": []}
+    with anyio.CancelScope() as scope:
+        threading.Thread(target=_end_with_server, args=(asyncio.get_running_loop(), scope), daemon=True).start()
+        try:
+            async with open_library(Path(order["home"]), order["roots"], lambda: system_clock() + ahead) as library:
+                outcome["warnings"] = library.store.warnings
+                await do_chore(library, order["chore"])
+        except SkillkeepError as error:
+            outcome["error"] = str(error)
+        with suppress(OSError):
+            print(json.dumps(outcome), flush=True)
+    # A thread that was left to its sums would keep the process alive.
+    os._exit(0)
+
+
+def _end_with_server(loop: asyncio.AbstractEventLoop, scope: anyio.CancelScope) -> None:
+    """Ends this process when the server's pipe closes. The next writer finishes a change that is cut off."""
+    os.read(sys.stdin.fileno(), 1)
+    with suppress(RuntimeError):
+        loop.call_soon_threadsafe(scope.cancel)
+    time.sleep(STOP_SECONDS)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt, BrokenPipeError):
+        os.write(sys.stdout.fileno(), b".")  # Tells the server that this process could start.
+        if line := sys.stdin.buffer.readline():
+            asyncio.run(_work(json.loads(line)))

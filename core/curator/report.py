@@ -1,22 +1,18 @@
 """The report that each run leaves in the home."""
 
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from ..clock import iso
+from ..errors import Action
 from ..library.library import Library
 from ..store.layout import REPORTS
 from ..text.credentials import mask
 from .state import save_state
 
 _KEPT = 1000
-
-
-def command(*words: object) -> str:
-    return f"`{shlex.join(['skillkeep', *map(str, words)])}`"
 
 
 def section(title: str, lines: Iterable[str]) -> list[str]:
@@ -34,7 +30,7 @@ async def leave_report(library: Library, kind: str, summary: str, lines: Iterabl
         path = None
         library.store.warnings.append(
             f"The curator's report could not be written in {library.home / REPORTS}: {error.strerror}. "
-            "`skillkeep log` shows what it changed."
+            f"{Action('log')} shows what it changed."
         )
     stored = f"{REPORTS}/{path.name}" if path else ""
     await save_state(library, last_run_at=now.timestamp(), last_summary=mask(summary), last_report=stored)

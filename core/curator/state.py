@@ -1,13 +1,10 @@
 """What the curator has done and has still to do, shared by every process on the home."""
 
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from ..errors import StorageError
 from ..library.library import Library
-from ..store.lock import locks_folder
 from ..store.tables.curator import STATE_KEY, update_state
 
 AGEING_TAG = "curator:ageing"
@@ -17,7 +14,7 @@ Chore = Literal["ageing", "review", "dream"]
 
 @dataclass(frozen=True, slots=True)
 class CuratorState:
-    """Stored by field name. The notice reads it too."""
+    """The curator's state, stored by field name. `library/notice.py` reads it too."""
 
     paused: bool = False
     aged_at: float | None = None
@@ -72,23 +69,3 @@ async def note_dreamt(library: Library, error: str = "") -> None:
 
 async def is_running_unattended(library: Library) -> bool:
     return library.config.curator.enabled and not (await load_state(library)).paused
-
-
-@contextmanager
-def sole_worker(library: Library, chore: Chore) -> Generator[bool]:
-    """True for one holder on the home at a time. It never waits."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(locks_folder(library.home) / f"curator-{chore}.lock", thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        pass
-    except OSError as error:
-        raise StorageError(
-            f"Cannot lock {lock.lock_file}: {error.strerror}. Check that the home is writable."
-        ) from error
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
+from ..errors import Action
 from ..library.index import render_index
 from ..library.library import Library
 from ..store.layout import BUNDLED
@@ -70,7 +71,7 @@ class CuratorStatus:
     errors: dict[str, str]
 
     def lines(self, local: bool = True) -> list[str]:
-        """A remote client is shown no path and no error, which could hold one."""
+        """The status as text. A remote client is shown no path, and no error, which could hold one."""
 
         def listed(title: str, items: list[str]) -> list[str]:
             return [f"{title}:", *(f"  {item}" for item in items)] if items else []
@@ -82,16 +83,17 @@ class CuratorStatus:
         def coming(skills: list[Coming]) -> list[str]:
             return [f"{s.id}: {s.at:%Y-%m-%d}" + (f", but kept: {s.kept}" if s.kept else "") for s in skills]
 
-        pins = [id + " (agents may edit it)" * (pin == "editable") for id, pin in self.pins.items()]
+        pins = [f"{id} (agents may edit it)" if pin == "editable" else id for id, pin in self.pins.items()]
         if len(pins) > _PINS_LISTED:
             pins[_PINS_LISTED:] = [f"and {len(pins) - _PINS_LISTED:,} more"]
-        running = "on" if self.enabled else "off (enabled = false in config.toml)"
+        running = f"paused ({Action('curate resume')})" if self.paused else "on"
+        running = running if self.enabled else "off (enabled = false in config.toml)"
         review = f"from {self.next_review_at:%Y-%m-%d}" if self.next_review_at else "after the next idle spell"
         reviewer, run = self.model or "an agent, as no model is set", self.last_run
         last = f"{run.time:%Y-%m-%d %H:%M} UTC. {run.summary if local else ''}".strip() if run else "never."
         failures = [f"The last unattended {n} failed. {e if local else ''}".strip() for n, e in self.errors.items()]
         return [
-            f"Unattended upkeep: {'paused (`skillkeep curate resume`)' if self.paused and self.enabled else running}.",
+            f"Unattended upkeep: {running}.",
             f"Skills: {', '.join(f'{number:,} {state}' for state, number in self.counts.items())}; "
             f"{self.pinned:,} pinned. The curator looks after {self.managed:,}: those that agents made, unless pinned.",
             f"Prompt tokens saved: about {self.tokens_saved:,} a conversation "
@@ -110,7 +112,7 @@ class CuratorStatus:
 
 
 async def status(library: Library) -> CuratorStatus:
-    """The skills that ship with Skillkeep are left out of the counts."""
+    """Gathers the status. The skills that ship with Skillkeep are left out of the counts."""
     settings, state, now = library.config.curator, await load_state(library), library.clock().timestamp()
     served = await library.skills(archived=True, hidden=True)
     skills = [skill for skill in served if skill.root != BUNDLED]

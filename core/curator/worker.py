@@ -1,37 +1,119 @@
-"""A chore in a process of its own, which ends with the server that started it.
+"""Takes on the chores that are due, each in a process of its own that ends with the server which started it.
 
 A thread would share the interpreter's lock with every request, and leave its memory and its imports behind.
 """
 
-import asyncio
 import json
-import os
 import subprocess
 import sys
-import threading
-import time
-from contextlib import suppress
-from datetime import timedelta
-from pathlib import Path
-from typing import Any, cast
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager, suppress
+from typing import cast
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+from filelock import FileLock, Timeout
 
-from ..clock import system_clock
-from ..errors import SkillkeepError
-from ..library.library import Library, open_library
+from ..errors import SkillkeepError, StorageError
+from ..library.library import Library
 from ..store.layout import ARCHIVE, BUNDLED, HOME
-from .chores import do_chore
-from .state import Chore, is_running_unattended
+from ..store.lock import locks_folder
+from ..text.credentials import mask
+from .ageing import rule
+from .report import leave_report
+from .schedule import QUICK_RETRIES, what_is_due
+from .state import AGEING_TAG, Chore, is_running_unattended, load_state, note_aged, note_dreamt, note_review, save_state
 
-_READY = b"."
+Work = Callable[[Library, Chore], Awaitable[object]]
+
+STOP_SECONDS = 2
 _LOOK_SECONDS = 1
-_STOP_SECONDS = 2
+_CUT_SHORT = (
+    "Each server that began it ended before it was done. Set a faster model, keep one server running, "
+    "or run it by hand."
+)
 
 
-async def do_apart(library: Library, chore: Chore) -> None:
-    """As `do_chore`, which stands in where no such process can be started. A pause stops it."""
+@contextmanager
+def sole_worker(library: Library, chore: Chore) -> Generator[bool]:
+    """Takes a chore's lock if it is free, and gives whether it did. It never waits."""
+    lock = FileLock(locks_folder(library.home) / f"curator-{chore}.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        pass
+    except OSError as error:
+        raise StorageError(
+            f"Cannot lock {lock.lock_file}: {error.strerror}.", "Check that the home is writable."
+        ) from error
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+async def do_what_is_due(library: Library, work: Work) -> list[Chore]:
+    """Gives the chores that this process took on: none, when another is at work."""
+    taken: list[Chore] = []
+    for chore in await what_is_due(library):
+        with sole_worker(library, chore) as chosen:
+            if not chosen:
+                break
+            # Another process may have finished it just before the lock came free.
+            if chore in (due := await what_is_due(library)):
+                taken.append(chore)
+                await _note_try(library, chore, due)
+                await _do(library, chore, work)
+    return taken
+
+
+async def _note_try(library: Library, chore: Chore, due: list[Chore]) -> None:
+    """Counts a try of this chore, and notes the others as due, so that they stay so however long it takes."""
+    before = (await load_state(library)).tries
+    if tries := {other: before.get(other, 0) + (other == chore) for other in due if other != "ageing"}:
+        await save_state(library, tries=tries)
+    if tries.get(chore, 0) > QUICK_RETRIES + 1:
+        await save_state(library, **{f"{chore}_error": _CUT_SHORT})
+
+
+async def _do(library: Library, chore: Chore, work: Work) -> None:
+    """Does a chore. After any failure it waits a day, or it could ask a model the same thing without end."""
+    try:
+        if chore == "ageing" and not await _has_work_for_ageing(library):
+            await _end_ageing(library, "No skill was due to go stale or be archived.")
+        else:
+            await work(library, chore)
+    except Exception as error:
+        expected = isinstance(error, SkillkeepError)
+        text = mask(str(error) if expected else f"{error!r:.300}. The server's log has more.")
+        match chore:
+            case "ageing":
+                await _end_ageing(library, f"The pass failed, and is tried again tomorrow: {text}")
+            case "review":
+                await note_review(library, text, unanswered=True)
+            case "dream":
+                await note_dreamt(library, text)
+        if not expected:
+            raise
+
+
+async def _has_work_for_ageing(library: Library) -> bool:
+    """Whether a pass would do anything. It reads no file: an unnoticed edit could only make a skill younger."""
+    store = library.store
+    await store.sync()
+    counts, now = await store.usage.counts(), library.clock().timestamp()
+    if rule.steps_due(library.catalogue.rows.values(), counts, library.config.curator, now):
+        return True
+    return max(await store.history.tagged(AGEING_TAG), default=0) > (await load_state(library)).reported_change
+
+
+async def _end_ageing(library: Library, summary: str) -> None:
+    await leave_report(library, "ageing", summary, [])
+    await note_aged(library)
+
+
+async def do_apart(library: Library, chore: Chore) -> bool:
+    """Runs `chores.py` for one chore, until it ends or upkeep is paused. False when no such process can be started."""
     ready = False
     if process := await _start():
         try:
@@ -39,13 +121,12 @@ async def do_apart(library: Library, chore: Chore) -> None:
                 await _watch(process, library)
         finally:
             await _stop(process)
-    if not ready:
-        await do_chore(library, chore)
+    return ready
 
 
 async def _start() -> Process | None:
     # -P keeps the working directory, which is some user's project, out of the import path.
-    command = [sys.executable or "", "-P", "-m", __name__]
+    command = [sys.executable or "", "-P", "-m", f"{__package__}.chores"]
     try:
         return await anyio.open_process(command, stderr=None, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0))
     except OSError:
@@ -77,7 +158,9 @@ async def _watch(process: Process, library: Library) -> None:
     except ValueError:
         # What killed it may be about to kill the server too, and then it was interrupted and has not failed.
         await anyio.sleep(_LOOK_SECONDS)
-        raise SkillkeepError(f"Its process ended with code {process.returncode}. The server's log has more.") from None
+        raise SkillkeepError(
+            f"Its process ended with code {process.returncode}.", "The server's log has more."
+        ) from None
     library.store.warnings += outcome["warnings"]
     if outcome["error"]:
         raise SkillkeepError(outcome["error"])
@@ -88,39 +171,5 @@ async def _stop(process: Process) -> None:
         with suppress(anyio.BrokenResourceError, OSError):
             await cast(ByteSendStream, process.stdin).aclose()
         # A cancelled `aclose` kills the process.
-        with anyio.move_on_after(_STOP_SECONDS):
+        with anyio.move_on_after(STOP_SECONDS):
             await process.aclose()
-
-
-async def _work(order: dict[str, Any]) -> None:
-    """On the server's clock, so that what it notes as done is what the server took to be due."""
-    ahead = timedelta(seconds=order["now"] - system_clock().timestamp())
-    outcome: dict[str, object] = {"error": "", "warnings": []}
-    with anyio.CancelScope() as scope:
-        threading.Thread(target=_end_with_server, args=(asyncio.get_running_loop(), scope), daemon=True).start()
-        try:
-            async with open_library(Path(order["home"]), order["roots"], lambda: system_clock() + ahead) as library:
-                outcome["warnings"] = library.store.warnings
-                await do_chore(library, order["chore"])
-        except SkillkeepError as error:
-            outcome["error"] = str(error)
-        with suppress(OSError):
-            print(json.dumps(outcome), flush=True)
-    # A thread that was left to its sums would keep the process alive.
-    os._exit(0)
-
-
-def _end_with_server(loop: asyncio.AbstractEventLoop, scope: anyio.CancelScope) -> None:
-    """The pipe closes however the server ends. A change that is cut off even so is finished by the next writer."""
-    os.read(sys.stdin.fileno(), 1)
-    with suppress(RuntimeError):
-        loop.call_soon_threadsafe(scope.cancel)
-    time.sleep(_STOP_SECONDS)
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        os.write(sys.stdout.fileno(), _READY)
-        if line := sys.stdin.buffer.readline():
-            asyncio.run(_work(json.loads(line)))

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from ..changes.operations import UndoOperation
 from ..changes.writer import locked, writing
-from ..errors import ConflictError, InvalidError, RefusedError, StorageError
+from ..errors import Action, ConflictError, InvalidError, RefusedError, StorageError
 from ..library.access import PERSON, Actor
 from ..library.library import Library
 from ..store.records import Change, digest_of
 from ..store.tables import dreams as dream_tables
 from ..text.phrases import shorten
 from . import inbox
-from .access import may_apply_alone, visible
+from .access import is_own, visible
 from .backups import back_up
 from .inbox import Dream
 from .live_root import check_output
-from .preview import ProposalPreview, acting, rehearse
+from .preview import ProposalPreview, acting, perform_all
 from .records import Proposal
 
 
@@ -25,14 +25,14 @@ from .records import Proposal
 class Applied:
     dream: Dream
     proposals: list[Proposal]
-    """With the diffs that applying gave."""
+    """Each holds the diff that applying it gave."""
     change: Change | None = None
     backup: Path | None = None
     needs_person: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> str:
-        """Changes when anything that a person would be shown does."""
+        """A hash that changes when anything that a person would be shown does."""
         return digest_of(" ".join([self.dream.id, *(proposal.digest for proposal in self.proposals)]).encode())
 
 
@@ -61,7 +61,9 @@ async def apply_dream(
     """
     check_output(library, backup_root)
     if not actor.may_apply:
-        raise RefusedError(f"A token with the scope `{actor.scope}` cannot apply a dream. Ask the server's owner to.")
+        raise RefusedError(
+            f"A token with the scope `{actor.scope}` cannot apply a dream.", "Ask the server's owner to."
+        )
     async with locked(library, dry_run):
         dream = await inbox.load(library, dream.folder)
         chosen = _choose(dream, actor, approve)
@@ -69,11 +71,11 @@ async def apply_dream(
         approved = by_person or any(proposal.status == "approved" for proposal in chosen)
         author = acting(dream, _author(dream, actor, approved), actor.scope, approved)
         async with writing(library, author, dry_run=dry_run) as w:
-            verdict = await rehearse(library, w, dream, chosen)
+            verdict = await perform_all(library, w, dream, chosen)
             if verdict.problems:
                 raise ConflictError(
-                    "\n".join([f"Nothing was applied, because of this in dream {dream.id}:", *verdict.problems])
-                    + "\nReject what is in the way, or approve only the other proposals."
+                    "\n".join([f"Nothing was applied, because of this in dream {dream.id}:", *verdict.problems, ""]),
+                    "Reject what is in the way, or approve only the other proposals.",
                 )
             needs = [] if actor.kind == "person" else _needs_person(dream, actor, verdict.trials)
             plan = Applied(dream, [trial.current for trial in verdict.trials], needs_person=tuple(needs))
@@ -104,8 +106,9 @@ async def revert_dream(library: Library, dream: Dream, *, dry_run: bool = False)
         dream = await inbox.load(library, dream.folder, damaged_ok=True)
         if not dream.changes:
             said = "is already reverted" if dream.status == "reverted" else "has no applied change to take back"
-            more = " `skillkeep dream discard` drops it." if dream.status == "staged" else ""
-            raise RefusedError(f"Dream {dream.id} {said}.{more}")
+            if dream.status == "staged":
+                raise RefusedError(f"Dream {dream.id} {said}.", "{} drops it.", Action("dream discard"))
+            raise RefusedError(f"Dream {dream.id} {said}.")
         async with writing(library, PERSON, dry_run=dry_run) as w:
             for change in dream.changes:
                 await w.perform(UndoOperation(change=change))
@@ -124,23 +127,22 @@ def _choose(dream: Dream, actor: Actor, approve: Sequence[str]) -> list[Proposal
     present = {proposal.id for proposal in dream.content}
     if lost := [id for id, decision in dream.decisions.items() if decision.state == "approved" and id not in present]:
         raise RefusedError(
-            f"{lost[0]} was approved, but is gone from the dream's folder. Put it back, or discard the dream."
+            f"{lost[0]} was approved, but is gone from the dream's folder.", "Put it back, or discard the dream."
         )
     named = dream.named(id for id in approve if id.strip().lower() != "all")
     for proposal in named:
         if proposal.status == "rejected":
             raise RefusedError(
-                f"{proposal.id} was rejected, so nothing was applied. A person who has changed their mind can run "
-                f"`skillkeep dream approve {dream.id} {proposal.id}`."
+                f"{proposal.id} was rejected, so nothing was applied.",
+                "A person who has changed their mind can run {}.",
+                Action("dream approve", dream.id, proposal.id),
             )
         if proposal.status == "applied":
-            raise RefusedError(f"{proposal.id} is already applied, so nothing was changed. Leave it out.")
+            raise RefusedError(f"{proposal.id} is already applied, so nothing was changed.", "Leave it out.")
     everything, ids = any(id.strip().lower() == "all" for id in approve), {proposal.id for proposal in named}
-    chosen = [
-        proposal
-        for proposal in dream.undecided
-        if everything or proposal.id in ids or (proposal.id in dream.decisions and _approved(dream, proposal))
-    ]
+    # One that was edited after its approval is chosen too, so that it stops the apply instead of dropping out of it.
+    ids |= {id for id, decision in dream.decisions.items() if decision.state == "approved"}
+    chosen = [proposal for proposal in dream.undecided if everything or proposal.id in ids]
     if hidden := [proposal.id for proposal in chosen if not visible(proposal, actor)]:
         raise RefusedError(
             f"{hidden[0]} concerns the user profile, which only a token with the scope `owner` may change."
@@ -148,21 +150,16 @@ def _choose(dream: Dream, actor: Actor, approve: Sequence[str]) -> list[Proposal
     if not chosen:
         pending = ", ".join(proposal.id for proposal in dream.undecided)
         raise InvalidError(
-            f"Nothing in dream {dream.id} is approved, so nothing was applied. "
-            f"Give {'--approve' if actor.kind == 'person' else 'approve'} with `all`, or with some of: {pending}."
+            f"Nothing in dream {dream.id} is approved, so nothing was applied.",
+            f"Give {'--approve' if actor.kind == 'person' else 'approve'} with `all`, or with some of: {pending}.",
         )
     return chosen
-
-
-def _approved(dream: Dream, proposal: Proposal) -> bool:
-    """True too for one that was edited after its approval, so that it stops the apply instead of dropping out of it."""
-    return dream.decisions[proposal.id].state == "approved"
 
 
 def _needs_person(dream: Dream, actor: Actor, trials: Sequence[ProposalPreview]) -> list[str]:
     unapproved = [trial for trial in trials if trial.proposal.status != "approved"]
     reasons = [reason for trial in unapproved if trial.effect for reason in trial.effect.needs_person]
-    if unapproved and not reasons and not may_apply_alone(dream, actor):
+    if unapproved and not reasons and not is_own(dream, actor):
         reasons = ["you did not stage this dream with dream_stage"]
     return list(dict.fromkeys(reasons))
 
@@ -181,7 +178,7 @@ def _summary(dream: Dream, chosen: Sequence[Proposal]) -> str:
 
 
 async def _settle(library: Library, dream: Dream) -> None:
-    """The change is committed, so a failure to note it down must not read as a failure to make it."""
+    """Saves the dream after its change is committed. A failure only warns, because the change stands."""
     try:
         await inbox.save(library, dream)
     except StorageError as error:

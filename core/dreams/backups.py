@@ -12,7 +12,7 @@ from .folder import BACKUP_MARK, explained
 
 
 def back_up(draft: Draft, parent: Path) -> Path | None:
-    """Into the first of `parent`, `parent-2`, … that is free, so that no backup is ever overwritten."""
+    """Copies the files that a draft changes into the first free folder of `parent`, `parent-2`, and so on."""
     copies = dict(_originals(draft))
     if not copies:
         return None

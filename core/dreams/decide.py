@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from ..changes.writer import Writer, locked, previewing
-from ..errors import ConflictError, InvalidError, RefusedError, SkillkeepError
+from ..errors import Action, ConflictError, InvalidError, RefusedError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
 from ..store.files import is_within
@@ -37,7 +37,7 @@ async def approve(
         dream = await _undecided(library, dream)
         chosen = _named(dream, ids)
         if shown and [proposal.digest for proposal in chosen] != [shown.digest]:
-            raise ConflictError(f"{shown.id} was edited while it was on the screen. Review it again.")
+            raise ConflictError(f"{shown.id} was edited while it was on the screen.", "Review it again.")
         wanted = {proposal.id for proposal in chosen}
         by_name = {proposal.id for proposal in dream.named(id for id in ids if id.lower() != "all")}
         # As they would be applied: on top of what is approved, and else on top of what may yet be.
@@ -81,14 +81,14 @@ async def _resealed(w: Writer, proposal: Proposal) -> Proposal:
     """A proposal that was edited by hand, described anew by what its operations now do."""
     with w.attempt():
         if MASK in proposal.model_dump_json(include={"operations"}):
-            raise RefusedError("It quotes a masked credential, so it cannot be edited. Stage it again.")
+            raise RefusedError("It quotes a masked credential, so it cannot be edited.", "Stage it again.")
         effect = await perform(w, proposal.operations)
         if proposal.target_path not in effect.paths:
             does = f"change {effect.paths[0]}" if effect.paths else "change nothing"
-            raise RefusedError(f"Its target is {proposal.target_path}, but its operations {does}. Stage it again.")
+            raise RefusedError(f"Its target is {proposal.target_path}, but its operations {does}.", "Stage it again.")
         staged = {file.path: file for file in proposal.expects}
         if moved := [file.path for file in effect.files if file.live != staged.get(file.path, file).live]:
-            raise ConflictError(f"Both it and {moved[0]} have changed since it was staged. Stage it again.")
+            raise ConflictError(f"Both it and {moved[0]} have changed since it was staged.", "Stage it again.")
     return proposal.model_copy(
         update={
             "target_kind": effect.target_kind,
@@ -101,7 +101,7 @@ async def _resealed(w: Writer, proposal: Proposal) -> Proposal:
 
 
 async def reject(library: Library, dream: Dream, ids: Sequence[str], reason: str = "") -> list[Proposal]:
-    """What is rejected is not proposed again."""
+    """Says no to proposals. What is rejected is not proposed again."""
     async with library.store.locked():
         dream = await _undecided(library, dream)
         chosen = _named(dream, ids)
@@ -122,14 +122,16 @@ async def discard(library: Library, dream: Dream, actor: Actor, archive_root: Pa
         ):
             raise RefusedError(
                 f"Only a person can discard dream {dream.id}: you did not stage it with dream_stage, or they have "
-                f"approved part of it. Ask the user to run `skillkeep dream discard {dream.id}`."
+                "approved part of it.",
+                "Ask the user to run {}.",
+                Action("dream discard", dream.id),
             )
         target = archive_root / dream.id if archive_root else dream.folder
         if dream.status != "discarded" or target == dream.folder:
             dream.require_staged()
         if target != dream.folder:
             if os.path.lexists(target) or is_within(str(target), str(dream.folder)):
-                raise InvalidError(f"{target} exists already, or lies in the dream. Give another --archive-root.")
+                raise InvalidError(f"{target} exists already, or lies in the dream.", "Give another --archive-root.")
             with dream_folder.explained(target.parent):
                 target.parent.mkdir(parents=True, exist_ok=True)
         dream.row = replace(
@@ -158,7 +160,7 @@ async def expire(library: Library, days: float, root: Path | None = None, *, dry
 
 
 async def _undecided(library: Library, dream: Dream) -> Dream:
-    """A rejection can be taken back after the rest was decided, but not after a discard or a revert."""
+    """Loads a dream that can still take a decision: any that was not discarded or reverted."""
     dream = await inbox.load(library, dream.folder)
     if dream.row.closed or dream.undone:
         dream.require_staged()
@@ -169,7 +171,7 @@ def _named(dream: Dream, ids: Sequence[str]) -> list[Proposal]:
     named = dream.named(id for id in ids if id.lower() != "all")
     if applied := [proposal.id for proposal in named if proposal.status == "applied"]:
         raise RefusedError(
-            f"{applied[0]} is already applied. `skillkeep dream revert {dream.id}` takes the dream back."
+            f"{applied[0]} is already applied.", "{} takes the dream back.", Action("dream revert", dream.id)
         )
     if any(id.lower() == "all" for id in ids):
         dream.require_staged()

@@ -26,7 +26,7 @@ _PLACES = {"memory": "memory", "user": "the user profile", "fact": "facts"}
 @dataclass(frozen=True, slots=True)
 class Effect:
     files: list[Expected]
-    """Those that it changes, and those of any skill that it archives or restores."""
+    """The files that the proposal changes, and those of any skill that it archives or restores."""
     paths: list[str]
     """The files that it changes, then the folders of the skills whose standing it changes."""
     diff: str
@@ -43,7 +43,7 @@ class Effect:
 
 
 async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
-    """Call it inside `w.attempt()`, so that operations which fail halfway leave nothing behind."""
+    """Performs operations and describes what they did. Call it inside `w.attempt()`, in case they fail halfway."""
     draft = w.draft
     edits, contents = {(edit.skill, edit.file): edit for edit in draft.edits()}, draft.contents()
     standings = {transition.skill: standing_diff(transition) for transition in draft.transitions()}
@@ -91,7 +91,7 @@ async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
 
 
 def _moved_files(draft: Draft, key: int) -> list[Expected]:
-    """A skill that gained a file since a merge was staged must not be archived as if it had not."""
+    """The hashes of all files of a skill that moves, so that a file gained since staging is a conflict."""
     if (skill := draft.before.get(key)) is None:
         return []
     live = {edit.file: edit.old and edit.old.hash for edit in draft.edits(key)}
@@ -103,7 +103,7 @@ def _moved_files(draft: Draft, key: int) -> list[Expected]:
 
 
 def summarise(operations: Sequence[Operation], effect: Effect) -> str:
-    """One line, made from what the operations do and never from what their author says of them."""
+    """Describes a proposal in one line, by what its operations do and never by what their author says."""
     merges = [one for one in operations if isinstance(one, SkillOperation) and one.absorbed_into]
     told = list(dict.fromkeys(_told(operation, effect) for operation in merges or operations))
     more = len(operations) - len(merges) if merges else len(told) - 2

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 
 from .. import limits
-from ..errors import InvalidError, RefusedError, StorageError
+from ..errors import Action, InvalidError, RefusedError, StorageError
 from ..store.files import TEMPORARY, read_bytes
 from ..text.encoding import decode
 from .records import FORMAT, Manifest, Proposal, Source
@@ -43,18 +43,21 @@ def dreams_in(root: Path) -> list[Path]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        raise StorageError(f"Cannot list {root}: {error.strerror}. Check its permissions.") from error
+        raise StorageError(f"Cannot list {root}: {error.strerror}.", "Check its permissions.") from error
 
 
 def read_manifest(folder: Path) -> Manifest:
     fields = _parse(folder, MANIFEST, _text(folder, MANIFEST))
     if "artifact_id" in fields:
         raise RefusedError(
-            f"{folder} was made by hermes-dreaming, and is left as it is. "
-            f"`skillkeep import {folder}` stages its pending proposals as a dream."
+            f"{folder} was made by hermes-dreaming, and is left as it is.",
+            "{} stages its pending proposals as a dream.",
+            Action("import", folder),
         )
     if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
-        raise RefusedError(f"{folder} was written by a newer Skillkeep (format {fields['format']}). Upgrade Skillkeep.")
+        raise RefusedError(
+            f"{folder} was written by a newer Skillkeep (format {fields['format']}).", "Upgrade Skillkeep."
+        )
     return _checked(Manifest, folder, MANIFEST, fields)
 
 
@@ -107,7 +110,8 @@ def explained(folder: Path) -> Generator[None]:
         yield
     except OSError as error:
         raise StorageError(
-            f"Cannot write {folder}: {error.strerror or error}. Check that it is a writable folder on a disk with room."
+            f"Cannot write {folder}: {error.strerror or error}.",
+            "Check that it is a writable folder on a disk with room.",
         ) from error
 
 
@@ -157,6 +161,7 @@ def _checked(kind: type[_Stored], folder: Path, place: str, fields: dict[str, An
 
 def _damaged(folder: Path, place: str, why: str) -> DamagedDreamError:
     return DamagedDreamError(
-        f"{folder / place} cannot be used: {why}. Nothing was changed. Put the file back as it was, or run "
-        f"`skillkeep dream discard {folder}`."
+        f"{folder / place} cannot be used: {why}. Nothing was changed.",
+        "Put the file back as it was, or run {}.",
+        Action("dream discard", folder),
     )

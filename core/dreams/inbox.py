@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from ..clock import from_epoch, iso
-from ..errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
+from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.layout import DREAMS
@@ -26,12 +26,12 @@ OPEN = ("pending", "approved", "conflict")
 class Dream:
     folder: Path
     written: Manifest
-    """As the folder has it. `manifest` is what holds."""
+    """The manifest as the folder has it. `manifest` corrects it from the database."""
     content: list[Proposal]
     row: DreamRow
     decisions: dict[str, Decision]
     changes: list[int] = field(default_factory=list[int])
-    """Those that applied its proposals and still stand, newest first."""
+    """The changes that applied its proposals and still stand, newest first."""
     undone: bool = False
     """Some of it was applied, and all of that has been taken back."""
     damaged: bool = False
@@ -76,14 +76,17 @@ class Dream:
         wanted = [f"p{id}" if id.isdigit() else id for given in ids for id in re.findall(r"[^\s,]+", given.lower())]
         if unknown := [id for id in wanted if id not in proposals]:
             raise NotFoundError(
-                f"Dream {self.id} has no proposal {unknown[0][:40]!r}. Its proposals: {', '.join(proposals)}."
+                f"Dream {self.id} has no proposal {unknown[0][:40]!r}.", f"Its proposals: {', '.join(proposals)}."
             )
         return [proposal for id, proposal in proposals.items() if id in wanted]
 
     def require_staged(self) -> None:
-        if self.status != "staged":
-            more = f"`skillkeep dream revert {self.id}` takes it back" if self.changes else "Stage it again to use it"
-            raise RefusedError(f"Dream {self.id} is already {self.status}, so nothing was changed. {more}.")
+        if self.status == "staged":
+            return
+        cause = f"Dream {self.id} is already {self.status}, so nothing was changed."
+        if self.changes:
+            raise RefusedError(cause, "{} takes it back.", Action("dream revert", self.id))
+        raise RefusedError(cause, "Stage it again to use it.")
 
     def _state(self, proposal: Proposal) -> ProposalStatus:
         decision = self.decisions.get(proposal.id)
@@ -97,13 +100,13 @@ def default_root(library: Library) -> Path:
 
 
 def stored_folder(library: Library, folder: Path) -> str:
-    """Relative when it lies in the home, so that a home can be moved."""
+    """A folder's path as the database holds it: relative if it lies in the home, so that a home can be moved."""
     inside = is_within(str(folder), str(library.home))
     return folder.relative_to(library.home).as_posix() if inside else str(folder)
 
 
 def from_folder(folder: Path) -> Dream:
-    """A dream as its folder alone tells it. A folder is believed when it says no, and never when it says approved."""
+    """Reads a dream from its folder alone. A rejection written there counts, but an approval never does."""
     manifest, content = dream_folder.read_manifest(folder), dream_folder.read_proposals(folder)
     closed = manifest.status if manifest.status in ("discarded", "reverted") else ""
     row = DreamRow(manifest.id, os.stat(folder).st_mtime, str(folder), manifest.live_root, "found", "", "", closed)
@@ -131,15 +134,15 @@ async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> D
     if row is None:
         if not (_same(named, library.home) or _same(folder.parent, default_root(library))):
             raise RefusedError(
-                f"Dream {dream.id} was staged for the live root {named}, not for {library.home}. "
-                "Give that one with --live-root, or stage the dream again here."
+                f"Dream {dream.id} was staged for the live root {named}, not for {library.home}.",
+                "Give that one with --live-root, or stage the dream again here.",
             )
         dream.row = replace(dream.row, folder=stored_folder(library, folder))
         return dream
     if named != row.live_root and not damaged_ok:
         raise RefusedError(
-            f"Dream {dream.id} was staged for the live root {row.live_root}, but its manifest now says {named}. "
-            "Put that back, or discard the dream."
+            f"Dream {dream.id} was staged for the live root {row.live_root}, but its manifest now says {named}.",
+            "Put that back, or discard the dream.",
         )
     dream.row = replace(row, folder=stored_folder(library, folder))
     dream.decisions = await dream_tables.decisions(db, dream.id)
@@ -168,7 +171,7 @@ async def save(library: Library, dream: Dream, skills: Iterable[tuple[int, str]]
 
 
 async def list_dreams(library: Library, root: Path | None = None) -> list[Dream]:
-    """Newest first. By default those in the home, and those that wait elsewhere. A damaged one is a warning."""
+    """The dreams in `root`, or else the home's and those that wait elsewhere, newest first. A damaged one warns."""
     folders = dream_folder.dreams_in(root or default_root(library))
     if root is None:
         names = {folder.name for folder in folders}
@@ -202,9 +205,9 @@ def pick(folders: dict[str, Path], given: str) -> Path:
     if len(fits) == 1:
         return folders[fits[0]]
     if fits:
-        raise InvalidError(f"{given!r} fits several dreams: {some(fits, 10)}. Give more of the id.")
+        raise InvalidError(f"{given!r} fits several dreams: {some(fits, 10)}.", "Give more of the id.")
     newest = f" The newest: {some(sorted(folders, reverse=True), 3)}." if folders else " There are none."
-    raise NotFoundError(f"No dream has the id {given[:200]!r}.{newest} `skillkeep dream status` lists them.")
+    raise NotFoundError(f"No dream has the id {given[:200]!r}.{newest}", "{} lists them.", Action("dream status"))
 
 
 async def open_dream(library: Library, given: str, *, damaged_ok: bool = False) -> Dream:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from ..changes.operations import MemoryOperation, Operation, SkillOperation
 from ..changes.three_way import merge
 from ..changes.writer import Writer, previewing
-from ..errors import ConflictError, NotFoundError, SkillkeepError, StorageError
+from ..errors import Action, ConflictError, NotFoundError, SkillkeepError, StorageError
 from ..library.access import Actor
 from ..library.library import Library
 from ..library.view import clean_path
@@ -31,7 +31,7 @@ _HEADER = re.compile(r"(?:--- a|\+\+\+ b)/|(?:---|\+\+\+) /dev/null$")
 
 @dataclass(frozen=True, slots=True)
 class ProposalPreview:
-    """`effect` is None for a conflict, and `problem` says why."""
+    """What one proposal would do today. For a conflict, `effect` is None and `problem` says why."""
 
     proposal: Proposal
     effect: Effect | None = None
@@ -56,7 +56,7 @@ class Preview:
     @property
     def problems(self) -> list[str]:
         found = [f"{trial.proposal.id}: {trial.problem}" for trial in self.trials if trial.problem]
-        return found + [self.problem] * bool(self.problem)
+        return [*found, self.problem] if self.problem else found
 
     def current(self, dream: Dream) -> list[Proposal]:
         tried = {trial.proposal.id: trial.current for trial in self.trials}
@@ -74,7 +74,7 @@ def operations_of(dream: Dream, proposal: Proposal) -> list[Operation]:
 
 
 def acting(dream: Dream, name: str = "", scope: Scope = "owner", approved: bool = False) -> Actor:
-    """A dream never has a person's own rights: a yes passes what is staged, and a pin still holds."""
+    """The actor that a dream writes as. It is never a person, so a pin holds even after a yes."""
     return Actor("curator" if dream.row.via == "curator" else "agent", name or dream.row.author, scope, approved)
 
 
@@ -84,11 +84,11 @@ async def validate(library: Library, dream: Dream, proposals: Sequence[Proposal]
     if not proposals:
         return Preview([])
     async with previewing(library, acting(dream)) as w:
-        return await rehearse(library, w, dream, proposals)
+        return await perform_all(library, w, dream, proposals)
 
 
-async def rehearse(library: Library, w: Writer, dream: Dream, proposals: Sequence[Proposal]) -> Preview:
-    """Leaves in the draft each proposal that is no conflict."""
+async def perform_all(library: Library, w: Writer, dream: Dream, proposals: Sequence[Proposal]) -> Preview:
+    """Performs each proposal that is no conflict, and checks the result as a whole."""
     trials = [await attempt(library, w, dream, proposal) for proposal in proposals]
     try:
         w.check()
@@ -102,7 +102,7 @@ async def attempt(library: Library, w: Writer, dream: Dream, proposal: Proposal)
         return ProposalPreview(
             proposal.model_copy(update={"diff": await _true_diff(w, proposal)}),
             problem="It was edited by hand since it was staged or approved. To accept the edit, read its diff and run "
-            f"`skillkeep dream approve {dream.id} {proposal.id}`.",
+            f"{Action('dream approve', dream.id, proposal.id)}.",
         )
     expects = {file.path: file for file in proposal.expects}
     merged: set[str] = set()
@@ -118,7 +118,7 @@ async def attempt(library: Library, w: Writer, dream: Dream, proposal: Proposal)
 
 
 async def _true_diff(w: Writer, proposal: Proposal) -> str:
-    """After an edit by hand, the stored diff says nothing of what the operations do."""
+    """The diff that a proposal's operations give. After an edit by hand, the stored diff may say otherwise."""
     try:
         with w.attempt(keep=False):
             return (await perform(w, proposal.operations)).diff
@@ -132,11 +132,11 @@ def _compare(proposal: Proposal, effect: Effect, merged: set[str], trusted: bool
         return []
     expects = {file.path: file for file in proposal.expects}
     if strays := [file.path for file in effect.files if file.path not in expects]:
-        raise ConflictError(f"It would now touch {strays[0]}, which it did not when it was staged. Stage it again.")
+        raise ConflictError(f"It would now touch {strays[0]}, which it did not when it was staged.", "Stage it again.")
     changed = [file for file in effect.files if not _as_expected(file, expects[file.path])]
     same_lines = _net_lines(effect.diff) == _net_lines(proposal.diff)
     if not trusted and not (same_lines and proposal.target_path in effect.paths):
-        raise ConflictError("It would not do what its diff and its target say. Stage it again.")
+        raise ConflictError("It would not do what its diff and its target say.", "Stage it again.")
     appends = all(isinstance(one, SkillOperation) and one.action == "append" for one in proposal.operations)
     by_line = all(_edits_lines(operation) for operation in proposal.operations)
     for file in changed:
@@ -147,19 +147,19 @@ def _compare(proposal: Proposal, effect: Effect, merged: set[str], trusted: bool
             holds = not vanished and file.before != file.after and (appends or (by_line and same_lines))
         if not holds:
             raise ConflictError(
-                f"{file.path} has changed since this was staged, and the edit would no longer mean the same. "
-                "Reject it, and stage it again if it is still wanted."
+                f"{file.path} has changed since this was staged, and the edit would no longer mean the same.",
+                "Reject it, and stage it again if it is still wanted.",
             )
     return [file.path for file in changed if file.live != expects[file.path].live]
 
 
 def _as_expected(found: Expected, staged: Expected) -> bool:
-    """Also when an earlier proposal for the same file is left out, so that this one meets the file as it was."""
+    """Whether a file is as the proposal expects it, with or without the dream's earlier proposals for it."""
     return (found.before, found.after) == (staged.before, staged.after) or found.before == staged.live != staged.before
 
 
 def _edits_lines(operation: Operation) -> bool:
-    """Whether it finds its place by text, and so leaves the rest of a file alone."""
+    """Whether an operation finds its place by text, and so leaves the rest of a file alone."""
     if isinstance(operation, SkillOperation):
         return operation.action in ("patch", "append", "delete")
     return isinstance(operation, MemoryOperation)

@@ -1,8 +1,8 @@
-"""Turning one idea after another into proposals, and leaving out what is known, was rejected or cannot be done."""
+"""Turns ideas into proposals, and leaves out what is known, was rejected or cannot be done."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from ..library.library import Library
 from ..skills.names import is_legal, legal_name
 from ..store.layout import MEMORY_FILES
 from ..store.records import Skill, digest_of
-from ..store.tables.dreams import Decision
+from ..store.tables.dreams import Decision, rejected_keys
 from ..text.credentials import mask
 from ..text.encoding import decode
 from .effects import perform, summarise
@@ -24,10 +24,6 @@ from .records import Evidence, Idea, Proposal, Skipped
 from .report import clean
 
 _MOST_EVIDENCE = 10
-
-
-class _NotNeededError(Exception):
-    """The idea is sound, but there is no call for it."""
 
 
 @dataclass(slots=True)
@@ -40,50 +36,53 @@ class BuiltProposals:
 
 
 class ProposalBuilder:
-    """`as_written` is for a write that would have been made as it is, had it needed nobody's yes."""
+    """Builds the proposals of one dream. `waiting` holds the keys of those in other dreams, which are not repeated.
+
+    `as_written` is for a write that would have been made as it is, had it needed nobody's yes.
+    """
 
     def __init__(
-        self,
-        library: Library,
-        w: Writer,
-        rejected: dict[str, str],
-        waiting: set[str],
-        *,
-        as_written: bool = False,
-        first: int = 1,
+        self, library: Library, w: Writer, waiting: Collection[str] = (), *, as_written: bool = False, first: int = 1
     ) -> None:
-        self.drafts = BuiltProposals()
-        self._library, self._w, self._rejected, self._waiting = library, w, rejected, waiting
-        self._as_written, self._first = as_written, first
-        self._keys: dict[str, str] = {}
+        self._library, self._w, self._as_written, self._first = library, w, as_written, first
+        self._built = BuiltProposals()
+        self._unwanted = dict.fromkeys(waiting, "it waits in another dream.")
+        """For each key that must not be proposed, the reason."""
 
-    async def add_all(self, ideas: Sequence[Idea], required: int) -> None:
+    async def build(self, ideas: Sequence[Idea], required: int) -> BuiltProposals:
+        """An idea that fails is left out, but a failure among the first `required` is raised."""
+        for key, note in (await rejected_keys(self._library.store.db)).items():
+            self._unwanted[key] = (
+                f"a person rejected this before ({note})." if note else "a person rejected this before."
+            )
         for index, idea in enumerate(ideas):
             place = f"proposals[{index}]" if index < required else idea.evidence[0].place if idea.evidence else ""
             try:
                 with self._w.attempt():
-                    await self._add(idea, merge_now=index >= required)
-            except _NotNeededError as known:
-                self.drafts.skipped.append(Skipped(place, str(known), False, idea))
+                    if needless := await self._add(idea, merge_now=index >= required):
+                        self._built.skipped.append(Skipped(place, needless, False, idea))
             except SkillkeepError as error:
                 if index < required:
-                    raise error if self._as_written else type(error)(f"{place}: {error}") from None
-                self.drafts.skipped.append(Skipped(place, str(error), True, idea))
-            if len(self.drafts.proposals) > limits.DREAM_PROPOSALS:
+                    raise (error if self._as_written else error.within(f"{place}: ")) from None
+                self._built.skipped.append(Skipped(place, str(error), True, idea, error))
+            if len(self._built.proposals) > limits.DREAM_PROPOSALS:
                 raise InvalidError(
-                    f"That is past the limit of {limits.DREAM_PROPOSALS} proposals in a dream, so nothing was staged. "
-                    "Give fewer sources or proposals at a time."
+                    f"That is past the limit of {limits.DREAM_PROPOSALS} proposals in a dream, so nothing was staged.",
+                    "Give fewer sources or proposals at a time.",
                 )
             # An agent may give a merge as several proposals, in any order.
-            if index == required - 1 and self.drafts.proposals:
-                last = self.drafts.proposals.pop()
-                self._keep(last.model_copy(update={"warnings": [*last.warnings, *self._check_merges()]}))
+            if index == required - 1 and self._built.proposals:
+                last, decision = self._built.proposals.pop(), self._built.decisions.pop()
+                warnings = [*last.warnings, *self._check_merges()]
+                self._keep(last.model_copy(update={"warnings": warnings}), decision.withheld)
         try:
             self._w.check()
         except SkillkeepError as error:
-            self.drafts.notes.append(f"Not all of this can be applied together. {error}")
+            self._built.notes.append(f"Not all of this can be applied together. {error}")
+        return self._built
 
-    async def _add(self, idea: Idea, merge_now: bool) -> None:
+    async def _add(self, idea: Idea, merge_now: bool) -> str:
+        """Adds the idea as a proposal, or gives the reason why a sound one is not needed."""
         if not 0 < len(idea.operations) <= limits.OPERATIONS:
             raise InvalidError(f"A proposal holds 1 to {limits.OPERATIONS} operations, which is the limit.")
         asked = [await self._by_id(operation) for operation in idea.operations]
@@ -92,21 +91,17 @@ class ProposalBuilder:
             one.model_copy(update={"revision": None}) if isinstance(one, SkillOperation) else one for one in asked
         ]
         key = idea.key or _key(operations)
-        if key in self._rejected:
-            why = f" ({self._rejected[key]})" if self._rejected[key] else ""
-            raise _NotNeededError(f"a person rejected this before{why}.")
-        if key in self._keys or key in self._waiting:
-            raise _NotNeededError(
-                f"it repeats {self._keys[key]}." if key in self._keys else "it waits in another dream."
-            )
+        if key in self._unwanted:
+            return self._unwanted[key]
         known = len(asked) == 1 and not self._as_written and await self._is_known(asked[0])
         # Performed even so: who may not change a file must not learn what it holds.
-        effect = await perform(self._w, asked)
+        with self._w.attempt(keep=not known):
+            effect = await perform(self._w, asked)
         if known or not effect.paths:
-            raise _NotNeededError("the library has this already.")
+            return "the library has this already."
         dropped = self._check_merges() if merge_now else []
         proposal = Proposal(
-            id=f"p{self._first + len(self.drafts.proposals)}",
+            id=f"p{self._first + len(self._built.proposals)}",
             target_kind=effect.target_kind,
             target_path=effect.paths[0],
             summary=clean(idea.summary or summarise(operations, effect), 300),
@@ -122,17 +117,15 @@ class ProposalBuilder:
             expects=effect.files,
             diff=effect.diff,
         )
-        self._keys[key] = proposal.id
-        self.drafts.skills += [(skill, proposal.id) for skill in effect.skills]
-        self._keep(
-            proposal, "" if proposal.operations == operations else operation_list().dump_json(operations).decode()
-        )
+        self._unwanted[key] = f"it repeats {proposal.id}."
+        self._built.skills += [(skill, proposal.id) for skill in effect.skills]
+        withheld = "" if proposal.operations == operations else operation_list().dump_json(operations).decode()
+        self._keep(proposal, withheld)
+        return ""
 
-    def _keep(self, proposal: Proposal, withheld: str | None = None) -> None:
-        if withheld is None:
-            withheld = self.drafts.decisions.pop().withheld
-        self.drafts.proposals.append(proposal)
-        self.drafts.decisions.append(Decision(proposal.id, proposal.digest, proposal.key, withheld=withheld))
+    def _keep(self, proposal: Proposal, withheld: str) -> None:
+        self._built.proposals.append(proposal)
+        self._built.decisions.append(Decision(proposal.id, proposal.digest, proposal.key, withheld=withheld))
 
     def _check_merges(self) -> list[str]:
         """Raises for a merge that loses something. Gives the warnings that no earlier proposal carries."""
@@ -147,7 +140,7 @@ class ProposalBuilder:
         return None
 
     async def _by_id(self, operation: Operation) -> Operation:
-        """A short name may come to fit another skill before the proposal is applied."""
+        """The operation with its skill's full id. A short name may fit another skill by the time it is applied."""
         if not isinstance(operation, SkillOperation) or operation.action == "create":
             return operation
         if skill := await self._live(operation.name):
@@ -165,7 +158,7 @@ class ProposalBuilder:
         return await self._by_id(operation.model_copy(update={"name": category + slash + legal_name(leaf)}))
 
     async def _is_known(self, operation: Operation) -> bool:
-        """Whether the very sentences are there. A part of one does not count: its start may be "Never"."""
+        """Whether the file has these very sentences. A part of a sentence does not count: it may start "Never"."""
         if isinstance(operation, MemoryOperation) and operation.action == "add" and operation.target != "fact":
             data = self._w.draft.read(None, MEMORY_FILES[operation.target])
         elif isinstance(operation, SkillOperation) and operation.action == "append":
@@ -188,7 +181,7 @@ def _plain(text: str) -> str:
 
 
 def _key(operations: Sequence[Operation]) -> str:
-    """A note is the same note whatever its spacing and letter case, and a fact whatever the order of its fields."""
+    """Identifies a proposal, whatever the spacing and letter case of a note or the order of a fact's fields."""
     told: list[object] = []
     for operation in operations:
         fields = operation.model_dump(exclude_defaults=True)
@@ -202,6 +195,6 @@ def _key(operations: Sequence[Operation]) -> str:
 
 
 def _masked(operation: Operation) -> Operation:
-    """An edit may quote a credential that a skill already holds, for one to take it out."""
+    """The operation with credentials masked. An edit that takes one out of a skill has to quote it."""
     texts = {name: value for name, value in operation.model_dump().items() if isinstance(value, str)}
     return operation.model_copy(update={name: mask(text) for name, text in texts.items()})

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..changes.operations import Operation
+from ..errors import SkillkeepError
 from ..store.records import digest_of
 
 FORMAT = 1
@@ -114,6 +115,7 @@ class Skipped:
     why: str
     fault: bool = True
     idea: Idea | None = None
+    error: SkillkeepError | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.why}" if self.place else self.why

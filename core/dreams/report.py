@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ..errors import Action
 from ..text.credentials import mask
 from ..text.phrases import counted
 from .records import Manifest, Proposal, Source
@@ -28,12 +29,12 @@ def origin(manifest: Manifest) -> str:
 
 
 def tally(proposals: Sequence[Proposal]) -> str:
-    """`2 pending, 1 rejected`"""
+    """Counts proposals by status, as in `2 pending, 1 rejected`."""
     return ", ".join(f"{count} {status}" for status, count in Counter(p.status for p in proposals).items())
 
 
 def one_line(text: str, width: int = 2000) -> str:
-    """What an agent or a model wrote, such that it cannot pass for a part of the report or hide a character."""
+    """Untrusted text as one line that cannot pass for a part of the report or hide a character."""
     line = " ".join(text.split())
     line = line if len(line) <= width else line[: width - 1] + "…"
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in line)
@@ -72,9 +73,9 @@ def render_report(manifest: Manifest, proposals: Sequence[Proposal], sources: Se
     if manifest.status == "staged":
         lines += [
             "",
-            f"- One by one: `skillkeep dream review {manifest.id}`",
-            f"- Yes to all: `skillkeep dream apply {manifest.id} --approve all`",
-            f"- No: `skillkeep dream discard {manifest.id}`",
+            f"- One by one: {Action('dream review', manifest.id)}",
+            f"- Yes to all: {Action('dream apply', manifest.id, '--approve', 'all')}",
+            f"- No: {Action('dream discard', manifest.id)}",
         ]
     for proposal in proposals:
         lines += ["", f"## {proposal.id}: {one_line(proposal.summary)}", ""]

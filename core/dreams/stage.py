@@ -1,4 +1,4 @@
-"""From ideas to a dream. Each is rehearsed on the write path, so what is staged could be applied."""
+"""Stages ideas as a dream. Each is first built on the write path, so what is staged could be applied."""
 
 import secrets
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from .. import limits
 from ..changes.operations import SkillOperation
 from ..changes.writer import writing
 from ..clock import iso
-from ..errors import RefusedError, SkillkeepError
+from ..errors import Action, RefusedError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
+from ..search.twins import near_twins
 from ..skills.document import read_skill
 from ..store.tables import dreams as dream_tables
 from ..store.tables.dreams import DreamRow
@@ -30,8 +31,10 @@ _MOST_SKIPPED = 300
 async def require_room(library: Library) -> None:
     if await dream_tables.pending_count(library.store.db) >= limits.PENDING_DREAMS:
         raise RefusedError(
-            f"{limits.PENDING_DREAMS} dreams are waiting, which is the limit, so nothing was staged. A person can "
-            "clear them with `skillkeep dream review` or `skillkeep dream expire`."
+            f"{limits.PENDING_DREAMS} dreams are waiting, which is the limit, so nothing was staged.",
+            "A person can clear them with {} or {}.",
+            Action("dream review"),
+            Action("dream expire"),
         )
 
 
@@ -49,7 +52,7 @@ async def stage(
     root: Path | None = None,
     dry_run: bool = False,
 ) -> Staged:
-    """An idea that fails is reported and the rest stay, but a failure among the first `required` is an error."""
+    """Stages a dream. An idea that fails is left out, but a failure among the first `required` is an error."""
     stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False)
     db = library.store.db
     if via in ("person", "agent", "unattended"):
@@ -58,9 +61,7 @@ async def stage(
         await require_room(library)
         # What repeats by itself must not fill the inbox with copies.
         waiting = await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import") else set[str]()
-        drafter = ProposalBuilder(library, w, await dream_tables.rejected_keys(db), waiting)
-        await drafter.add_all(ideas, required)
-        drafts = drafter.drafts
+        drafts = await ProposalBuilder(library, w, waiting).build(ideas, required)
         left_out = [replace(one, place=clean(one.place), why=clean(one.why)) for one in (*skipped, *drafts.skipped)]
         staged = Staged(None, None, drafts.proposals, left_out, [clean(note) for note in (*notes, *drafts.notes)])
         overlapping = await _overlapping(library, drafts.proposals) if via in ("person", "agent") else []
@@ -76,7 +77,7 @@ async def stage(
 
 
 async def _overlapping(library: Library, proposals: Sequence[Proposal]) -> list[Dream]:
-    """The dreams in which some of these wait already."""
+    """The dreams in which some of these proposals wait already."""
     db, keys = library.store.db, {proposal.key for proposal in proposals}
     dreams: list[Dream] = []
     for row in await dream_tables.waiting(db) if keys & await dream_tables.waiting_keys(db) else ():
@@ -100,8 +101,6 @@ async def _with_twins(library: Library, idea: Idea) -> Idea:
     absorbs = any(isinstance(one, SkillOperation) and one.absorbed_into for one in idea.operations)
     for operation in () if absorbs else idea.operations:
         if isinstance(operation, SkillOperation) and operation.action == "create" and operation.content:
-            from ..search.twins import near_twins
-
             with suppress(SkillkeepError):
                 new = read_skill(operation.content.encode(errors="replace"), operation.name)
                 twins = await near_twins(library, operation.name, new.description, new.body)
@@ -150,6 +149,6 @@ async def save_new(
 
 
 async def keep_bases(library: Library, drafts: BuiltProposals) -> None:
-    """A re-base needs each file as it is now. History holds it, so the dream does not have to."""
+    """Makes history hold each file as it is now, which a later re-base of these proposals needs."""
     rows = library.catalogue.rows
     await library.store.notice_edits([rows[key] for key in {key for key, _ in drafts.skills} if key in rows])

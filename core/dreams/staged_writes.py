@@ -25,7 +25,7 @@ _CLASH = "It does not fit with the earlier proposals of this dream, so a person 
 
 
 async def stage_write(library: Library, actor: Actor, operations: Sequence[Operation], reason: str = "") -> Staged:
-    """For a write that is sound on the live library."""
+    """Stages a write that is sound on the live library but needs a person's yes."""
     stager, idea = replace(actor, approved=False), Idea(operations, reason)
     async with library.store.locked():
         alone = await _draft(library, stager, idea, required=True)
@@ -43,7 +43,7 @@ async def stage_write(library: Library, actor: Actor, operations: Sequence[Opera
 async def stage_sequel(
     library: Library, actor: Actor, operations: Sequence[Operation], reason: str, failure: SkillkeepError
 ) -> Staged:
-    """For a write that failed on the live library, but may build on a staged one. Else it raises that failure."""
+    """Stages a write that failed on the live library, if it builds on a staged one. Else it raises `failure`."""
     if not await dream_tables.pending_count(library.store.db):
         raise failure
     stager, idea = replace(actor, approved=False), Idea(operations, reason)
@@ -56,13 +56,16 @@ async def stage_sequel(
                 drafts = await _draft(library, stager, idea, dream)
                 if drafts.proposals and not drafts.notes:
                     return await _append(library, dream, drafts)
-                if drafts.skipped and (why := drafts.skipped[0].why) not in str(failure):
-                    raise InvalidError(f"{failure}\nOn top of your writes that wait in dream {dream.id}: {why}")
+                # The write fails on top of the dream too. That is worth saying only if it is for another reason.
+                for left in drafts.skipped:
+                    if not left.fault or left not in (await _draft(library, stager, idea)).skipped:
+                        context = f"{failure}\nOn top of your writes that wait in dream {dream.id}: "
+                        raise (left.error or InvalidError(left.why)).within(context)
     raise failure
 
 
 async def _open_dreams(library: Library, actor: Actor) -> list[Dream]:
-    """Those of this agent's writes that have room for another, newest first."""
+    """The dreams of this agent's staged writes that have room for another, newest first."""
     db, dreams = library.store.db, list[Dream]()
     for row in reversed(await dream_tables.waiting(db)):
         if (row.via, row.author, row.scope) == ("write", actor.name, actor.scope):
@@ -76,7 +79,7 @@ def _place(path: str) -> str:
 
 
 def _subjects(library: Library, operations: Sequence[Operation]) -> set[str]:
-    """Roughly what they write to. It only spares the rehearsal of dreams that are about something else."""
+    """Roughly what the operations write to. It only spares a preview of dreams that are about something else."""
     subjects = {MEMORY_FILES[one.target] for one in operations if isinstance(one, MemoryOperation)}
     for name in {one.name for one in operations if isinstance(one, (SkillOperation, CopyOperation))}:
         ids = [name, *(skill.id for skill in library.catalogue.named(name))]
@@ -100,17 +103,14 @@ async def _join(library: Library, actor: Actor, dream: Dream, idea: Idea, alone:
 async def _draft(
     library: Library, actor: Actor, idea: Idea, dream: Dream | None = None, *, required: bool = False
 ) -> BuiltProposals:
-    """As the next proposal of a dream. A `required` one stands on the live library, any other on that dream."""
+    """Builds an idea as a dream's next proposal: on the live library if it is `required`, else on that dream."""
     ids = [*dream.decisions, *(other.id for other in dream.content)] if dream else []
     first = 1 + max((int(id[1:]) for id in ids), default=0)
     async with previewing(library, actor) as w:
         if dream and not required:
             for other in dream.undecided:
                 await attempt(library, w, dream, other)
-        rejected = await dream_tables.rejected_keys(library.store.db)
-        drafter = ProposalBuilder(library, w, rejected, set(), as_written=True, first=first)
-        await drafter.add_all([idea], required=int(required))
-    return drafter.drafts
+        return await ProposalBuilder(library, w, as_written=True, first=first).build([idea], required=int(required))
 
 
 async def _append(library: Library, dream: Dream, drafts: BuiltProposals) -> Staged:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from ..errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
+from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.library import Library
 from ..store.db.snapshot import check_database, copy_database, swap_in
 from ..store.files import TEMPORARY, is_within, skips_folder
@@ -46,7 +46,7 @@ class Backup:
 
 
 async def make_backup(library: Library, target: Path, overwrite: bool = False) -> Backup:
-    """Writers wait while the home is copied, but not while the copy is compressed."""
+    """Writes a backup. Writers wait while the home is copied, but not while the copy is compressed."""
     _check_target(library.home, target)
     await library.fresh(force=True)
     if os.path.exists(target) and os.path.getsize(target) and not overwrite:
@@ -75,7 +75,7 @@ def describe_backup(source: Path) -> Backup:
 
 
 async def restore_backup(home: Path, source: Path, now: datetime, replace: bool = False) -> Backup:
-    """Unpacks and checks all of it first. It takes no library, so that a broken home can be restored too."""
+    """Checks a whole backup, then swaps it in. It takes no library, so that a broken home can be restored too."""
     backup = describe_backup(source)
     with scratch_in(locks_folder(_made(home)), f"restore into {home}") as staged:
         await run_sync(_unpack, source, staged)
@@ -86,7 +86,9 @@ async def restore_backup(home: Path, source: Path, now: datetime, replace: bool 
                     with suppress(FileNotFoundError):
                         (home / name).rmdir()
             elif not replace:
-                raise RefusedError(f"{home} is already a home. Add --yes to replace it, or choose another with --home.")
+                raise RefusedError(
+                    f"{home} is already a home.", "Add --yes to replace it, or choose another with --home."
+                )
             aside = unused_name(home / f"before-restore-{now:%Y%m%dT%H%M%SZ}")
             swap_in(home, staged, aside)
     warnings = [
@@ -118,21 +120,21 @@ def _is_empty_folder(path: Path) -> bool:
 
 def _check_target(home: Path, target: Path) -> None:
     if os.path.exists(target) and not os.path.isfile(target):
-        raise InvalidError(f"{target} is not a file. Name one, such as {target / 'skillkeep.tar.gz'}.")
+        raise InvalidError(f"{target} is not a file.", f"Name one, such as {target / 'skillkeep.tar.gz'}.")
     if any(is_within(os.path.realpath(target), os.path.realpath(home / name)) for name in (DATABASE, *CONTENT)):
-        raise InvalidError(f"{target} is part of the home that it would back up. Name a file somewhere else.")
+        raise InvalidError(f"{target} is part of the home that it would back up.", "Name a file somewhere else.")
 
 
 async def _check_replaceable(library: Library, target: Path) -> None:
-    """Whoever forgets --restore on a new machine must not lose the only copy to a backup of an empty home."""
+    """Refuses to overwrite any file but this home's own backup: whoever forgets --restore would lose theirs."""
     try:
         earlier = describe_backup(target)
     except SkillkeepError:
-        raise RefusedError(f"{target} exists and is not a backup. Name another file, or add --yes.") from None
+        raise RefusedError(f"{target} exists and is not a backup.", "Name another file, or add --yes.") from None
     if earlier.home_id is None or earlier.home_id != await library.store.db.get(_HOME_ID):
         raise RefusedError(
-            f"{target} is the backup of another home, with {counted(earlier.skills, 'skill')}, and was kept. "
-            "Add --restore to restore it, or --yes to replace it."
+            f"{target} is the backup of another home, with {counted(earlier.skills, 'skill')}, and was kept.",
+            "Add --restore to restore it, or --yes to replace it.",
         )
 
 
@@ -191,15 +193,15 @@ def _compress(tar: Path, target: Path) -> None:
 @contextmanager
 def _opened(source: Path) -> Generator[tuple[tarfile.TarFile, Backup]]:
     if not os.path.isfile(source):
-        raise NotFoundError(f"There is no file {source}. Give one that `skillkeep backup FILE` wrote.")
+        raise NotFoundError(f"There is no file {source}.", "Give one that {} wrote.", Action("backup FILE"))
     if not os.access(source, os.R_OK):
-        raise InvalidError(f"Cannot read {source}. Check its permissions.")
+        raise InvalidError(f"Cannot read {source}.", "Check its permissions.")
     try:
         with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
             yield tar, _read_manifest(tar, source)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError) as error:
         raise InvalidError(
-            f"{source} is damaged, or is not a Skillkeep backup ({error}). Nothing was changed. Use another file."
+            f"{source} is damaged, or is not a Skillkeep backup ({error}). Nothing was changed.", "Use another file."
         ) from error
 
 
@@ -209,7 +211,9 @@ def _read_manifest(tar: tarfile.TarFile, source: Path) -> Backup:
     try:
         manifest = json.loads(file.read(65_536) if file else b"")
         if manifest["format"] > _FORMAT:
-            raise InvalidError(f"{source} was made by a newer Skillkeep. Nothing was changed. Upgrade, and try again.")
+            raise InvalidError(
+                f"{source} was made by a newer Skillkeep. Nothing was changed.", "Upgrade, and try again."
+            )
         return Backup(source, str(manifest["time"]), int(manifest["skills"]), manifest.get("home_id"))
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise tarfile.ReadError("it has no manifest") from error

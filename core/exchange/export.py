@@ -36,24 +36,24 @@ class Exported:
 async def export(
     library: Library, target: Path, names: Sequence[str], category: str | None, exact: bool, overwrite: bool
 ) -> Exported:
-    """One folder deep and valid Agent Skills, which is all that some clients load; or, with `exact`, as they are."""
+    """Writes valid Agent Skills one folder deep, as some clients need, or with `exact` the skills as they are."""
     skills = await _choose(library, names, category)
     real = os.path.realpath(target)
     if any(is_within(real, root.real) for root in library.catalogue.roots.values()):
-        raise RefusedError(f"{target} lies in a folder that this library serves. Export somewhere else.")
+        raise RefusedError(f"{target} lies in a folder that this library serves.", "Export somewhere else.")
     if target.suffix.lower() == ".skill" and len(skills) > 1:
-        raise InvalidError(f"A .skill file holds one skill, not {len(skills):,}. Name one, or write a .zip.")
+        raise InvalidError(f"A .skill file holds one skill, not {len(skills):,}.", "Name one, or write a .zip.")
     if exact:
         skills = await _with_inner_skills(library, skills)
     if target.suffix.lower() in _OTHER_ARCHIVES and not target.is_dir():
         raise InvalidError(
-            f"Cannot write a {target.suffix} file. Name a folder, or a file that ends in .zip or .skill."
+            f"Cannot write a {target.suffix} file.", "Name a folder, or a file that ends in .zip or .skill."
         )
     packed = target.suffix.lower() in SUFFIXES
     if os.path.lexists(target) and packed and not (overwrite and target.is_file()):
-        raise RefusedError(f"{target} exists. Name another file, or add --yes to replace it.")
+        raise RefusedError(f"{target} exists.", "Name another file, or add --yes to replace it.")
     if os.path.lexists(target) and not packed and not target.is_dir():
-        raise RefusedError(f"{target} is a file. Name a folder, or a new file that ends in .zip or .skill.")
+        raise RefusedError(f"{target} is a file.", "Name a folder, or a new file that ends in .zip or .skill.")
     result, folders = Exported(), dict[str, Files]()
     for skill, folder in zip(skills, [skill.id for skill in skills] if exact else _flat_names(skills), strict=True):
         try:
@@ -62,11 +62,12 @@ async def export(
                 main = files.pop(skill.main)
                 data = conform(main.data, folder, folder).data
                 files = {"SKILL.md": File(data, main.mode), **files}
-                result.repaired += [skill.id] * (data != main.data)
+                if data != main.data:
+                    result.repaired.append(skill.id)
             if not packed and os.path.lexists(target / folder):
                 if not _holds(target / folder, files):
                     raise RefusedError(
-                        f"{target / folder} exists and differs, so it was kept. Remove it to export this."
+                        f"{target / folder} exists and differs, so it was kept.", "Remove it to export this."
                     )
                 result.unchanged.append(skill.id)
             else:
@@ -86,12 +87,12 @@ async def _choose(library: Library, names: Sequence[str], category: str | None) 
     elif not names:
         chosen = [skill for skill in skills if skill.root != BUNDLED]
     if not chosen:
-        raise NotFoundError("The library has no skills of your own to export. Name a bundled one to export that.")
+        raise NotFoundError("The library has no skills of your own to export.", "Name a bundled one to export that.")
     return _outer_first(chosen)
 
 
 async def _with_inner_skills(library: Library, chosen: list[Skill]) -> list[Skill]:
-    """Their files are the outer skill's too, and its text may lead to them."""
+    """Adds the skills that lie inside the chosen ones, whose text may lead to them."""
     places = {skill.path for skill in chosen}
     inner = [skill for skill in await library.skills(hidden=True) if not places.isdisjoint(skill.path.parents)]
     return _outer_first(inner + chosen)
@@ -135,7 +136,7 @@ def _write_zip(target: Path, folders: dict[str, Files]) -> None:
 
 
 def _write_folders(target: Path, folders: dict[str, Files]) -> None:
-    """Each appears whole, since a client may be watching the folder."""
+    """Writes each skill's folder so that it appears whole, since a client may be watching."""
     with scratch_in(target, f"write into {target}") as scratch:
         for number, (folder, files) in enumerate(folders.items()):
             for name, file in files.items():

@@ -21,7 +21,7 @@ def scratch_in(folder: Path, doing: str) -> Generator[Path]:
     except (OSError, shutil.Error) as error:
         where = f" ({error.filename})" if error.filename and TEMPORARY not in str(error.filename) else ""
         raise StorageError(
-            f"Cannot {doing}: {error.strerror or error}{where}. Check the path, its permissions and the disk's room."
+            f"Cannot {doing}: {error.strerror or error}{where}.", "Check the path, its permissions and the disk's room."
         ) from error
 
 

@@ -62,7 +62,7 @@ class LeftOut(NamedTuple):
 
 
 @dataclass(slots=True)
-class Haul:
+class Incoming:
     """All that one source offers."""
 
     packages: list[Package] = field(default_factory=list[Package])
@@ -70,18 +70,18 @@ class Haul:
     skipped: list[LeftOut] = field(default_factory=list[LeftOut])
     warnings: list[str] = field(default_factory=list[str])
 
-    def add(self, other: "Haul") -> None:
+    def add(self, other: "Incoming") -> None:
         self.packages += other.packages
         self.memories += other.memories
         self.skipped += other.skipped
         self.warnings += other.warnings
 
 
-def read_folder(folder: Path, name: str | None = None) -> Haul:
+def read_folder(folder: Path, name: str | None = None) -> Incoming:
     """The skills at any depth in a folder. If it is a skill itself, its id is `name`, else the folder's."""
     found = discover(Root(str(folder), str(folder), os.path.realpath(folder)), {})
     top = unicodedata.normalize("NFC", name or folder.name).lstrip(".") if "" in found else ""
-    haul = Haul()
+    incoming = Incoming()
     for place, skill in sorted(found.items()):
         id = "/".join(filter(None, [top, skill.id if place else ""]))
         try:
@@ -89,13 +89,13 @@ def read_folder(folder: Path, name: str | None = None) -> Haul:
                 raise InvalidError(skill.problem)
             listed = served_files(skill)
             own = [file for file in listed if not _in_inner_skill(place, file, found)]
-            haul.packages.append(Package(id, skill.name, read_files(skill, own), skill.path))
+            incoming.packages.append(Package(id, skill.name, read_files(skill, own), skill.path))
         except SkillkeepError as error:
-            haul.skipped.append(LeftOut(id, str(error)))
+            incoming.skipped.append(LeftOut(id, str(error)))
             continue
         if left := _left_behind(skill, listed, found):
-            haul.warnings.append(left_out(id, left))
-    return haul
+            incoming.warnings.append(left_out(id, left))
+    return incoming
 
 
 def left_out(skill: str, paths: list[str]) -> str:
@@ -113,15 +113,17 @@ def in_category(id: str, category: str | None) -> str:
     try:
         return f"{clean_path(category)}/{id}"
     except SkillkeepError as error:
-        raise InvalidError(f"{category[:100]!r} cannot be a category. Give one such as devops or team/web.") from error
+        raise InvalidError(
+            f"{category[:100]!r} cannot be a category.", "Give one such as devops or team/web."
+        ) from error
 
 
 def read_files(skill: Skill, files: list[str]) -> dict[str, File]:
-    """Links become the files that they lead to, so that the copy stands on its own."""
+    """Reads a skill's files. Links become the files that they lead to, so that the copy stands on its own."""
     try:
         statuses = {file: os.stat(f"{skill.directory}/{file}") for file in files}
     except OSError as error:
-        raise InvalidError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
+        raise InvalidError(f"Cannot read {error.filename}: {error.strerror}.", "Check its permissions.") from error
     if problem := size_problem(len(files), sum(status.st_size for status in statuses.values())):
         raise InvalidError(problem)
     # The owner may always write: a copy from a read-only source is meant to be edited.
@@ -145,14 +147,14 @@ def read_small(path: Path, limit: int = limits.SKILL_BYTES) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise InvalidError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+        raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
 
 
 def read_text(path: Path) -> str:
-    """Empty when there is no such file."""
+    """The text of another program's file, or nothing when there is no such file."""
     data = read_small(path) or b""
     if is_binary(data):
-        raise InvalidError(f"{path} is not text. Nothing was imported. Mend it, or rename it to go on without it.")
+        raise InvalidError(f"{path} is not text. Nothing was imported.", "Mend it, or rename it to go on without it.")
     return with_line_feeds(decode(data).text)
 
 

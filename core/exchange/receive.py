@@ -1,11 +1,11 @@
-"""Placing a haul in a draft. What is already there is never overwritten."""
+"""Adds imported skills and memory to a change, and reports clashes. What is there is never overwritten."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..changes.validation import secrets_in_entry
 from ..config import MemorySettings
-from ..errors import ConflictError, SkillkeepError
+from ..errors import Action, ConflictError, SkillkeepError
 from ..library import memory
 from ..library.memory_entries import Facts, Notes, as_fact, canonical
 from ..library.view import read_file
@@ -29,12 +29,12 @@ class Received:
     skipped: list[LeftOut] = field(default_factory=list[LeftOut])
     warnings: list[str] = field(default_factory=list[str])
     entries: int = 0
-    """Of memory, the profile and facts."""
+    """How many entries came, of memory, the profile and facts together."""
     change: int | None = None
 
 
 def outer_files(skill: Skill) -> list[str]:
-    """Its served files, less those of the skills inside it."""
+    """A skill's served files, less those of the skills inside it."""
     inner = tuple(f"{folder}/" for folder in inner_skills(skill.directory))
     return [file for file in served_files(skill) if not file.startswith(inner)]
 
@@ -50,12 +50,12 @@ def is_copy(skill: Skill, package: Package) -> bool:
 def receive_skills(
     draft: Draft, packages: list[Package], received: Received, progress: Progress | None = None, revive: bool = False
 ) -> None:
-    """A skill that was archived since it first came stays so, unless `revive` asks for a live one again."""
+    """Adds the skills that are new. One that was archived since it first came stays so, unless `revive` is set."""
     archived: dict[str, list[Skill]] = {}
     for skill in () if revive else draft.catalogue.folders[ARCHIVE].values():
         archived.setdefault(skill.id, []).append(skill)
     live = {skill.id: skill for skill in draft.catalogue.folders[HOME].values()}
-    # Those that came from the same source before are no strangers to hold a new inner skill.
+    # A new skill may lie inside one that came from the same source before.
     ours = {package.id: package for package in received.unchanged}
     # Outer skills come before those inside them.
     for done, package in enumerate(sorted(packages, key=lambda package: package.id.split("/")), 1):
@@ -64,7 +64,7 @@ def receive_skills(
             if package.state != "archived" and (twin := ours.get(package.id)) and twin.state != "archived":
                 if twin.contents != package.contents:
                     raise ConflictError(
-                        "The source has two different skills of this id, and only one came. Rename one."
+                        "The source has two different skills of this id, and only one came.", "Rename one."
                     )
                 received.unchanged.append(package)
             elif any(not skill.problem and is_copy(skill, package) for skill in held):
@@ -77,7 +77,7 @@ def receive_skills(
                     received.warnings += _hiding(other, package)
             ours.setdefault(package.id, package)
         except ConflictError as error:
-            received.clashes.append(LeftOut(package.id, str(error).replace(" Nothing was changed.", "")))
+            received.clashes.append(LeftOut(package.id, str(error)))
         except SkillkeepError as error:
             received.skipped.append(LeftOut(package.id, str(error)))
         if progress:
@@ -87,11 +87,13 @@ def receive_skills(
 def _add(draft: Draft, package: Package, live: dict[str, Skill], ours: dict[str, Package]) -> None:
     if package.state != "archived":
         if package.id in live:
-            raise ConflictError("The home has a different skill of this id, and keeps it. Archive it to take this one.")
+            raise ConflictError(
+                "The home has a different skill of this id, and keeps it.", "Archive it to take this one."
+            )
         outer = package.id
         while outer := outer.rpartition("/")[0]:
             if outer not in ours and holds_skill(str(draft.home / HOME / outer)):
-                raise ConflictError(f"It would lie inside the home's skill {outer}. Give it a --category.")
+                raise ConflictError(f"It would lie inside the home's skill {outer}.", "Give it a --category.")
     skill = draft.add_skill(
         package.id,
         archived=package.state == "archived",
@@ -141,7 +143,7 @@ def receive_memories(draft: Draft, memories: list[IncomingEntry], settings: Memo
                 fix = "Remove some facts" if target == "fact" else f"Raise {target}_limit under [memory] in config.toml"
                 received.skipped.append(LeftOut(what, f"It is past the limit of {limit:,}. {fix}, and import again."))
             elif not decoded.holds(text):
-                received.skipped.append(LeftOut(what, f"{name} is not UTF-8. Run `skillkeep doctor --fix` first."))
+                received.skipped.append(LeftOut(what, f"{name} is not UTF-8. Run {Action('doctor --fix')} first."))
             else:
                 form, size = type(form)(form.added(text), form.newline), grown
                 received.entries += 1

@@ -30,7 +30,7 @@ class SetAside:
 
 
 def plan_moves(root: Path, verified: set[Path], staying: set[Path], now: datetime) -> SetAside:
-    """Renames into a folder beside the root. Whatever is not a verified skill stays where it is."""
+    """Plans the renames of verified skills into a folder beside the root. All else stays where it is."""
     whole = root in verified or root in staying
     # Inside a folder named `skills`, the client that loads it would go on finding them.
     base = (
@@ -61,7 +61,7 @@ def plan_moves(root: Path, verified: set[Path], staying: set[Path], now: datetim
 
 
 def set_aside(plan: SetAside, home: Path) -> None:
-    """All of the moves, or none."""
+    """Makes all of the plan's moves, or none."""
     made: list[tuple[Path, Path]] = []
     try:
         for source, target in plan.moves:
@@ -76,6 +76,7 @@ def set_aside(plan: SetAside, home: Path) -> None:
         for folder, _, _ in os.walk(plan.folder, topdown=False):
             os.rmdir(folder)
         raise StorageError(
-            f"The skills were copied, but could not be set aside in {plan.folder}: {error.strerror}. "
-            "The source is as it was. Mend that and import again, or move them yourself."
+            f"The skills were copied, but could not be set aside in {plan.folder}: {error.strerror}. The source is as "
+            "it was.",
+            "Mend that and import again, or move them yourself.",
         ) from error

@@ -14,7 +14,7 @@ from .. import limits
 from ..errors import InvalidError, RefusedError
 from ..skills.names import name_problem
 from ..store.files import SUPPORT_FOLDERS, entries, holds_skill, is_main, is_skipped, is_unicode
-from .packages import Haul, LeftOut, is_noise, left_out, read_folder, size_problem
+from .packages import Incoming, LeftOut, is_noise, left_out, read_folder, size_problem
 
 MOST_FILES = 50_000
 MOST_BYTES = 256 * limits.MIB
@@ -31,26 +31,26 @@ class Member(NamedTuple):
     read: Callable[[], bytes]
 
 
-def read_tree(folder: Path, name: str) -> Haul:
+def read_tree(folder: Path, name: str) -> Incoming:
     """The skills of something unpacked. One at its very top goes by its own name if that is legal, else `name`."""
-    haul = read_folder(folder, name)
-    if haul.packages and (first := haul.packages[0]).place == folder:
+    incoming = read_folder(folder, name)
+    if incoming.packages and (first := incoming.packages[0]).place == folder:
         stated = first.name != folder.name and not name_problem(first.name)
-        return read_folder(folder, first.name) if stated else haul
-    if not (haul.packages or haul.skipped):
+        return read_folder(folder, first.name) if stated else incoming
+    if not (incoming.packages or incoming.skipped):
         # Projects keep theirs in `.claude/skills` and the like, and some catalogues in `skills/.curated`.
         places = [Path(entry.path, "skills") for entry in _hidden_in(folder)]
         for place in places + [Path(entry) for entry in _hidden_in(folder / "skills")]:
-            haul.add(read_folder(place))
-    return haul
+            incoming.add(read_folder(place))
+    return incoming
 
 
-def unpack(members: Sequence[Member], folder: Path, shown: str, strict: bool) -> Haul:
+def unpack(members: Sequence[Member], folder: Path, shown: str, strict: bool) -> Incoming:
     """Writes the files that belong to skills, after checking all of them. It gives what it left out."""
     for member in members:
         check_path(member.path, shown)
     _refuse_overlaps([member.path for member in members], shown)
-    tree, haul = _Tree(members), Haul()
+    tree, incoming = _Tree(members), Incoming()
     for member in members if strict else ():
         if tree.followed(member.path) is None:
             raise RefusedError(
@@ -61,14 +61,15 @@ def unpack(members: Sequence[Member], folder: Path, shown: str, strict: bool) ->
     for skill, paths in _by_skill(tree.paths).items():
         files, left = _files_of(tree, skill, paths)
         if problem := size_problem(len(files), its_size := sum(member.size for member in files.values())):
-            haul.skipped.append(LeftOut(skill or shown, problem))
+            incoming.skipped.append(LeftOut(skill or shown, problem))
             continue
-        haul.warnings += [left_out(skill or shown, left)] if left else []
+        incoming.warnings += [left_out(skill or shown, left)] if left else []
         wanted |= files
         if len(wanted) > MOST_FILES or (size := size + its_size) > MOST_BYTES:
             raise InvalidError(
                 f"The skills in {shown} are past the limit of {MOST_FILES:,} files or {MOST_BYTES // limits.MIB} MiB "
-                "for one source. Nothing was unpacked. Bring them in parts."
+                "for one source. Nothing was unpacked.",
+                "Bring them in parts.",
             )
     folder.mkdir(exist_ok=True)
     for path, member in wanted.items():
@@ -76,7 +77,7 @@ def unpack(members: Sequence[Member], folder: Path, shown: str, strict: bool) ->
         with open(folder / path, "xb") as file:
             file.write(member.read())
         (folder / path).chmod(0o755 if member.mode & stat.S_IXUSR else 0o644)
-    return haul
+    return incoming
 
 
 def is_safe(path: str) -> bool:
@@ -89,8 +90,9 @@ def is_safe(path: str) -> bool:
 def check_path(path: str, shown: str) -> None:
     if not is_safe(path):
         raise RefusedError(
-            f"{shown} holds the path {path[:200]!a}, which could lead outside it "
-            "('..', absolute, too long or not plain text). Nothing was unpacked. Do not trust this source."
+            f"{shown} holds the path {path[:200]!a}, which could lead outside it ('..', absolute, too long or not "
+            "plain text). Nothing was unpacked.",
+            "Do not trust this source.",
         )
 
 

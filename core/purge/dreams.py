@@ -1,4 +1,4 @@
-"""After a purge, no dream holds a word of the skill."""
+"""Erases a purged skill from the dreams that quote it."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from ..store.tables import dreams as dream_tables
 
 
 async def erase_from_dreams(library: Library, skill: Skill) -> None:
-    """Removes its proposals, their dreams' backups of it, and any dream that is then empty. Hold the home's lock."""
+    """Removes a skill's proposals, its copies in backups, and any dream that is then empty. Hold the home's lock."""
     db = library.store.db
     recorded = set(await dream_tables.proposals_for(db, skill))
     # A skill that a dream created had no key when it was staged, so its proposals are known by their paths.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..errors import RefusedError
+from ..errors import Action, RefusedError
 from ..library.access import PERSON
 from ..library.library import Library
 from ..library.resolve import recall
@@ -19,9 +19,9 @@ async def find_purgeable(library: Library, names: Sequence[str]) -> list[Skill]:
     found = {skill.key: skill for skill in [await recall(library.store, name) for name in names]}
     for skill in found.values():
         if not skill.in_home:
-            raise RefusedError(f"{skill.id} is read-only, and none of it is stored. Remove it where it lies.")
+            raise RefusedError(f"{skill.id} is read-only, and none of it is stored.", "Remove it where it lies.")
         if skill.pin and skill.key in library.catalogue.rows:
-            raise RefusedError(f"{skill.id} is pinned. Run `skillkeep unpin {skill.id}` first.")
+            raise RefusedError(f"{skill.id} is pinned.", "Run {} first.", Action("unpin", skill.id))
     ids = {skill.id for skill in found.values()}
     return list(({s.key: s for s in await library.catalogue.vanished() if s.id in ids} | found).values())
 
@@ -41,4 +41,4 @@ async def purge(library: Library, skills: Sequence[Skill]) -> list[str]:
         await scrub(library.store)
     ids = {skill.id for skill in skills}
     left = [skill for skill in library.catalogue.folders[ARCHIVE].values() if skill.id in ids]
-    return warnings + [f"The archive holds another {s.id}. `skillkeep purge {s.place}` erases it." for s in left]
+    return warnings + [f"The archive holds another {s.id}. {Action('purge', s.place)} erases it." for s in left]

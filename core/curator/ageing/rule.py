@@ -54,7 +54,7 @@ def wait_after(settings: CuratorSettings, failed: bool) -> float:
 def is_on_hold(last_request: float | None, returned: float | None, now: float) -> bool:
     """Whether an absence keeps unattended runs from archiving. `returned` is when the last one ended.
 
-    The week runs by the calendar. One visit is not renewed use, so there must be another, a day or more later.
+    After a return on 1 March, the hold ends on 8 March, provided that there was another request on 2 March or later.
     """
     if last_request is None:
         return False

@@ -9,7 +9,7 @@ import anyio
 from ...changes.operations import LifecycleOperation
 from ...changes.writer import writing
 from ...clients.skill_folders import loaded_by_clients
-from ...errors import SkillkeepError
+from ...errors import Action, SkillkeepError
 from ...library.access import Actor
 from ...library.library import Library
 from ...library.notice import NOTICE_DAYS
@@ -19,7 +19,7 @@ from ...store.records import Skill
 from ...store.tables import curator as curator_tables
 from ...store.tables.usage import Use
 from ...text.phrases import counted
-from ..report import command, leave_report, section
+from ..report import leave_report, section
 from ..state import AGEING_TAG, load_state, note_aged
 from . import rule
 from .still_needed import still_needed
@@ -55,19 +55,19 @@ class AgeingPass:
         return f"Marked {stale} stale and archived {archived:,}."
 
     def lines(self) -> list[str]:
-        def line(aged: Aged, *back: object) -> str:
-            return f"{aged.id}: {aged.why}." + (f" Take it back: {command(*back)}" if aged.change else "")
+        def line(aged: Aged, back: Action | None = None) -> str:
+            return f"{aged.id}: {aged.why}." + (f" Take it back: {back}" if aged.change else "")
 
-        would = "Would be archived" if self.dry_run else "Archived"
+        archived, stale = ("Would be archived", "Would go stale") if self.dry_run else ("Archived", "Stale")
         return [
-            *section(would, (line(aged, "restore", aged.id) for aged in self.archived)),
-            *section("Would go stale" if self.dry_run else "Stale", (line(a, "undo", a.change) for a in self.stale)),
+            *section(archived, (line(aged, Action("restore", aged.id)) for aged in self.archived)),
+            *section(stale, (line(aged, Action("undo", aged.change)) for aged in self.stale)),
             *section("Kept", map(line, self.kept)),
         ]
 
 
 async def age(library: Library, *, unattended: bool, dry_run: bool = False, as_of: float | None = None) -> AgeingPass:
-    """One pass. A dry run builds the very same change and leaves out the commit."""
+    """Runs one ageing pass. A dry run builds the very same change and leaves out the commit."""
     done = AgeingPass(dry_run or as_of is not None)
     await library.fresh(force=True)
     now = library.clock().timestamp() if as_of is None else as_of
@@ -128,7 +128,7 @@ async def _plan(library: Library, now: float, unattended: bool) -> tuple[list[tu
 async def _take_in_batches(
     library: Library, steps: Sequence[tuple[Skill, rule.Step]], now: float, done: AgeingPass
 ) -> None:
-    """A batch that fails is taken skill by skill, so that one folder that cannot be moved holds up no other."""
+    """Commits the steps in batches. One that fails is retried skill by skill, so a stuck folder stops no other."""
     waiting = [steps[start : start + _UNATTENDED_BATCH] for start in range(0, len(steps), _UNATTENDED_BATCH)]
     failures = 0
     while waiting:

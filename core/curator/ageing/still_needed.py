@@ -40,12 +40,12 @@ class _Wanted:
                 self._by_word[(_split(_NOT_A_WORD.sub(" ", name)) or [b""])[-1]].add((name, key))
 
     def named_in(self, text: str) -> set[int]:
-        """For short texts about anything, where any whole word may be a name."""
+        """The keys of the skills that a short text names. Any whole word may be a name."""
         text = fold(text)
         return {key for name, key in self._occurring(text) if re.search(_pattern(name, True), text)}
 
     def referred_to(self, file: str, text: str) -> set[int]:
-        """By one Markdown file of a skill."""
+        """The keys of the skills that one Markdown file of a skill names or links to."""
         folded = fold(text)
         occurring = self._occurring(folded)
         found = {key for name, key in occurring if re.search(_pattern(name, False), folded)}

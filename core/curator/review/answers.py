@@ -61,7 +61,7 @@ class Proposed:
 
 
 def answer_shape(cases: Sequence[Case]) -> type[Answer]:
-    """An endpoint that follows a schema then cannot name another skill, or go on for ever. Code checks it anyway."""
+    """The answer's type, with a schema that names only these skills and limits the lists. Code checks it anyway."""
     paired = [skill.id for case in cases if case.is_pair for skill in case.skills]
 
     class Narrowed(Answer):
@@ -100,7 +100,7 @@ def split_answer(answer: Answer, cases: Sequence[Case]) -> tuple[list[Answer], l
 
 
 async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequence[Fix]) -> Proposed:
-    """Raises what the write path would raise, and changes nothing."""
+    """Builds a merge as a dry run, and raises what the write path would refuse."""
     source, target = sorted(case.skills, key=lambda skill: skill.id != merge.source)
     async with previewing(library, CURATOR) as w:
         old, before = contents(w.draft, source), contents(w.draft, target)
@@ -125,7 +125,7 @@ async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequenc
         dropped, breaks_links = list(w.warnings), bool(paths_into(w.draft, source))
     _refuse_renaming(before, after)
     if lost_blocks(before, after, {}) or lost_links(before, after, {}, [old.folder]):
-        raise InvalidError(f"The merge would take a code block or a link out of {target.id}. Only add to it.")
+        raise InvalidError(f"The merge would take a code block or a link out of {target.id}.", "Only add to it.")
     idea = Idea(
         operations,
         shorten(merge.reason, 400),
@@ -174,7 +174,9 @@ def _described(skill: Skill, document: Document, description: str) -> list[Skill
 def _refuse_renaming(before: Contents, after: Contents) -> None:
     old, new = _document(before), _document(after)
     if (old.name, old.platforms, old.manual) != (new.name, new.platforms, new.manual):
-        raise InvalidError(f"A review may not rename {before.id}, or change who can see it. Leave those lines alone.")
+        raise InvalidError(
+            f"A review may not rename {before.id}, or change who can see it.", "Leave those lines alone."
+        )
 
 
 def _homes(source: Contents, target: Contents) -> dict[str, str]:

@@ -44,7 +44,7 @@ class Judged:
 
 
 class Consultation:
-    """Each answer is saved as it comes, so a review that outlives its server goes on from there, on the same budget."""
+    """One review's requests to the model. Answers are saved as they come, so another server can go on with it."""
 
     def __init__(self, library: Library, wanted: Callable[[], Awaitable[bool]]) -> None:
         settings, context = library.config.curator, library.config.model.context_tokens
@@ -123,7 +123,7 @@ class Consultation:
         return batch
 
     def _text(self, case: Case, room: int) -> str:
-        """Empty for a case that cannot be sent. A skill may have been pinned since the shortlist was made."""
+        """A case as the model is sent it. Empty if it is too long, or if a skill is no longer open to review."""
         rows = self._library.catalogue.rows
         if not all(skill.key in rows and is_reviewable(self._library, rows[skill.key]) for skill in case.skills):
             return ""
@@ -169,9 +169,9 @@ class Consultation:
         self.notes += [f"Ignored {stray}." for stray in strays]
         for one, part in zip(batch, parts, strict=True):
             if not one.answer or part.merges or part.fixes:
-                await self._rehearse(one, part)
+                await self._build(one, part)
 
-    async def _rehearse(self, one: Judged, answer: Answer) -> None:
+    async def _build(self, one: Judged, answer: Answer) -> None:
         one.answer, one.proposed, one.refused = answer, [], []
         library, case = self._library, one.case
         for merge in answer.merges:
@@ -213,7 +213,7 @@ class Consultation:
         return saved if saved and abs(self._library.clock().timestamp() - saved["time"]) <= lasts else {}
 
     async def _begin(self, saved: dict[str, Any]) -> None:
-        """A review that goes on does not read the whole of a large library again."""
+        """Makes the shortlist and takes up saved answers, without reading the whole of a large library again."""
         among = self._within_reach = saved.get("among")
         self._waiting = await make_shortlist(self._library, among and set(among))
         if len(self._waiting) > (most := 2 * _PLACES * self._requests) and not among:
@@ -228,4 +228,4 @@ class Consultation:
                 self._waiting.remove(case)
                 self.judged.append(one)
                 if answer := saved["answers"][one.label]:
-                    await self._rehearse(one, Answer.model_validate(answer))
+                    await self._build(one, Answer.model_validate(answer))

@@ -43,8 +43,8 @@ async def show_whole(library: Library, name: str) -> str:
     skill = await library.resolve(name)
     if not is_reviewable(library, skill):
         raise RefusedError(
-            f"{skill.id} is not the curator's to review: only live, unpinned skills that agents made are. "
-            f"Open it with {tool_call('skill_view', name=skill.id)}."
+            f"{skill.id} is not the curator's to review: only live, unpinned skills that agents made are.",
+            f"Open it with {tool_call('skill_view', name=skill.id)}.",
         )
     parts = [show_skill(skill)]
     for file in served_files(skill)[1:]:

@@ -9,7 +9,7 @@ _FILES_NAMED = 40
 
 
 def show_case(case: Case, characters: int | None = None) -> str:
-    """With `characters`, only that much of each skill's text."""
+    """A case's question, findings and skills. With `characters`, each skill's text is cut to that many."""
     question = "are they one skill?" if case.is_pair else "does it need a fix?"
     findings = "".join(f"- {finding}\n" for finding in case.findings)
     return f"## Case: {case.title}: {question}\n{findings}" + "".join(show_skill(s, characters) for s in case.skills)

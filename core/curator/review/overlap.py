@@ -26,7 +26,7 @@ class Overlap:
 
 
 async def find_overlaps(library: Library, skills: Sequence[Skill] | None = None) -> list[Overlap]:
-    """The likest first, among the given skills or else all that are not archived. Reading them is not use."""
+    """The similar pairs among the given skills, or all live ones, the likest first. Reading them is not use."""
     everything = await library.skills(hidden=True)
     return await asyncio.to_thread(_find, everything if skills is None else skills, everything)
 

@@ -10,15 +10,16 @@ import anyio
 from ...dreams.apply import apply_dream
 from ...dreams.inbox import open_dream
 from ...dreams.stage import stage
-from ...errors import ConflictError, SkillkeepError
+from ...errors import Action, ConflictError, SkillkeepError
 from ...library.library import Library
 from ...llm.errors import ModelError
 from ...store.tables.curator import PROGRESS_KEY
 from ...text.credentials import mask
 from ...text.phrases import counted
 from ..ageing.run import CURATOR
-from ..report import command, leave_report, section
-from ..state import is_running_unattended, note_review, sole_worker
+from ..report import leave_report, section
+from ..state import is_running_unattended, note_review
+from ..worker import sole_worker
 from .answers import Proposed
 from .ask_model import Consultation, Judged, Progress
 from .shortlist import SEEN, STAGED, kept_by, note_reviewed
@@ -58,14 +59,15 @@ class Review:
     def summary(self) -> str:
         applied = sum(item.change is not None for item in self.proposals)
         made = counted(len(self.proposals), "proposal") + (f" in dream {self.dream}" if self.dream else "")
+        dry_run = "Dry run, nothing staged. " if self.dry_run else ""
         return (
-            f"{'Dry run, nothing staged. ' * self.dry_run}Reviewed {counted(len(self.reviewed), 'skill')} with "
+            f"{dry_run}Reviewed {counted(len(self.reviewed), 'skill')} with "
             f"{self.model} ({self.spent}): {made}, {applied} applied, {len(self.refused)} refused by the checks."
             + (f" The review failed: {self.error}" if self.error else "")
         )
 
     def lines(self, quotes: bool = True) -> list[str]:
-        """Without `quotes` it holds none of a skill's text, which a purge could not reach in a saved report."""
+        """The report's lines. Without `quotes` they hold no skill's text, which a purge could not reach there."""
 
         def line(item: Item) -> str:
             dropped = "".join(f"\n  - {text}" for text in item.dropped) if quotes else ""
@@ -74,19 +76,19 @@ class Review:
                     f"\n  - {counted(len(item.dropped), 'line')} not carried or warned of, in the dream's REPORT.md"
                 )
             if item.change is not None:
-                return f"{item.summary}: {item.reason} Take it back: {command('undo', item.change)}{dropped}"
+                return f"{item.summary}: {item.reason} Take it back: {Action('undo', item.change)}{dropped}"
             withheld = f" Not applied unattended: {item.withheld}." if item.withheld else ""
-            reject = f" Say no: {command('dream', 'reject', self.dream, item.id)}" if self.dream else ""
+            reject = f" Say no: {Action('dream reject', self.dream, item.id)}" if self.dream else ""
             return f"{item.summary}: {item.reason}{withheld}{reject}{dropped}"
 
-        waiting = "Would be staged" if self.dry_run else f"Waiting for a person: {command('dream', 'review')}"
+        waiting = "Would be staged" if self.dry_run else f"Waiting for a person: {Action('dream review')}"
         refused = (text.replace("\n", "\n  ") if quotes else _first_sentence(text) for text in self.refused)
         return [
             *section("Applied", (line(item) for item in self.proposals if item.change is not None)),
             *section(waiting, (line(item) for item in self.proposals if item.change is None)),
             *section("Refused by the checks", refused),
             *section("Notes", self.notes),
-            *section("Reviewed", [", ".join(self.reviewed)] * bool(self.reviewed)),
+            *section("Reviewed", [", ".join(self.reviewed)] if self.reviewed else []),
         ]
 
 
@@ -97,11 +99,11 @@ def _first_sentence(text: str) -> str:
 async def review_now(
     library: Library, *, may_apply: bool = True, dry_run: bool = False, progress: Progress | None = None
 ) -> Review:
-    """A review that a person or an agent asked for."""
+    """Runs a review that a person or an agent asked for, unless one is under way."""
     await library.fresh(force=True)
     with sole_worker(library, "review") as chosen:
         if not chosen:
-            raise ConflictError("A review is already under way on this home. Try again when it has finished.")
+            raise ConflictError("A review is already under way on this home.", "Try again when it has finished.")
         return await run_review(library, may_apply=may_apply, dry_run=dry_run, progress=progress)
 
 
@@ -113,7 +115,7 @@ async def run_review(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Review:
-    """Call it as the `sole_worker`."""
+    """Consults the model, stages what it proposes, and reports. The caller must be the `sole_worker`."""
 
     async def wanted() -> bool:
         return not unattended or await is_running_unattended(library)
@@ -126,7 +128,8 @@ async def run_review(
         consultation.error = str(error)
     if consultation.stopped or not await wanted():
         return review
-    judged = [one for one in consultation.judged if not one.proposed or _still_stands(one)]
+    # An answer about text that has since been edited is no answer.
+    judged = [one for one in consultation.judged if not one.proposed or one.case.revisions() == one.revisions]
     review.spent, review.requests = consultation.budget.summary(), consultation.budget.requests
     review.reviewed = [skill.id for one in judged if one.answer for skill in one.case.skills]
     review.refused = [mask(text) for one in judged for text in one.refused]
@@ -143,11 +146,6 @@ async def run_review(
         if not dry_run:
             await _record(library, review, judged, unattended)
     return review
-
-
-def _still_stands(one: Judged) -> bool:
-    """An answer about text that has since been edited is no answer."""
-    return one.case.revisions() == one.revisions
 
 
 async def _stage(library: Library, review: Review, proposed: Sequence[Proposed], may_apply: bool) -> None:
@@ -173,7 +171,7 @@ async def _stage(library: Library, review: Review, proposed: Sequence[Proposed],
 
 
 async def _apply(library: Library, dream: str, item: Item, one: Proposed) -> None:
-    """Each proposal is a change of its own, so that one undo takes back one merge."""
+    """Applies one proposal as a change of its own, or notes why it must wait for a person."""
     await library.fresh(force=True)
     await library.store.notice_edits([now for skill in one.changed if (now := library.catalogue.rows.get(skill.key))])
     by_person = await library.store.history.edited_by_person()

@@ -58,7 +58,7 @@ class Case:
 
 
 def is_reviewable(library: Library, skill: Skill) -> bool:
-    """A linked skill's files lie somewhere that the library does not own, and an inner skill's are its outer's too."""
+    """Whether the curator manages a skill and any that it lies in. A linked skill's files are not the library's."""
     folders, folder = library.catalogue.folders[HOME], skill.folder
     outer = [folders.get(folder[:at]) for at, letter in enumerate(folder) if letter == "/"]
     return not skill.link and all(is_managed(one) for one in (skill, *outer) if one)
@@ -80,12 +80,12 @@ def kept_by(model: str) -> str:
 
 
 def skill_text(skill: Skill) -> str:
-    """Its SKILL.md. Reading it here is not a use."""
+    """The text of a skill's SKILL.md. Reading it here is not a use."""
     return with_line_feeds(decode(read_file(skill, skill.main)).text)
 
 
 async def make_shortlist(library: Library, among: Collection[int] | None = None) -> list[Case]:
-    """Overlaps, broken links and paths, failures, then the rest by the time of their last review. Each skill once."""
+    """The cases, with each skill in one: overlaps, then broken links and failures, then the longest unreviewed."""
     db, now = library.store.db, library.clock().timestamp()
     skills = [skill for skill in await open_to_review(library) if among is None or skill.key in among]
     reviewed, declined = await curator_tables.reviewed(db), await _declined_merges(library)
@@ -118,7 +118,7 @@ async def make_shortlist(library: Library, among: Collection[int] | None = None)
 
 
 async def note_reviewed(library: Library, verdicts: Sequence[tuple[Case, str, str]]) -> None:
-    """Each case with the revisions that were read, and the verdict. A pair's skills count as reviewed too."""
+    """Records each case with the revisions that were read and the verdict. A pair's skills count singly too."""
     now = library.clock().timestamp()
     notes: list[tuple[Pair, Reviewed]] = []
     for case, revisions, verdict in verdicts:
@@ -134,7 +134,7 @@ def _pair(a: Skill, b: Skill) -> Pair:
 
 
 def _can_merge(a: Skill, b: Skill) -> bool:
-    """One skill cannot be for two sets of platforms, or both hidden and shown, or move with another inside it."""
+    """Whether two skills have the same platforms and visibility, and neither lies inside the other."""
     nested = a.id.startswith(b.id + "/") or b.id.startswith(a.id + "/")
     return (a.platforms, a.manual) == (b.platforms, b.manual) and not nested
 
@@ -182,7 +182,7 @@ async def _declined_merges(library: Library) -> dict[Pair, float]:
 
 
 async def _edited_since(library: Library, skill: Skill, time: float) -> bool:
-    """An edit that was taken back again is none."""
+    """Whether a skill's files differ from what they were at that time. An edit that was undone does not count."""
     first: dict[str, str | None] = {}
     last: dict[str, str | None] = {}
     for change in await library.store.history.log(skill.key):

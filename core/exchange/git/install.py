@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...changes.operations import LifecycleOperation
 from ...changes.writer import writing
-from ...errors import InvalidError, NotFoundError
+from ...errors import Action, InvalidError, NotFoundError
 from ...library.access import PERSON
 from ...library.library import Library
 from ...skills.names import leaf_of
@@ -21,16 +21,18 @@ from .repository import Fetched, fetch_skills, locate, without_login
 async def install(
     library: Library, given: str, names: Sequence[str], ref: str | None, category: str | None, dry_run: bool
 ) -> tuple[Received, str]:
-    """The chosen skills, or all. It also gives the commit."""
+    """Installs the named skills of a repository, or all. Gives what came, and the commit."""
     url = locate(given)
     fetched = await fetch_skills(url, ref)
-    shown, haul = without_login(url), fetched.haul
-    if not (haul.packages or haul.skipped):
-        raise NotFoundError(f"{shown} holds no skills at {fetched.commit[:12]}: no folder has a SKILL.md. Check --ref.")
-    for package in haul.packages:
+    shown, incoming = without_login(url), fetched.incoming
+    if not (incoming.packages or incoming.skipped):
+        raise NotFoundError(
+            f"{shown} holds no skills at {fetched.commit[:12]}: no folder has a SKILL.md.", "Check --ref."
+        )
+    for package in incoming.packages:
         package.id = _short_id(package.id)
-    chosen = _choose(fetched, names) if names else haul.packages
-    received = Received(skipped=[] if names else haul.skipped, warnings=haul.warnings)
+    chosen = _choose(fetched, names) if names else incoming.packages
+    received = Received(skipped=[] if names else incoming.skipped, warnings=incoming.warnings)
     await library.fresh(force=True)
     installed = {old.path: (skill, old) for skill, old in installed_skills(library) if old.comes_from(shown)}
     new: list[Package] = []
@@ -46,8 +48,8 @@ async def install(
             package.id = skill.id
             received.unchanged.append(package)
         else:
-            how = f"skillkeep update {skill.id}" + (f" --ref {ref}" if ref else "")
-            received.clashes.append(LeftOut(skill.id, f"It is installed at another commit. Run `{how}`."))
+            how = Action("update", skill.id, "--ref", ref) if ref else Action("update", skill.id)
+            received.clashes.append(LeftOut(skill.id, f"It is installed at another commit. Run {how}."))
     async with writing(library, PERSON, "import", dry_run=dry_run) as w:
         receive_skills(w.draft, new, received, revive=True)
         what = counted(len(received.added), "skill")
@@ -64,7 +66,7 @@ async def install(
 
 
 async def uninstall(library: Library, names: Sequence[str]) -> tuple[list[str], int | None]:
-    """Archives them, local edits included. It gives their ids and the change."""
+    """Archives installed skills, local edits included. Gives their ids and the change."""
     await library.fresh(force=True)
     ids = [skill.id for skill in await named_skills(library, names)]
     async with writing(library, PERSON) as w:
@@ -74,13 +76,13 @@ async def uninstall(library: Library, names: Sequence[str]) -> tuple[list[str], 
 
 
 def _short_id(id: str) -> str:
-    """Repositories keep skills in folders named `skills`, which say nothing as categories."""
+    """The id without folders named `skills`, which say nothing as categories."""
     *categories, name = id.split("/")
     return "/".join([*(part for part in categories if part != "skills"), name])
 
 
 def _choose(fetched: Fetched, names: Sequence[str]) -> list[Package]:
-    packages, chosen = fetched.haul.packages, dict[Path, Package]()
+    packages, chosen = fetched.incoming.packages, dict[Path, Package]()
     for given in names:
         name = given.strip("/")
         fits = [p for p in packages if name in (p.id, fetched.path_of(p))]
@@ -88,18 +90,18 @@ def _choose(fetched: Fetched, names: Sequence[str]) -> list[Package]:
         # A project often keeps the same skill in the folders of several clients.
         if any(p.contents != fits[0].contents for p in fits):
             raise InvalidError(
-                f"{name!r} fits several skills: {', '.join(fetched.path_of(p) for p in fits)}. Give one."
+                f"{name!r} fits several skills: {', '.join(fetched.path_of(p) for p in fits)}.", "Give one."
             )
         fits = fits[:1] or [
             p for p in packages if p.id.startswith(name + "/") or fetched.path_of(p).startswith(name + "/")
         ]
         if not fits:
-            if broken := [each for each in fetched.haul.skipped if f"/{each.what}".endswith(f"/{name}")]:
+            if broken := [each for each in fetched.incoming.skipped if f"/{each.what}".endswith(f"/{name}")]:
                 raise InvalidError(f"{broken[0].what} cannot be installed. {broken[0].reason}")
             ids = [package.id for package in packages]
             near = ids if len(ids) <= 10 else difflib.get_close_matches(name, ids, n=5, cutoff=0.3)
             raise NotFoundError(
-                f"The repository has no skill {name!r}. It has: {', '.join(near)}. --dry-run lists all."
+                f"The repository has no skill {name!r}.", f"It has: {', '.join(near)}. --dry-run lists all."
             )
         # A skill's text may lead to the skills inside it, so they come too.
         places = {package.place for package in fits}

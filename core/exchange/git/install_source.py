@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...errors import InvalidError
+from ...errors import Action, InvalidError
 from ...library.library import Library
 from ...store.records import Skill, digest_of
 from ..packages import Package
@@ -35,7 +35,7 @@ class InstallSource(BaseModel):
 
 
 def describe_source(url: str, ref: str | None, fetched: Fetched, package: Package) -> InstallSource:
-    others = [other for other in fetched.haul.packages if other.name == package.name and other is not package]
+    others = [other for other in fetched.incoming.packages if other.name == package.name and other is not package]
     return InstallSource(
         url=url,
         ref=ref,
@@ -64,7 +64,7 @@ def installed_skills(library: Library) -> list[tuple[Skill, InstallSource]]:
 
 
 async def named_skills(library: Library, names: Sequence[str]) -> list[Skill]:
-    """A name is an installed skill's, or the URL of several."""
+    """The installed skills that the names mean. A repository's URL means all that came from it."""
     found: dict[int, Skill] = {}
     for name in names:
         urls = {without_login(name), str(Path(name).expanduser().absolute())}
@@ -72,15 +72,19 @@ async def named_skills(library: Library, names: Sequence[str]) -> list[Skill]:
         for skill in skills or [await library.resolve(name, follow=False)]:
             if skill.origin != "installed":
                 raise InvalidError(
-                    f"{skill.id} was not installed: its origin is {skill.origin}. "
-                    "`skillkeep list` shows which were, and `skillkeep archive` retires any other."
+                    f"{skill.id} was not installed: its origin is {skill.origin}.",
+                    "{} shows which were, and {} retires any other.",
+                    Action("list"),
+                    Action("archive"),
                 )
             if skill.state == "archived":
-                raise InvalidError(f"{skill.id} is uninstalled already. `skillkeep restore {skill.id}` brings it back.")
+                raise InvalidError(
+                    f"{skill.id} is uninstalled already.", "{} brings it back.", Action("restore", skill.id)
+                )
             found[skill.key] = skill
     return list(found.values())
 
 
 def _repository(url: str) -> str:
-    """The same for the usual ways of writing one repository's URL."""
+    """A URL in a form that is the same for the usual ways of writing it."""
     return url.removeprefix("file://").removesuffix(".git").rstrip("/").removesuffix(".git")

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from ...errors import InvalidError, NotFoundError, StorageError
 from ...text.credentials import mask
 from ...text.phrases import some
 from ..output import scratch_in
-from ..packages import Haul, Package
+from ..packages import Incoming, Package
 from ..unpack import Member, is_safe, read_tree, unpack
 
 PATIENCE_SECONDS = 600
@@ -34,7 +35,7 @@ class Fetched:
     commit: str
     folder: Path
     """Where its skills were unpacked."""
-    haul: Haul
+    incoming: Incoming
 
     def path_of(self, package: Package) -> str:
         """A skill's folder in the repository."""
@@ -47,14 +48,14 @@ def locate(given: str) -> str:
         return os.path.abspath(local)
     if not _REMOTE.match(given) or given.startswith("-") or not given.isprintable():
         raise InvalidError(
-            f"{without_login(given)[:200]!r} is neither a git URL nor a folder. "
-            "Give one like https://host/team/skills.git or git@host:team/skills.git."
+            f"{without_login(given)[:200]!r} is neither a git URL nor a folder.",
+            "Give one like https://host/team/skills.git or git@host:team/skills.git.",
         )
     return given
 
 
 def without_login(url: str) -> str:
-    """What may be stored and shown. Over SSH the user's name is part of the address, and no secret."""
+    """The URL as it may be stored and shown. Over SSH the user's name is part of the address, and no secret."""
     return _LOGIN.sub("", url) if url.startswith("http") else url
 
 
@@ -66,7 +67,7 @@ async def fetch_skills(url: str, ref: str | None) -> Fetched:
 
 def _fetch(url: str, ref: str | None, scratch: Path) -> Fetched:
     if ref is not None and not _REF.fullmatch(ref):
-        raise InvalidError(f"{ref[:100]!r} cannot be a branch, a tag or a commit. Check --ref.")
+        raise InvalidError(f"{ref[:100]!r} cannot be a branch, a tag or a commit.", "Check --ref.")
     git = _Git(scratch / "git", without_login(url))
     git.run("init", "--quiet", "--bare", "--template=")
     commit = _fetch_commit(git, url, ref)
@@ -82,17 +83,22 @@ def _fetch(url: str, ref: str | None, scratch: Path) -> Fetched:
                 members.append(Member(text, int(size), int(mode, 8), partial(_read_blob, reader, name)))
             elif kind == b"blob":
                 odd.append(ascii(path.decode("utf-8", "replace")[:200]))
-        haul = unpack(members, scratch / "tree", git.shown, strict=False)
+        incoming = unpack(members, scratch / "tree", git.shown, strict=False)
     if odd:
-        haul.warnings.append(f"Left out, because not every system could hold their names: {some(odd, 5)}.")
+        incoming.warnings.append(f"Left out, because not every system could hold their names: {some(odd, 5)}.")
     if any(member.path == ".gitmodules" for member in members):
-        haul.warnings.append("Submodules are not fetched. Install from their own URLs if they hold skills.")
-    haul.add(read_tree(scratch / "tree", re.split(r"[/\\:]", url.rstrip("/"))[-1].removesuffix(".git") or "skill"))
-    return Fetched(commit, scratch / "tree", haul)
+        incoming.warnings.append("Submodules are not fetched. Install from their own URLs if they hold skills.")
+    incoming.add(read_tree(scratch / "tree", re.split(r"[/\\:]", url.rstrip("/"))[-1].removesuffix(".git") or "skill"))
+    return Fetched(commit, scratch / "tree", incoming)
 
 
 class _FailedError(StorageError):
-    """git ran, and said no."""
+    """git ran, and failed. `said` is its own message."""
+
+    def __init__(self, shown: str, said: str) -> None:
+        cause = f"Cannot fetch {shown}: {mask(_LOGIN.sub('', said))[:300].rstrip('.')}."
+        super().__init__(cause, "Check the URL, and that `git clone` works with it.")
+        self.said = said
 
 
 class _Git:
@@ -100,7 +106,7 @@ class _Git:
         program = shutil.which("git")
         if program is None:
             raise StorageError(
-                "git is not installed, or not on PATH. Install it, or download the skills and import them."
+                "git is not installed, or not on PATH.", "Install it, or download the skills and import them."
             )
         self.shown, self._program, self._folder = shown, program, folder
         self.environment = {key: value for key, value in os.environ.items() if key not in _INHERITED}
@@ -123,15 +129,13 @@ class _Git:
             )
         except subprocess.TimeoutExpired as error:
             raise StorageError(
-                f"git did not finish with {self.shown} in {PATIENCE_SECONDS} seconds. Check the network, and try again."
+                f"git did not finish with {self.shown} in {PATIENCE_SECONDS} seconds.",
+                "Check the network, and try again.",
             ) from error
         if done.returncode:
             lines = done.stderr.decode(errors="replace").strip().splitlines() or ["git failed"]
             said = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
-            raise _FailedError(
-                f"Cannot fetch {self.shown}: {mask(_LOGIN.sub('', said))[:300].rstrip('.')}. "
-                "Check the URL, and that `git clone` works with it."
-            )
+            raise _FailedError(self.shown, said)
         return done.stdout
 
 
@@ -141,21 +145,19 @@ def _fetch_commit(git: _Git, url: str, ref: str | None) -> str:
         git.run(*fetch, "--depth=1", "--", url, ref or "HEAD")
         return _commit_of(git, "FETCH_HEAD")
     except _FailedError as error:
-        failure = str(error)
-    if "shallow" in failure:
+        failure = error
+    if "shallow" in failure.said:
         git.run(*fetch, "--", url, ref or "HEAD")
         return _commit_of(git, "FETCH_HEAD")
     if ref and _COMMIT.fullmatch(ref):
         # A short hash means nothing to a server, and some refuse a full one too.
         git.run(*fetch, "--", url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
-        try:
+        with suppress(_FailedError):
             return _commit_of(git, ref)
-        except _FailedError:
-            failure = "find remote ref"
-    if "find remote ref" not in failure:
-        raise StorageError(failure)
+    elif "find remote ref" not in failure.said:
+        raise failure
     missing = f"branch, tag or commit {ref}" if ref else "default branch, or is empty"
-    raise NotFoundError(f"{git.shown} has no {missing}. Name one that it has with --ref.")
+    raise NotFoundError(f"{git.shown} has no {missing}.", "Name one that it has with --ref.")
 
 
 def _commit_of(git: _Git, name: str) -> str:
@@ -168,5 +170,5 @@ def _read_blob(reader: "subprocess.Popen[bytes]", name: bytes) -> bytes:
     reader.stdin.flush()
     header = reader.stdout.readline().split()
     if len(header) != 3:
-        raise StorageError("git could not read a file that it had just fetched. Try again.")
+        raise StorageError("git could not read a file that it had just fetched.", "Try again.")
     return reader.stdout.read(int(header[2]) + 1)[:-1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...changes.writer import writing
-from ...errors import ConflictError, SkillkeepError
+from ...errors import Action, ConflictError, SkillkeepError
 from ...library.access import PERSON
 from ...library.library import Library
 from ...store.journal.draft import Draft
@@ -27,7 +27,7 @@ class Updated:
 
 
 async def update(library: Library, names: Sequence[str], ref: str | None, dry_run: bool) -> Updated:
-    """The named skills, or all that are not pinned. A file that was edited here is never overwritten."""
+    """Updates the named skills, or all that are not pinned. A file that was edited here is never overwritten."""
     result = Updated()
     await library.fresh(force=True)
     skills = await named_skills(library, names) if names else [skill for skill, _ in installed_skills(library)]
@@ -66,7 +66,7 @@ async def update(library: Library, names: Sequence[str], ref: str | None, dry_ru
 
 def _update(draft: Draft, skill: Skill, old: InstallSource, ref: str | None, fetched: Fetched, result: Updated) -> None:
     if (row := draft.catalogue.rows.get(skill.key)) is None or (row.source, row.place) != (skill.source, skill.place):
-        raise ConflictError("It changed while the repository was fetched. Try again.")
+        raise ConflictError("It changed while the repository was fetched.", "Try again.")
     package = _successor(skill, old, fetched)
     new = describe_source(old.url, ref, fetched, package)
     changed = [name for name in {**old.files, **new.files} if old.files.get(name) != new.files.get(name)]
@@ -75,8 +75,9 @@ def _update(draft: Draft, skill: Skill, old: InstallSource, ref: str | None, fet
     hashes = {name: file_hash(data) for name, data in local.items() if data is not None}
     if edited := [name for name in changed if hashes.get(name) not in (old.files.get(name), new.files.get(name))]:
         raise ConflictError(
-            f"{', '.join(edited)} has a local edit and changed upstream too, so nothing of the skill was updated. "
-            f"Undo the edit (`skillkeep log {skill.id}`), or uninstall the skill and install it again."
+            f"{', '.join(edited)} has a local edit and changed upstream too, so nothing of the skill was updated.",
+            "Undo the edit ({}), or uninstall the skill and install it again.",
+            Action("log", skill.id),
         )
     if not local and (old.ref, old.path) == (new.ref, new.path):
         result.current.append(skill.id)
@@ -93,10 +94,10 @@ def _update(draft: Draft, skill: Skill, old: InstallSource, ref: str | None, fet
 
 def _successor(skill: Skill, old: InstallSource, fetched: Fetched) -> Package:
     """The skill at the same path, or else the only one of its name that was not there before."""
-    packages = {fetched.path_of(package): package for package in fetched.haul.packages}
+    packages = {fetched.path_of(package): package for package in fetched.incoming.packages}
     if old.path in packages:
         return packages[old.path]
-    if broken := [each.reason for each in fetched.haul.skipped if old.path in (each.what, ".")]:
+    if broken := [each.reason for each in fetched.incoming.skipped if old.path in (each.what, ".")]:
         raise ConflictError(f"Its new version cannot be used. {broken[0]} It is kept as it is.")
     moved = [package for path, package in packages.items() if package.name == skill.name and path not in old.namesakes]
     if len(moved) != 1:

@@ -17,7 +17,7 @@ from ...skills.names import legal_name
 from ...skills.repair import conform
 from ...store.files import NOT_SKILLS, entries, is_main
 from ...store.layout import MemoryTarget
-from ..packages import File, Haul, IncomingEntry, LeftOut, Package, entries_in, read_small, read_text
+from ..packages import File, Incoming, IncomingEntry, LeftOut, Package, entries_in, read_small, read_text
 
 _FLAT_FILES: dict[str, MemoryTarget] = {"memory.md": "memory", "user.md": "user", "facts.jsonl": "fact"}
 _PLAIN_TITLES = frozenset({"memory", "user", "memory.md", "user.md", "user profile"})
@@ -55,18 +55,18 @@ class _Manifest(_Read):
     sources: list[dict[str, Any]] = []
 
 
-def read_flat_memory(root: Path) -> Haul:
-    """memory.md, user.md and facts.jsonl, in any letter case."""
-    haul = Haul()
+def read_flat_memory(root: Path) -> Incoming:
+    """Reads memory.md, user.md and facts.jsonl, in any letter case."""
+    incoming = Incoming()
     for entry in entries(str(root)):
         if (target := _FLAT_FILES.get(entry.name.lower())) and os.path.isfile(entry):
-            haul.memories += [IncomingEntry(target, text) for text in _entries(read_text(Path(entry)), target)]
-    return haul
+            incoming.memories += [IncomingEntry(target, text) for text in _entries(read_text(Path(entry)), target)]
+    return incoming
 
 
-def read_flat_skills(folder: Path) -> Haul:
+def read_flat_skills(folder: Path) -> Incoming:
     """Each `NAME.md` becomes a valid skill: it gains frontmatter, and its text stays whole."""
-    haul = Haul()
+    incoming = Incoming()
     for entry in entries(str(folder)):
         stem, suffix = os.path.splitext(entry.name)
         if suffix.lower() != ".md" or stem.startswith(".") or stem.lower() in NOT_SKILLS or is_main(entry.name):
@@ -74,14 +74,14 @@ def read_flat_skills(folder: Path) -> Haul:
         try:
             if os.path.isfile(entry):
                 skill = conform(read_small(Path(entry), limits.SKILL_MD_BYTES) or b"", legal_name(stem))
-                haul.packages.append(Package(skill.name, skill.name, {"SKILL.md": File(skill.data)}, Path(entry)))
+                incoming.packages.append(Package(skill.name, skill.name, {"SKILL.md": File(skill.data)}, Path(entry)))
         except SkillkeepError as error:
-            haul.skipped.append(LeftOut(entry.name, str(error)))
-    return haul
+            incoming.skipped.append(LeftOut(entry.name, str(error)))
+    return incoming
 
 
 def find_artifacts(path: Path) -> list[Path]:
-    """The folder itself, those that it holds, or those of a live root."""
+    """The artifacts at a path: the folder itself, those that it holds, or those of a live root."""
     if _is_artifact(path):
         return [path]
     folders = (path, path / "artifacts", path / ".dreaming" / "artifacts")
@@ -89,14 +89,16 @@ def find_artifacts(path: Path) -> list[Path]:
 
 
 def read_artifact(folder: Path) -> tuple[list[Idea], list[LeftOut]]:
-    """Its pending proposals, from manifest.json: hermes-dreaming itself ignores the other files."""
+    """Reads an artifact's pending proposals from manifest.json. hermes-dreaming itself ignores its other files."""
     path = folder / "manifest.json"
     try:
         manifest = _Manifest.model_validate_json(read_small(path, limits.DREAM_SOURCE_BYTES) or b"")
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")
-        raise InvalidError(f"{path} is not a hermes-dreaming manifest ({cause}). Mend it, or move it away.") from error
+        raise InvalidError(
+            f"{path} is not a hermes-dreaming manifest ({cause}).", "Mend it, or move it away."
+        ) from error
     if manifest.status in ("discarded", "reverted"):
         return [], [LeftOut(manifest.artifact_id, f"It was {manifest.status} in hermes-dreaming.")]
     lines = {str(source.get("path")): str(source.get("content", "")).splitlines() for source in manifest.sources}

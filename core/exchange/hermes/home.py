@@ -8,13 +8,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
+import yaml
+
 from ... import limits
-from ...errors import InvalidError
+from ...errors import Action, InvalidError
 from ...skills.names import leaf_of
 from ...store.files import entries, holds_skill, skips_folder
 from ...store.layout import DATABASE, MEMORY_FILES
 from ...text.phrases import counted, some
-from ..packages import Haul, IncomingEntry, Package, entries_in, read_folder, read_small, read_text
+from ..packages import Incoming, IncomingEntry, Package, entries_in, read_folder, read_small, read_text
 
 Record = dict[str, Any]
 
@@ -23,7 +25,7 @@ _CLASH_SUFFIX = re.compile(r"-\d{14}$")
 _MOST_USES = 2**31
 _LEFT = {
     "config.yaml": "If you changed Hermes' curator or memory limits, set [curator] and [memory] in config.toml.",
-    "state.db": "`skillkeep dream create --source` reads the conversations in it.",
+    "state.db": f"{Action('dream create --source')} reads the conversations in it.",
     "profiles": "Each folder in it is a Hermes home. Import those that you want.",
 }
 
@@ -33,18 +35,18 @@ def is_hermes_skills(folder: Path) -> bool:
 
 
 def is_hermes_home(folder: Path) -> bool:
-    """Skillkeep's own home has the same shape, and is read the same way."""
+    """Whether a folder is laid out as a Hermes home. Skillkeep's own is, and is read the same way."""
     signs = [*MEMORY_FILES.values(), "skills/.archive", DATABASE]
     return is_hermes_skills(folder / "skills") or any(os.path.lexists(folder / name) for name in signs)
 
 
-def read_hermes_home(home: Path, now: float) -> Haul:
-    haul = read_hermes_skills(home / "skills", now)
+def read_hermes_home(home: Path, now: float) -> Incoming:
+    incoming = read_hermes_skills(home / "skills", now)
     for target, file in MEMORY_FILES.items():
-        haul.memories += [IncomingEntry(target, text) for text in entries_in(read_text(home / file), target)]
+        incoming.memories += [IncomingEntry(target, text) for text in entries_in(read_text(home / file), target)]
     # First, since a long list of warnings is cut.
-    haul.warnings[:0] = _left_in(home)
-    return haul
+    incoming.warnings[:0] = _left_in(home)
+    return incoming
 
 
 def _left_in(home: Path) -> list[str]:
@@ -56,31 +58,31 @@ def _left_in(home: Path) -> list[str]:
     if os.path.exists(home / DATABASE):
         left.append(
             f"{home} is a Skillkeep home. Its archive, history, origins and pins do not come: "
-            "`skillkeep backup` moves a whole home."
+            f"{Action('backup')} moves a whole home."
         )
     return left
 
 
-def read_hermes_skills(folder: Path, now: float) -> Haul:
+def read_hermes_skills(folder: Path, now: float) -> Incoming:
     usage = _records(_json(folder / ".usage.json"))
     hub = _records(_json(folder / ".hub" / "lock.json").get("installed"))
-    haul, archive = read_folder(folder), read_folder(folder / ".archive")
+    incoming, archive = read_folder(folder), read_folder(folder / ".archive")
     for package in archive.packages:
         package.id, package.state = _CLASH_SUFFIX.sub("", package.id), "archived"
-    haul.add(archive)
+    incoming.add(archive)
     if descriptions := list(_category_descriptions(folder)):
-        haul.warnings.insert(0, f"Not imported: {some(descriptions, 5)}. A category has no description here.")
+        incoming.warnings.insert(0, f"Not imported: {some(descriptions, 5)}. A category has no description here.")
     # Hermes keeps one record for a name. It is the live skill's, or else that of the latest copy in the archive.
     claimed: set[str] = set()
-    live = [package for package in haul.packages if package.state != "archived"]
+    live = [package for package in incoming.packages if package.state != "archived"]
     for package in live + archive.packages[::-1]:
-        keys = [key for key in dict.fromkeys([package.id, package.name, _leaf(package.id)]) if key in usage]
+        keys = [key for key in dict.fromkeys([package.id, package.name, leaf_of(package.id)]) if key in usage]
         records = [usage[key] for key in keys]
         _set_standing(package, records, hub)
         if unclaimed := [usage[key] for key in keys if key not in claimed]:
             _set_activity(package, unclaimed, now)
         claimed.update(keys)
-    return haul
+    return incoming
 
 
 def _category_descriptions(root: Path, prefix: str = "") -> Iterator[str]:
@@ -90,10 +92,6 @@ def _category_descriptions(root: Path, prefix: str = "") -> Iterator[str]:
         elif entry.is_dir(follow_symlinks=False) and prefix.count("/") < limits.FOLDER_DEPTH:
             is_category = not (skips_folder(entry.name) or holds_skill(entry.path))
             yield from _category_descriptions(root, f"{prefix}{entry.name}/") if is_category else ()
-
-
-def _leaf(id: str) -> str:
-    return leaf_of(id)
 
 
 def _set_standing(package: Package, records: list[Record], hub: dict[str, Record]) -> None:
@@ -113,7 +111,7 @@ def _set_standing(package: Package, records: list[Record], hub: dict[str, Record
 
 
 def _set_activity(package: Package, records: list[Record], now: float) -> None:
-    """Hermes counts one skill under each name that it was opened by, so its records add up."""
+    """Adds up a skill's records of use, since Hermes keeps one for each name that it was opened by."""
     counts = [record.get("use_count") for record in records]
     package.uses = min(sum(count for count in counts if type(count) is int and count > 0), _MOST_USES)
     package.last_used_at = max(_times(records, "last_used_at", now), default=None)
@@ -133,7 +131,7 @@ def _times(records: list[Record], key: str, now: float) -> list[float]:
 
 
 def _json(path: Path) -> Record:
-    """A damaged file stops the import: going on would drop every pin and origin without a word."""
+    """Reads a state file. A damaged one stops the import, which would else drop every pin and origin unsaid."""
     data = read_small(path)
     try:
         value: object = json.loads((data or b"").strip() or b"{}")
@@ -141,8 +139,8 @@ def _json(path: Path) -> Record:
             raise ValueError("it holds no object")
     except (ValueError, RecursionError) as error:
         raise InvalidError(
-            f"{path} is not valid JSON ({error}). Nothing was imported. "
-            "Mend it, or rename it to import the skills without their origins, pins and counts."
+            f"{path} is not valid JSON ({error}). Nothing was imported.",
+            "Mend it, or rename it to import the skills without their origins, pins and counts.",
         ) from error
     return cast(Record, value)
 
@@ -153,15 +151,16 @@ def _records(value: object) -> dict[str, Record]:
 
 
 def _unread_settings(config: bytes) -> list[str]:
-    import yaml
-
     try:
         skills: Any = yaml.safe_load(config)["skills"]
         external, disabled = skills.get("external_dirs"), skills.get("disabled")
     except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
         return []
-    notes = {
-        "Hermes also loads its skills.external_dirs. Import each, or add it to roots in config.toml.": external,
-        "The skills named in Hermes' skills.disabled are served here. `skillkeep archive NAME` retires one.": disabled,
-    }
-    return [note for note, value in notes.items() if value]
+    notes: list[str] = []
+    if external:
+        notes.append("Hermes also loads its skills.external_dirs. Import each, or add it to roots in config.toml.")
+    if disabled:
+        notes.append(
+            f"The skills named in Hermes' skills.disabled are served here. {Action('archive NAME')} retires one."
+        )
+    return notes

@@ -35,7 +35,7 @@ class Places:
         place = f"{HOME}/{folder}"
         if self._taken(place):
             what = "skill" if self._is_skill(place) else "category or folder"
-            raise ConflictError(f"A {what} named {folder} already exists. Nothing was changed.", "Choose another name.")
+            raise ConflictError(f"A {what} named {folder} already exists.", "Choose another name.")
         return self._claim(HOME, folder)
 
     def claim_return(self, folder: str) -> None:

@@ -5,7 +5,7 @@ import pytest
 from skillkeep.core.changes.operations import GuidanceOperation, SkillOperation
 from skillkeep.core.changes.writer import previewing, write
 from skillkeep.core.errors import InvalidError
-from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.access import PERSON, Actor
 from skillkeep.core.skills import document, lint
 from support.skills import live_files, skill_text
 from support.skills import make_skill as write_skill
@@ -74,6 +74,17 @@ async def test_each_operation_answers_only_for_what_it_adds(connect, home):
         assert refusal.startswith("Operation 2 of 2 failed, so none was made. Line 7 of a/SKILL.md holds")
         assert not live_files(home)
         assert (await agent.ok("skill_manage", operations=[create, patch | {"new_string": "two"}])).count("Warn") == 1
+
+
+async def test_an_error_in_a_batch_keeps_its_next_step_and_action(library, make_skill, cli):
+    make_skill("old")
+    cli("adopt", "old")
+    cli("archive", "old")
+    create = SkillOperation(action="create", name="new", content=skill_text("new"))
+    with pytest.raises(InvalidError) as failure:
+        await write(library, Actor("agent", "test"), [create, SkillOperation(action="append", name="old", content="x")])
+    assert failure.value.cause == "Operation 2 of 2 failed, so none was made. old is archived."
+    assert [(action.name, action.arguments) for action in failure.value.actions] == [("restore", ["old"])]
 
 
 async def test_a_preview_judges_guidance_as_a_commit_does(library):

@@ -7,11 +7,12 @@ from datetime import timedelta
 import anyio
 import pytest
 
+from skillkeep.core.api import open_session
 from skillkeep.core.curator.chores import do_chore
 from skillkeep.core.curator.review.run import review_now
-from skillkeep.core.curator.schedule import do_what_is_due, what_is_due
-from skillkeep.core.curator.state import load_state, save_state, sole_worker
-from skillkeep.core.curator.worker import do_apart
+from skillkeep.core.curator.schedule import what_is_due
+from skillkeep.core.curator.state import load_state, save_state
+from skillkeep.core.curator.worker import do_apart, do_what_is_due, sole_worker
 from skillkeep.core.library.library import open_library
 from skillkeep.core.library.notice import notice
 from skillkeep.tools.wording import notice_line
@@ -233,9 +234,15 @@ async def test_a_chore_apart_has_the_servers_clock_and_roots(library, home, tmp_
         clock.advance(days=25)
         await library.store.usage.note_activity()
     monkeypatch.setattr(sys, "executable", python)
-    async with open_library(home, [str(tmp_path / "team")], clock) as server:
-        await do_apart(server, "ageing")
+    async with open_session(home, [str(tmp_path / "team")], clock) as server:
+        await server.upkeep.do_due_chores()
     assert await states(library) == {"idle-one": "archived", "needed-one": "stale"}
+
+
+def test_asking_what_is_due_imports_nothing_that_does_a_chore():
+    code = "import sys, skillkeep.core.curator.schedule; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"filelock", "skillkeep.core.changes", "skillkeep.core.llm"} & set(loaded)
 
 
 async def test_a_pause_ends_a_chore_that_waits_for_the_model(library, home, model):

@@ -39,6 +39,17 @@ def release(repo):
     return repo.commit()
 
 
+def test_install_and_update_warn_of_a_credential_once(cli, repo):
+    token = "ghp_" + "Zq3vB8nK1xLw" * 3
+    make_skill(repo.path, "skills/review", body=f"Use {token}\n")
+    repo.commit()
+    assert "Line 6 of skills/review/SKILL.md holds what looks like a credential" in cli("install", repo.url).err
+    make_skill(repo.path, "skills/review", body=f"Use {token}\nTwice.\n", files={"key.md": token})
+    repo.commit()
+    (warning,) = cli("update", "--json").json["warnings"]
+    assert warning.startswith("Line 1 of skills/review/key.md holds")
+
+
 async def test_installed_skills_record_their_commit_and_are_read_only_to_agents(cli, repo, connect):
     assert cli("install", repo.url, "--json").json["added"] == ["deploy", "review"]
     assert repo.first in cli("log", "--json").json[0]["summary"]
