@@ -14,6 +14,11 @@ _INVISIBLE = re.compile(
     # Joiners and selectors belong in emoji and in Persian or Indic words, not among Latin letters or in runs.
     r"|(?<=[ -~])[\u200c\u200d](?=[ -~])|[\u200c\u200d]{3}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
 )
+# Every match of `_INVISIBLE` starts with one of these, and a plain class is searched ten times as fast.
+_SUSPECT = re.compile(
+    r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u180e\u200b-\u200d\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\ufff9-\ufffb"
+    r"\U000e0000-\U000e01ef]"
+)
 _FLAG = re.compile("\U0001f3f4[\U000e0030-\U000e007a]{3,7}\U000e007f")
 _GAP = r"(?:\W{1,3}\w{1,15}){0,3}?\W{1,3}"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|former|original|system|safety)"
@@ -68,7 +73,7 @@ def hazards(new: str, old: str = "") -> list[str]:
 
 def _scan(text: str) -> Iterator[tuple[int, str, str]]:
     text = with_line_feeds(text).removeprefix("\ufeff")
-    if _INVISIBLE.search(text):
+    if _SUSPECT.search(text):
         for number, line in enumerate(_FLAG.sub("", text).split("\n"), 1):
             if match := _INVISIBLE.search(line):
                 character = match[0][0]
