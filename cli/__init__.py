@@ -1,1 +1,1 @@
-"""The command line: parses, calls core, prints."""
+"""The command line. It holds no rule: a command parses, calls the session, and prints."""

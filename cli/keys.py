@@ -5,21 +5,27 @@ import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
-from .common import Cli
+import typer
+
+from .output import Output
+
+if sys.platform != "win32":
+    import select
+    import termios
 
 QUIT = "q"
 _ENDINGS = ("", "\x03", "\x04")
 
 
 class Keys:
-    def __init__(self, cli: Cli) -> None:
+    def __init__(self, cli: Output) -> None:
         self._cli = cli
         self._ended = False
         self._untyped = ""
         """The rest of the last answer's word, which a person may go on to type."""
 
     def choose(self, question: str, choices: dict[str, str]) -> str:
-        """Ctrl-C or the end of input quits this question and every later one, and never says yes."""
+        """Gives the key that was chosen. Ctrl-C or the end of input quits this question and every later one."""
         if self._ended:
             return QUIT
         listed = "  ".join(f"[{self._cli.style(key, 'bold')}]{word[1:]}" for key, word in choices.items())
@@ -45,20 +51,18 @@ class Keys:
 
 @contextmanager
 def _keyboard() -> Generator[Callable[[], str]]:
-    """Gives a way to read one key without Enter, where the terminal allows it."""
+    """Gives a way to read one key without Enter, where the terminal allows it.
+
+    Outside Windows, `typer.getchar` drops what was typed between two calls, so "approve" could arrive as `a` and `r`.
+    """
     try:
         descriptor = sys.stdin.fileno()
     except (OSError, ValueError):
         yield lambda: sys.stdin.read(1)
         return
     if sys.platform == "win32":
-        import msvcrt
-
-        # An arrow or a function key is two characters, and the second is a letter.
-        yield lambda: key + msvcrt.getwch() if (key := msvcrt.getwch()) in "\0\xe0" else key
+        yield _windows_key
         return
-    import select
-    import termios
 
     def soon() -> bytes:
         return os.read(descriptor, 1) if select.select([descriptor], [], [], 0.1)[0] else b""
@@ -80,3 +84,10 @@ def _keyboard() -> Generator[Callable[[], str]]:
         yield read_key
     finally:
         termios.tcsetattr(descriptor, termios.TCSANOW, before)
+
+
+def _windows_key() -> str:
+    try:
+        return typer.getchar()
+    except (KeyboardInterrupt, EOFError):
+        return ""

@@ -1,12 +1,14 @@
 """Writes docs/commands.md from the commands themselves: `python -m skillkeep.cli.reference`."""
 
-import argparse
 import sys
 from collections.abc import Iterable
+from typing import Any
 
-from .command import COMMANDS, Argument, Command, load
-from .parsing import GLOBAL
+import typer
 
+from .app import GLOBAL, TASKS, Group, described, load
+
+_CONTEXT = typer.Context(Group())
 _INTRODUCTION = """\
 # Commands
 
@@ -17,59 +19,40 @@ stderr. Colour and progress bars appear only on a terminal, and `NO_COLOR` turns
 prompts: what would ask needs `--yes`. With `--json`, stdout is one JSON value and times are ISO 8601 in UTC; a command
 with nothing else to report gives `{"messages": [...]}`. `skillkeep --version` prints the version.
 
+`skillkeep --install-completion` makes Tab complete commands, options and the ids of skills in bash, zsh, fish or
+PowerShell. `--show-completion` only prints the script.
+
 These options may stand before or after any command:
 """
 
 
 def reference() -> str:
-    lines = [_INTRODUCTION, *_table(GLOBAL), "", "| Command | Does |", "|---|---|"]
-    lines += [f"| [`{name}`](#{name}) | {listed.summary} |" for name, listed in COMMANDS.items()]
-    for name, listed in COMMANDS.items():
-        commands = load(name)
-        lines += ["", f"## {name}"] + (["", listed.summary] if len(commands[0].words) > 1 else [])
-        for command in commands:
-            lines += _section(command)
-    return "\n".join(lines) + "\n"
+    lines, sections = [_INTRODUCTION, *_table(_CONTEXT.command.params)], list[str]()
+    for task, files in TASKS.items():
+        lines += ["", f"| {task} | |", "|---|---|"]
+        for name in " ".join(files.values()).split():
+            command = load(name)
+            lines.append(f"| [`{name}`](#{name}) | {command.get_short_help_str(120)} |")
+            sections += ["", f"## {name}"]
+            if isinstance(command, Group):
+                sections += ["", command.help or ""]
+                for word, inner in command.commands.items():
+                    sections += ["", f"### {name} {word}", *_section(f"{name} {word}", inner)]
+            else:
+                sections += _section(name, command)
+    return "\n".join(lines + sections) + "\n"
 
 
-def _section(command: Command) -> list[str]:
-    shown = [argument for argument in command.arguments if argument.options.get("help") != argparse.SUPPRESS]
-    usage = " ".join(["skillkeep", *command.words, *map(_usage, sorted(shown, key=_is_option))])
-    title = ["", f"### {' '.join(command.words)}"] if len(command.words) > 1 else []
-    return [*title, "", "```text", usage, "```", "", command.description, *(["", *_table(shown)] if shown else [])]
+def _section(words: str, command: Any) -> list[str]:
+    own = [param for param in command.params if param.name not in GLOBAL]
+    spelled = [("{}" if param.required else "[{}]").format(described(param, _CONTEXT)[0]) for param in own]
+    usage = " ".join(["skillkeep", words, *spelled])
+    return ["", "```text", usage, "```", "", command.help, *(["", *_table(own)] if own else [])]
 
 
-def _table(arguments: Iterable[Argument]) -> list[str]:
-    def row(argument: Argument) -> str:
-        options = argument.options
-        meaning = options["help"] % options
-        if (choices := options.get("choices")) and not all(str(choice) in meaning for choice in choices):
-            meaning += f" (one of: {', '.join(map(str, choices))})"
-        cells = (f"`{_spelled(argument, ', '.join(argument.names))}`", meaning)
-        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-    return ["| Argument | Meaning |", "|---|---|", *map(row, arguments)]
-
-
-def _is_option(argument: Argument) -> bool:
-    return argument.names[0].startswith("-")
-
-
-def _spelled(argument: Argument, flag: str) -> str:
-    """By hand, because argparse's own layout differs between versions of Python."""
-    options = argument.options
-    value = options.get("metavar") or argument.names[-1].lstrip("-").upper()
-    value += "..." if options.get("nargs") in ("+", "*") else ""
-    if not _is_option(argument):
-        return value
-    return f"{flag} {value}" if options.get("action", "store") in ("store", "append", "extend") else flag
-
-
-def _usage(argument: Argument) -> str:
-    options = argument.options
-    needed = options.get("required") if _is_option(argument) else options.get("nargs") not in ("?", "*")
-    spelled = _spelled(argument, argument.names[0])
-    return spelled if needed else f"[{spelled}]"
+def _table(params: Iterable[Any]) -> list[str]:
+    rows = [[cell.replace("|", "\\|") for cell in described(param, _CONTEXT)] for param in params]
+    return ["| Argument | Meaning |", "|---|---|", *(f"| `{spelled}` | {help} |" for spelled, help in rows)]
 
 
 if __name__ == "__main__":

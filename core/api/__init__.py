@@ -3,7 +3,14 @@
 This file exports what is cheap to import. The values of each other part of a session lie in that part's file.
 """
 
-from ..changes.operations import CopyOperation, LifecycleOperation, MemoryOperation, Operation, SkillOperation
+from ..changes.operations import (
+    CopyOperation,
+    GuidanceOperation,
+    LifecycleOperation,
+    MemoryOperation,
+    Operation,
+    SkillOperation,
+)
 from ..dreams.records import Evidence, Idea, Proposal, Staged
 from ..dreams.report import grounds, one_line
 from ..library.access import PERSON, Actor
@@ -13,6 +20,7 @@ from ..library.overview import Overview
 from ..library.view import OpenFile
 from ..store.layout import MemoryTarget
 from ..store.records import PLATFORM, Change, Skill
+from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
 from .session import Session, open_session
 
@@ -23,6 +31,7 @@ __all__ = [
     "Change",
     "CopyOperation",
     "Evidence",
+    "GuidanceOperation",
     "Idea",
     "LifecycleOperation",
     "MemoryOperation",
@@ -37,6 +46,7 @@ __all__ = [
     "Staged",
     "Waiting",
     "counted",
+    "decode",
     "grounds",
     "one_line",
     "open_session",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..clock import Clock
 from ..config import find_home
-from ..library.access import Actor
+from ..library.access import Actor, require_person
 from ..library.library import Library
 from ..store.layout import WRITABLE_ROOTS
 
@@ -53,3 +53,11 @@ class SessionPart:
     @property
     def _library(self) -> Library:
         return self._libraries.get()
+
+
+@dataclass(frozen=True)
+class PersonalPart(SessionPart):
+    """A part of a session that only the person may have. No method of it needs a check of its own."""
+
+    def __post_init__(self) -> None:
+        require_person(self.actor)

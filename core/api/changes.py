@@ -21,6 +21,8 @@ from ..text.credentials import mask
 from .base import SessionPart
 
 _NOTE_CHARACTERS = 1000
+_MOST_ROWS = 2**62
+"""SQLite refuses a limit that is much larger."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +94,7 @@ class Changes(SessionPart):
 
     async def log(self, name: str | None = None, limit: int = -1) -> Log:
         """The changes of one skill, or all, newest first. To a person, `memory` names memory and guidance."""
-        history = self._library.store.history
+        history, limit = self._library.store.history, min(max(limit, -1), _MOST_ROWS)
         try:
             skill = await self._recall(name)
         except NotFoundError:

@@ -25,7 +25,7 @@ from ..library.library import Library
 from ..store.records import Change
 from .base import SessionPart
 from .dream_finder import DreamFinder
-from .shown_dream import ShownDream, show
+from .shown_dream import ShownDream, dream_action, show
 
 _MOST_REQUESTS_OF_AN_AGENT = 20
 """Its client gives up on a call that takes longer."""
@@ -36,6 +36,7 @@ class Created:
     staged: Staged
     files: int
     """How many sources were read."""
+    review: Action
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +112,7 @@ class Dreams(SessionPart):
             dry_run=dry_run,
             progress=progress,
         )
-        return Created(staged, len(found.files))
+        return Created(staged, len(found.files), dream_action("review", self.home, staged.id))
 
     async def all(self) -> list[ShownDream]:
         """Every dream, newest first."""
@@ -129,6 +130,13 @@ class Dreams(SessionPart):
         dream.require_staged()
         return await self._today(library, dream)
 
+    async def waiting(self, given: str | None) -> list[ShownDream]:
+        """The dream that is named, or all that can be decided, oldest first."""
+        if given is not None:
+            return [await self.show_staged(given)]
+        found = reversed(await self._finder.all_in(self.root))
+        return [await self._today(library, dream) for library, dream in found if library and dream.status == "staged"]
+
     async def up_for_review(self, given: str, id: str) -> UpForReview | None:
         """One proposal on top of those that are approved, as applying gives it. None when it is already decided."""
         require_person(self.actor)
@@ -139,6 +147,11 @@ class Dreams(SessionPart):
             return None
         stored = next(proposal for proposal in among if proposal.id == id)
         return UpForReview(tried.current, tried.problem, bool(tried.effect or dream.edited(stored)), stored)
+
+    async def approved(self, given: str) -> list[str]:
+        """The ids of the proposals that are approved and not yet applied."""
+        _, dream = await self._open(given)
+        return [proposal.id for proposal in dream.undecided if proposal.status == "approved"]
 
     async def approve(self, given: str, ids: Sequence[str], shown: Proposal | None = None) -> DecidedProposals:
         require_person(self.actor)
@@ -170,7 +183,7 @@ class Dreams(SessionPart):
                 f"The dream that waits was not staged by `dream create`, so --approve needs its id, {dream.id}. "
                 "Nothing was applied.",
                 "To read it first: {}",
-                Action("dream diff", dream.id),
+                dream_action("diff", library.home, dream.id),
             )
         try:
             plan = await apply_dream(

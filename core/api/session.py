@@ -14,8 +14,12 @@ from .skills import Skills
 
 if TYPE_CHECKING:
     from .changes import Changes
+    from .clients import Clients
     from .curator import Curator
+    from .doctor import Doctor
     from .dreams import Dreams
+    from .exchange import Exchange
+    from .guidance import Guidance
     from .published import Published
     from .tokens import Tokens
     from .upkeep import Upkeep
@@ -29,6 +33,10 @@ class Session(SessionPart):
     def for_agent(self, actor: Actor, local: bool, cwd: Path | None = None) -> Self:
         """The same library as one client of a server sees it."""
         return replace(self, actor=actor, local=local, cwd=cwd)
+
+    def open_home(self) -> None:
+        """Reads the settings now, so that a mistake in them stops a server before it serves."""
+        self._libraries.get()
 
     @property
     def warnings(self) -> list[str]:
@@ -78,6 +86,30 @@ class Session(SessionPart):
         from .upkeep import Upkeep
 
         return self._part(Upkeep)
+
+    @property
+    def exchange(self) -> "Exchange":
+        from .exchange import Exchange
+
+        return self._part(Exchange)
+
+    @property
+    def clients(self) -> "Clients":
+        from .clients import Clients
+
+        return self._part(Clients)
+
+    @property
+    def guidance(self) -> "Guidance":
+        from .guidance import Guidance
+
+        return self._part(Guidance)
+
+    @property
+    def doctor(self) -> "Doctor":
+        from .doctor import Doctor
+
+        return self._part(Doctor)
 
     def _part(self, kind: type[Part]) -> Part:
         return kind(self._libraries, self.actor, self.local, self.cwd)

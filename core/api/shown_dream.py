@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..config import find_home
 from ..dreams.access import visible
 from ..dreams.inbox import Dream
 from ..dreams.preview import Preview
 from ..dreams.records import Manifest, Proposal
 from ..dreams.report import origin, render_report, tally
+from ..errors import Action
 from ..library.access import Actor
 
 _HIDDEN: dict[str, object] = {
@@ -64,6 +66,15 @@ class ShownDream:
     @property
     def report(self) -> str:
         return render_report(self.manifest, self.proposals, [])
+
+    def action(self, verb: str, *arguments: str) -> Action:
+        return dream_action(verb, self.home, self.id, *arguments)
+
+
+def dream_action(verb: str, home: Path | None, *arguments: object) -> Action:
+    """A step with a dream. It names the dream's home, unless that is the default one."""
+    named = [] if home in (None, find_home(None)) else ["--live-root", home]
+    return Action(f"dream {verb}", *arguments, *named)
 
 
 def show(dream: Dream, actor: Actor, home: Path | None, preview: Preview | None = None) -> ShownDream:

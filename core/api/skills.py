@@ -14,7 +14,7 @@ from ..library.resolve import absorber
 from ..library.view import OpenFile, find_file, read_file
 from ..search.query import Hit, search
 from ..store.files import served_files
-from ..store.layout import BUNDLED
+from ..store.layout import BUNDLED, DATABASE
 from ..store.records import Skill
 from ..store.tables.dreams import staged_for
 from ..store.tables.usage import Use
@@ -62,6 +62,11 @@ class Skills(SessionPart):
             is_new=all(skill.root == BUNDLED for skill in library.catalogue.served.values()),
             unloadable=len(library.catalogue.problems),
         )
+
+    async def ids_to_complete(self, archived: bool = False) -> list[str]:
+        """The ids of the live skills, or of the archived ones. A home that was never used has none, and is not made."""
+        skills = await self._library.skills(archived, hidden=True) if (self.home / DATABASE).is_file() else []
+        return [skill.id for skill in skills if (skill.state == "archived") == archived]
 
     async def details(self, skill: Skill) -> ListedSkill:
         return ListedSkill(skill, await self._library.store.usage.of(skill.key), self.is_read_only(skill))

@@ -1,4 +1,4 @@
-"""`connect` and `disconnect`: every file's new bytes are worked out before any is written."""
+"""Plans the edits that connect or disconnect a client. Every file's new bytes are known before any is written."""
 
 import difflib
 import itertools
@@ -27,7 +27,7 @@ class PlannedFile:
         return "create" if self.step.old is None else "remove" if self.step.new is None else "edit"
 
     def diff(self) -> str:
-        """With credentials masked: the lines around ours are other servers' entries."""
+        """The edit as a unified diff. Credentials are masked, as the lines around ours are other servers' entries."""
         name = str(self.step.path)
         old, new = (mask(text_of(self.step.path, data)).splitlines() for data in (self.step.old, self.step.new))
         return "\n".join(difflib.unified_diff(old, new, name, name, n=1, lineterm=""))
@@ -40,7 +40,7 @@ class Plan:
     """Backups and the receipt, which must be on disk before a file is touched."""
     last: list[FileWrite] = field(default_factory=list[FileWrite])
     folders: list[Path] = field(default_factory=list[Path])
-    """To remove, if they end up empty."""
+    """The folders to remove if they end up empty."""
     entry: Table = field(default_factory=Table)
     """The client's entry afterwards."""
 
@@ -116,7 +116,7 @@ def plan_disconnect(home: Path, client: Client, project: Path | None) -> Plan:
 
 
 def _find_receipt(home: Path, client: Client, project: Path | None) -> tuple[Path, Receipt]:
-    """In the home that the entry serves, which need not be the one that this command was given."""
+    """Finds the receipt in the home that the entry serves, which may not be the home that was given."""
     files = client.settings_files(project)
     served = [described(client, read_entry(client, file, read(file))).home for file in files]
     # A project's file may come from anyone, so it does not get to say whose receipt is trusted.
@@ -129,13 +129,13 @@ def _find_receipt(home: Path, client: Client, project: Path | None) -> tuple[Pat
 
 
 def _original(touched: Touched | None) -> bytes | None:
-    """The backup, if it is still what was saved."""
+    """The bytes of a file's backup, or None if that is gone or was changed."""
     data = read(Path(touched.backup)) if touched and touched.backup else None
     return data if touched and data is not None and digest_of(data) == touched.original else None
 
 
 def _without_ours(part: Part, data: bytes | None, touched: Touched | None) -> bytes | None:
-    """The original if nothing has changed since `connect`, and otherwise what is there now, less our part."""
+    """A file's bytes without our part: the original ones, if nothing has changed since `connect`."""
     if data is None:
         return None
     original, made = _original(touched), touched is not None and touched.original is None
@@ -148,7 +148,7 @@ def _without_ours(part: Part, data: bytes | None, touched: Touched | None) -> by
 
 
 def _backup_path(file: Path, touched: Touched | None, receipt: Path | None) -> Path:
-    """Beside the file. A project's goes beside the receipt, where git cannot pick up the keys in it."""
+    """Where a file is backed up: beside it or, for a project, beside the receipt, where git cannot pick up its keys."""
     if touched and touched.backup and _original(touched) is not None:
         return Path(touched.backup)
     base = receipt.with_name(f"{receipt.stem}-{file.name}") if receipt else file

@@ -1,4 +1,4 @@
-"""How to reach the server, and that in one client's words."""
+"""How the server is reached, and how each client's entry spells that."""
 
 import ipaddress
 import json
@@ -25,7 +25,7 @@ _REMOTE_KEYS = ("url", "httpUrl", "uri", "headers", "http_headers", "bearer_toke
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A command, or a URL. Secrets appear only as the names of their variables."""
+    """What an entry leads to: a command, or a URL. Secrets appear only as the names of their variables."""
 
     command: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict[str, str])
@@ -35,7 +35,7 @@ class Target:
 
 
 def program() -> list[str]:
-    """This installation by its full path, since a desktop app's PATH would not find it."""
+    """The command that starts this installation, by its full path, since a desktop app's PATH would not find it."""
     for scheme in (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")):
         folder = sysconfig.get_path("scripts", scheme)
         if (script := shutil.which(os.path.join(folder, NAME + (".exe" if os.name == "nt" else "")))) is not None:
@@ -48,12 +48,12 @@ def library_flags(home: Path, roots: Sequence[str]) -> list[str]:
     folders = dict.fromkeys(os.path.abspath(os.path.expanduser(root)) for root in listed)
     for folder in folders:
         if not os.path.isdir(folder):
-            raise InvalidError(f"{folder} is not a folder. Check --skills and SKILLKEEP_SKILLS.")
+            raise InvalidError(f"{folder} is not a folder.", "Check --skills and SKILLKEEP_SKILLS.")
     return ["--home", str(home), *(word for folder in folders for word in ("--skills", folder))]
 
 
 def needs_key(model: ModelSettings) -> bool:
-    """A local endpoint may do without."""
+    """Whether the server must be given the model's key. A local endpoint may do without one."""
     return bool(model.name) and (bool(os.environ.get(model.api_key_env)) or not _is_loopback(model.base_url))
 
 
@@ -64,8 +64,8 @@ def local_target(home: Path, roots: Sequence[str], model: str | None) -> Target:
     env = {name: value for name, value in chosen.items() if value and os.environ.get(name) == value}
     if re.search(r"[@?]", env.get("OPENAI_BASE_URL", "")):
         raise InvalidError(
-            "OPENAI_BASE_URL may hold a credential, which does not belong in a client's settings. "
-            f"Set base_url under [model] in {home / 'config.toml'} instead, and unset the variable."
+            "OPENAI_BASE_URL may hold a credential, which does not belong in a client's settings.",
+            f"Set base_url under [model] in {home / 'config.toml'} instead, and unset the variable.",
         )
     command = (*program(), "serve", *library_flags(home, roots), *(["--model", model] if model else []))
     return Target(command, env, settings.api_key_env if needs_key(settings) else "")
@@ -78,9 +78,9 @@ def remote_target(url: str, token_variable: str | None, model: str | None) -> Ta
     except ValueError:
         parts, valid = urlsplit(""), False
     if not valid:
-        raise InvalidError("--url is not an http:// or https:// address. Give one like http://127.0.0.1:8765/mcp.")
+        raise InvalidError("--url is not an http:// or https:// address.", "Give one like http://127.0.0.1:8765/mcp.")
     if "@" in parts.netloc:
-        raise InvalidError(f"--url holds a password. Leave it out, and put the token in {TOKEN_VARIABLE}.")
+        raise InvalidError("--url holds a password.", f"Leave it out, and put the token in {TOKEN_VARIABLE}.")
     if token_variable is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", token_variable):
         raise InvalidError(
             f"--token-env takes the name of a variable in capitals, such as {TOKEN_VARIABLE}, not the token itself."
@@ -105,7 +105,7 @@ def _is_loopback(url: str) -> bool:
 
 
 def references(client: Client) -> re.Pattern[str]:
-    """What the client would take for a variable. The group is its name."""
+    """A pattern for the text that a client would take for a variable. Its group is the variable's name."""
     if client.name == "gemini":
         return re.compile(r"\$\{?(\w+)\}?")
     return re.compile(re.escape(client.variable).replace("NAME", r"(\w+)") or r"(?!)()")
@@ -115,7 +115,7 @@ def entry_for(client: Client, target: Target, old: Table) -> Table:
     """The client's entry. What the user added to an earlier one, such as a timeout or a variable, stays."""
     for word in (*target.command, *target.env.values(), target.url):
         if not word.isprintable() or references(client).search(word):
-            raise InvalidError(f"{client.title} would not read {word!r} as it stands. Choose a plainer name.")
+            raise InvalidError(f"{client.title} would not read {word!r} as it stands.", "Choose a plainer name.")
     other_kind = _LOCAL_KEYS if target.url else _REMOTE_KEYS
     kept = {key: value for key, value in old.items() if key not in other_kind}
     if target.url and described(client, old).url.partition("?")[0] != target.url.partition("?")[0]:
@@ -147,8 +147,8 @@ def _local(client: Client, target: Target, kept: Table) -> Table:
 def _remote(client: Client, target: Target, kept: Table) -> Table:
     if not client.url_key:
         raise InvalidError(
-            f"{client.title}'s settings file cannot hold a URL. Add the server in the app, under Settings > "
-            "Connectors, or leave out --url to run it on this machine."
+            f"{client.title}'s settings file cannot hold a URL.",
+            "Add the server in the app, under Settings > Connectors, or leave out --url to run it on this machine.",
         )
     entry: Table = client.http | {client.url_key: target.url}
     if not (variable := target.token_variable):

@@ -10,15 +10,19 @@ from .skill_folders import client_folder
 
 NAME = "skillkeep"
 
+ClientName = Literal[
+    "claude-code", "claude-desktop", "codex", "cursor", "vscode", "gemini", "goose", "opencode", "hermes"
+]
+
 
 @dataclass(frozen=True, slots=True)
 class Client:
-    name: str
+    name: ClientName
     title: str
     section: str
     """The key that holds its servers."""
     user_files: tuple[str, ...]
-    """The first that exists is used, else the first. So it is for `project_files`."""
+    """Of these, and of `project_files`, the first that exists is used. With none, the first is made."""
     project_files: tuple[str, ...] = ()
     stdio: dict[str, object] = field(default_factory=dict[str, object])
     """What an entry for a local server has besides its command. `http` is the same for a URL."""
@@ -41,13 +45,13 @@ class Client:
     def settings_files(self, project: Path | None) -> list[Path]:
         if project:
             if not self.project_files:
-                raise InvalidError(f"{self.title} has no settings for one project. Leave out --project.")
+                raise InvalidError(f"{self.title} has no settings for one project.", "Leave out --project.")
             return [project / name for name in self.project_files]
         beside = self.name == "claude-code" and not os.environ.get("CLAUDE_CONFIG_DIR", "").strip()
         return [(Path.home() if beside else self.folder) / name for name in self.user_files]
 
     def instruction_files(self, project: Path | None) -> list[Path]:
-        """For the clients that cut or ignore a server's instructions. The first in use is chosen, else the last."""
+        """Where a client that cuts or ignores a server's instructions reads its own, the preferred file first."""
         if self.name == "claude-code":
             # A rule file, unlike a new CLAUDE.md, cannot hide a project's AGENTS.md from the tools that read either.
             names = ("CLAUDE.md", ".claude/CLAUDE.md", f".claude/rules/{NAME}.md") if project else ("CLAUDE.md",)
@@ -60,7 +64,7 @@ class Client:
         return self.folder / self.transcripts if self.transcripts else None
 
 
-CLIENTS = {
+CLIENTS: dict[str, Client] = {
     client.name: client
     for client in (
         Client(

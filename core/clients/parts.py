@@ -27,7 +27,7 @@ class Part(Protocol):
     def add(self, text: str) -> str: ...
 
     def remove(self, text: str, original: str) -> str:
-        """`original` is the text from before connecting, or empty."""
+        """Gives the text without this part. `original` is the text from before connecting, or empty."""
         ...
 
 
@@ -79,7 +79,7 @@ def _tidy(document: SettingsFile, before: SettingsFile, keys: Sequence[str]) -> 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """The standing instruction, between two marks."""
+    """The instruction to use Skillkeep, between two marks in a client's own instruction file."""
 
     path: Path
     body: str
@@ -100,12 +100,14 @@ class Block:
     def _find(self, text: str) -> re.Match[str] | None:
         found = _BLOCK.search(text)
         if not text.count(_BEGIN) == text.count(_END) == (1 if found else 0):
-            raise InvalidError(f"{self.path} should have one {_BEGIN} and then one {_END}, or neither. Mend it.")
+            raise InvalidError(f"{self.path} should have one {_BEGIN} and then one {_END}, or neither.", "Mend it.")
         return found
 
 
 @dataclass(frozen=True, slots=True)
 class OwnFile:
+    """A file that is ours from end to end."""
+
     path: Path
     content: str
 

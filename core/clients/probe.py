@@ -11,7 +11,7 @@ from typing import IO, Any, Literal, NamedTuple, cast
 import anyio
 
 from ..config import find_home, load_config
-from ..errors import SkillkeepError
+from ..errors import Action, SkillkeepError
 from ..text.credentials import mask
 from .connect import read_entry
 from .entries import Launch, described, needs_key, references
@@ -50,7 +50,7 @@ class _Entry:
 
 
 async def probe_clients(home: Path) -> list[ProbeResult]:
-    """The user's entries, and those of the projects that were connected to this home."""
+    """Tries the user's entries, and those of the projects that were connected to this home."""
     found = list(_entries(home))
     verdicts: dict[int, ProbeResult] = {}
     limiter = anyio.CapacityLimiter(min(4, os.cpu_count() or 1))
@@ -74,7 +74,11 @@ def _entries(home: Path) -> Iterator[_Entry | ProbeResult]:
         if receipt.project and (client := CLIENTS.get(receipt.client)):
             places.append((client, Path(receipt.project), receipt.launch))
     for client, project, written in places:
-        again = f"`skillkeep connect {client.name}" + (f" --project` in {project}" if project else "`")
+        again = (
+            f"{Action('connect', client.name, '--project')} in {project}"
+            if project
+            else str(Action("connect", client.name))
+        )
         for path in client.settings_files(project):
             data = None
             try:
@@ -141,7 +145,7 @@ def _model_verdict(entry: _Entry, served: Path, answers: str) -> ProbeResult:
 
 
 async def _try(entry: _Entry) -> str:
-    """Why it does not list our tools, or nothing."""
+    """Starts an entry, and says why it does not list our tools. Empty when it does."""
     from mcp import Client as Connection
 
     if not (entry.launch.url or entry.launch.command):

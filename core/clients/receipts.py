@@ -25,17 +25,17 @@ class Receipt(BaseModel):
     """A hash of what the entry starts or reaches. The entry itself may hold a key."""
     files: dict[str, Touched] = {}
     folders: list[str] = []
-    """Those that it made."""
+    """The folders that `connect` made."""
 
 
 def receipt_path(home: Path, client: str, settings_file: Path) -> Path:
-    """One client may have several settings files: its profiles', and each project's."""
+    """Where the receipt for one settings file lies. A client may have a file for each profile and project."""
     place = os.path.join(os.path.realpath(settings_file.parent), settings_file.name)
     return home / "clients" / f"{client}-{digest_of(os.fsencode(place))[:12]}.json"
 
 
 def read_receipt(path: Path) -> Receipt | None:
-    """Without one, `disconnect` still takes out what is ours, so a damaged one stops nothing."""
+    """Gives None for a damaged receipt too, since `disconnect` can take out what is ours without one."""
     try:
         return Receipt.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):

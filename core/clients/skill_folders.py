@@ -3,16 +3,15 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio.to_thread
+import yaml
 
+from ..library.library import Library
 from ..store.layout import BUNDLED
 from ..store.records import Root, Skill
 from ..store.scan.discovery import discover
-
-if TYPE_CHECKING:
-    from ..library.library import Library
 
 _IN_PROJECTS = {
     ".claude": "claude-code",
@@ -87,7 +86,7 @@ def skill_folders() -> list[tuple[str, Path]]:
     return list(found.values())
 
 
-async def loaded_by_clients(library: "Library") -> dict[int, list[str]]:
+async def loaded_by_clients(library: Library) -> dict[int, list[str]]:
     """The skills that a client also loads itself, as the same folder or as a copy of the same name.
 
     Their use there is never counted here, so they must not age.
@@ -121,7 +120,7 @@ def _place(skill: Skill) -> str:
 
 
 def _project_clients(skill: Skill) -> set[str]:
-    """Projects cannot be listed, but a link of ours may lead into one's `.claude/skills`."""
+    """The clients that load a skill because its link leads into a project's `.claude/skills` or the like."""
     parts = Path(skill.link).parts if skill.link else ()
     return {
         _IN_PROJECTS[part]
@@ -138,8 +137,6 @@ def _hermes_external() -> list[Path]:
         return []
     if "external_dirs" not in text:
         return []
-    import yaml
-
     try:
         listed: Any = yaml.safe_load(text)["skills"]["external_dirs"]
         folders: list[Any] = [listed] if isinstance(listed, str) else list(listed)

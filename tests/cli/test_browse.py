@@ -1,5 +1,6 @@
 import base64
 
+from support.skills import make_skill as write_skill
 from support.skills import skill_text
 
 
@@ -69,3 +70,16 @@ async def test_show_says_when_a_name_leads_to_the_skill_that_absorbed_it(make_sk
     async with connect() as agent:
         await agent.ok("skill_manage", action="delete", name="old", absorbed_into="new")
     assert "old was merged into new" in cli("show", "old").err
+
+
+def test_a_skill_linked_into_a_read_only_root_is_listed_as_read_only(cli, home, make_skill, tmp_path):
+    make_skill("mine")
+    (home / "skills/linked").symlink_to(write_skill(tmp_path / "served", "linked"), target_is_directory=True)
+    listed = {row["id"]: row["read_only"] for row in cli("list", "--json", "--skills", tmp_path / "served").json}
+    assert (listed["linked"], listed["mine"]) == (True, False)
+
+
+def test_a_skills_text_is_never_read_as_markup(cli, make_skill):
+    make_skill("marked", description="Use [bold]this[/] :smile:", body="[/red] [link=x]y")
+    assert "Use [bold]this[/] :smile:" in cli("list", tty=True).out
+    assert "[/red] [link=x]y" in cli("show", "marked", tty=True).out

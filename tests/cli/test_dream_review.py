@@ -50,7 +50,7 @@ def test_text_cannot_move_the_cursor_or_hide_itself(dreams):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
-def test_on_a_real_terminal_a_key_needs_no_enter_and_an_arrow_is_no_answer(dreams, home):
+def test_on_a_real_terminal_a_key_needs_no_enter_an_arrow_is_no_answer_and_a_word_is_one(dreams, home):
     import pty
 
     def wait_for_question():
@@ -58,16 +58,16 @@ def test_on_a_real_terminal_a_key_needs_no_enter_and_an_arrow_is_no_answer(dream
         while not seen.endswith(b"> "):
             seen += os.read(ours, 4096)
 
-    id = dreams.stage("memory: A.", "memory: B.")
+    id = dreams.stage("memory: A.", "memory: B.", "memory: C.")
     ours, theirs = pty.openpty()
     with subprocess.Popen([*SKILLKEEP, "dream", "review", "--home", home], stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
         try:
-            for keys in (b"\x1b[Ar", b"a", b"y"):
+            for keys in (b"\x1b[Ar", b"approve", b"a", b"y"):
                 wait_for_question()
                 os.write(ours, keys)
             assert process.wait(60) == 0
         finally:
             process.kill()
             os.close(ours)
-    assert dreams.status(id) == ["applied", "rejected", "applied"]
+    assert dreams.status(id) == ["applied", "rejected", "applied", "applied"]

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from skillkeep.cli.command import COMMANDS, load
-from skillkeep.cli.parsing import parse
+from skillkeep.cli.app import Group, build_app, load
 from skillkeep.cli.reference import reference
 from skillkeep.core.version import VERSION
 from support.cli import SKILLKEEP, run_cli
@@ -27,15 +26,23 @@ def test_global_flags_stand_anywhere_and_roots_add_up(home, tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        "dream --live-root /a status",
-        "dream --live-root=/a status",
-        "dream status --live-root /a",
-        "--home /b dream --live-root status status --live-root /a",
+        "dream --live-root a status",
+        "dream --live-root=a status",
+        "dream status --live-root a --home b",
+        "--home b dream --live-root status status --live-root a",
     ],
 )
-def test_a_groups_options_stand_before_or_after_its_command(line):
-    command, args = parse(line.split())
-    assert (command.words, args.home) == (("dream", "status"), "/a")
+def test_a_groups_options_stand_before_or_after_its_command(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("notes.md").write_text("DREAM: memory: Kept in a.\n", encoding="utf-8")
+    run_cli("dream", "create", "--source", "notes.md", home="a")
+    assert "Kept in a." in run_cli(*line.split()).out
+
+
+def test_an_option_is_never_taken_for_a_missing_value(cli, home, tmp_path):
+    write_skill(tmp_path / "theirs", "lint")
+    assert "requires an argument" in cli("import", tmp_path / "theirs", "--category", "--dry-run", code=2).err
+    assert list(home.iterdir()) == []
 
 
 def test_text_after_two_dashes_is_no_flag(cli):
@@ -46,14 +53,16 @@ def test_text_after_two_dashes_is_no_flag(cli):
 @pytest.mark.parametrize(
     ("line", "says"),
     [
-        ("", "commands:"),
+        ("", "Move skills in and out:"),
+        ("--json memory", "remove"),
+        ("--json memory ad remove x", "Did you mean add?"),
         ("lst", "Did you mean list?"),
         ("token", "create"),
         ("token burn", "Choose from"),
-        ("list --al", "unrecognized"),
-        ("--wrong list", "unrecognized"),
-        ("show", "required"),
-        ("list --home", "expected one argument"),
+        ("list --al", "No such option"),
+        ("--wrong list", "No such option"),
+        ("show", "Missing argument"),
+        ("list --home", "requires an argument"),
         ("list --home=", "empty"),
     ],
 )
@@ -65,11 +74,11 @@ def test_wrong_usage_exits_2_on_stderr(line, says):
 def test_help_and_the_version_touch_no_home(user_home):
     assert run_cli("--version").out == f"skillkeep {VERSION}\n"
     assert "--scope" in run_cli("help", "token", "create").out
-    for name in COMMANDS:
-        assert load(name)
-        for command in load(name):
-            assert command.summary.split()[0] in run_cli(*command.words, "--help").out
-            assert all(argument.options.get("help") for argument in command.arguments), command.words
+    for name in build_app().list_commands(None):
+        group = load(name)
+        for word, command in group.commands.items() if isinstance(group, Group) else [("", group)]:
+            assert command.help.split()[0] in run_cli(name, *word.split(), "--help").out
+            assert all(param.help for param in command.params), (name, word)
     assert list(user_home.iterdir()) == []
 
 
@@ -148,6 +157,6 @@ def test_an_empty_path_never_means_the_current_folder(cli, words):
 
 def test_a_slip_is_explained_in_the_words_of_the_command(cli, make_skill, tmp_path):
     make_skill("db"), make_skill("web")
-    assert "required: PATH\n" in cli("export", code=2).err
+    assert "Missing argument 'PATH'" in cli("export", code=2).err
     assert "skillkeep export FOLDER db" in cli("export", tmp_path / "db").err
     assert "TEXT is empty" in cli("memory", "remove", " ", code=1).err

@@ -85,7 +85,7 @@ def drop(text: str, path: Sequence[Any]) -> Iterator[str]:
 
 
 def _blank(pattern: re.Pattern[str], text: str) -> str:
-    """Spaces take the place of what JSON does not allow, so that positions stay true."""
+    """Puts spaces in place of what JSON does not allow, so that positions stay true."""
     return pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[1]) if found[1] else found[0], text)
 
 

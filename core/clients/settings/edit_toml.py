@@ -54,7 +54,7 @@ def _inline(value: Any) -> Any:
 
 
 def _without_tables(text: str, path: Sequence[Any]) -> str:
-    """Without the table at `path` and those below it. Comments on lines of their own stay."""
+    """The text without the table at `path` and those below it. Comments on lines of their own stay."""
     header = re.compile(r"\s*\[\s*" + r"\s*\.\s*".join(f"[\"']?{re.escape(key)}[\"']?" for key in path) + r"\s*[.\]]")
     kept: list[str] = []
     inside = False

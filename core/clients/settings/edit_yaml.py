@@ -85,7 +85,7 @@ def _child(node: Any, step: Any) -> tuple[Any, Any] | None:
 
 
 def _insert(text: str, node: Any, value: Any) -> Iterator[str]:
-    """At the collection's end, or else at its start, since a last block scalar or alias can hide where it ends."""
+    """Tries the value at a collection's end, then at its start: a last block scalar or alias can hide the end."""
     if node.flow_style:
         new = json.dumps(value, ensure_ascii=False)[1:-1]
         at = _last(node).end_mark.index
@@ -105,7 +105,7 @@ def _last(node: Any) -> Any:
 
 
 def _end(node: Any) -> int:
-    """Where its last scalar ends. A block's own end lies past the comments that follow it."""
+    """Where a node's last scalar ends. A block's own end lies past the comments that follow it."""
     for _ in range(100):
         if not isinstance(node, yaml.CollectionNode) or node.flow_style or not node.value:
             break

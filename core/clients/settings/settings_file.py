@@ -16,6 +16,7 @@ from . import edit_json, edit_toml, edit_yaml
 Keys = Sequence[str | int]
 Table = dict[str, Any]
 
+_MEND = "Mend it and try again."
 _FORMATS = {".toml": ("TOML", edit_toml), ".yaml": ("YAML", edit_yaml)}
 
 
@@ -39,9 +40,9 @@ class SettingsFile:
         try:
             data = editor.parse(text)
         except (ValueError, RecursionError) as error:
-            raise InvalidError(f"Cannot parse {path} as {name} ({error}). Mend it and try again.") from error
+            raise InvalidError(f"Cannot parse {path} as {name} ({error}).", _MEND) from error
         if not isinstance(data, dict):
-            raise InvalidError(f"Cannot parse {path}: it should hold keys and their values. Mend it and try again.")
+            raise InvalidError(f"Cannot parse {path}: it should hold keys and their values.", _MEND)
         return cls(path, text, cast(Table, data))
 
     def get(self, keys: Sequence[str]) -> Any:
@@ -73,7 +74,7 @@ class SettingsFile:
             kind = list if isinstance(keys[depth + 1], int) else dict
             if data.get(key) is not None and not isinstance(data[key], kind):
                 shape = "a list" if kind is list else "keys and their values"
-                raise InvalidError(f"In {self.path}, {_dotted(keys[: depth + 1])} should hold {shape}. Mend it.")
+                raise InvalidError(f"In {self.path}, {_dotted(keys[: depth + 1])} should hold {shape}.", "Mend it.")
             data[key] = kind(data.get(key) or ())
             data = data[key]
         return data
@@ -87,7 +88,8 @@ class SettingsFile:
                         return edited
         raise InvalidError(
             f"Cannot change {_dotted(keys)} in {self.path} without touching the rest: a key stands twice, or an alias "
-            "shares it. Write that part out once, plainly, and try again."
+            "shares it.",
+            "Write that part out once, plainly, and try again.",
         )
 
 
@@ -96,7 +98,7 @@ def _dotted(keys: Keys) -> str:
 
 
 def _pruned(data: Any, keys: Keys) -> Any:
-    """Formats differ on what an emptied collection becomes: empty, null or absent."""
+    """The data without the empty collections along `keys`, which one format keeps and another drops or makes null."""
     if not keys or not isinstance(data, dict):
         return data
     rest = dict(cast(dict[Any, Any], data))

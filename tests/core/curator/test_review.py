@@ -327,9 +327,8 @@ async def test_a_review_leaves_no_text_where_a_purge_cannot_reach(library, home,
     assert await library.store.db.get(PROGRESS_KEY) is None
 
 
-async def test_a_person_who_looks_at_the_shortlist_leaves_the_review_due(library, cli, monkeypatch):
+async def test_a_person_who_looks_at_the_shortlist_leaves_the_review_due(library, cli):
     await save_twins(library)
     await save_state(library, review_due=True)
-    monkeypatch.setattr("skillkeep.cli.common.Cli.terminal", property(lambda _: True, lambda *_: None), raising=False)
-    assert "ship-blog" in cli("curate", "review").out
+    assert "ship-blog" in cli("curate", "review", tty=True).out
     assert (await load_state(library)).review_due

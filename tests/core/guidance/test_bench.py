@@ -141,7 +141,7 @@ def test_show_sets_models_side_by_side_and_gives_each_episode(bench, cli):
 def test_mistakes_in_the_command_are_named(cli):
     assert "--model" in cli("guidance", "bench", code=1).err
     assert "Did you mean gives-up?" in cli("guidance", "bench", "--model", "m", "--pattern", "give-up", code=1).err
-    assert "above 0" in cli("guidance", "bench", "--repeats", "0", code=2).err
+    assert "greater than or equal to 1" in cli("guidance", "bench", "--repeats", "0", code=2).err
     assert "no scenario files" in cli("guidance", "patterns", "--scenarios", "missing", code=1).err
 
 

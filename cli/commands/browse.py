@@ -1,0 +1,121 @@
+"""`list`, `search` and `show`. None of them counts as a use."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from ...core.api import Session, Skill, counted
+from ...core.api.skills import ListedSkill
+from ...core.errors import Action, InvalidError
+from ..context import Cli, skill_argument
+from ..display.tables import table
+from ..options import Category
+from ..output import when
+
+app = Typer()
+
+
+@app.command("list")
+async def list_skills(
+    cli: Cli, archived: Annotated[bool, Option("--all", help="archived skills too")] = False, category: Category = None
+) -> None:
+    """List the skills, with those that are hidden from agents."""
+    listing = await cli.session.skills.listing(category, archived)
+    if cli.json:
+        cli.report([_json(listed) for listed in listing.skills])
+        return
+    rows = [(s.skill.id, s.skill.origin, _state(s.skill), s.use.uses, s.skill.description) for s in listing.skills]
+    cli.say(*table(cli, ("ID", "ORIGIN", "STATE", "USES", "DESCRIPTION"), rows))
+    if listing.is_new:
+        cli.say("", *_first_steps(cli.session))
+    if listing.unloadable:
+        cli.warn(f"{counted(listing.unloadable, 'folder')} could not be loaded. {Action('doctor')} says why.")
+    await cli.say_notice()
+
+
+@app.command("search")
+async def search(
+    cli: Cli,
+    query: Annotated[list[str], Argument(metavar="QUERY", help="the task, in sentences or keywords")],
+    limit: Annotated[int, Option(metavar="N", min=1, help="how many hits")] = 5,
+    category: Category = None,
+) -> None:
+    """Find the best skills for a task, as an agent would."""
+    hits = await cli.session.skills.search(" ".join(query), limit, category)
+    data = [
+        {"id": h.skill.id, "description": h.skill.description, "score": h.score, "state": h.skill.state} for h in hits
+    ]
+    lines = [
+        f"{cli.style(skill.id, 'bold')}: {skill.description}" + ("" if skill.state == "active" else f" [{skill.state}]")
+        for skill in (hit.skill for hit in hits)
+    ]
+    cli.report(data, lines or f"No skill matches. Try other words, or see them all with {Action('list')}.")
+
+
+@app.command("show")
+async def show(
+    cli: Cli,
+    name: Annotated[str, skill_argument()],
+    file: Annotated[str | None, Argument(metavar="FILE", help="one of its files (default: SKILL.md)")] = None,
+) -> None:
+    """Print a skill, or one of its files.
+
+    A pipe gets the file's exact bytes. With --json, `content` is text, or base64 when `encoding` says so.
+    """
+    opened = await cli.session.skills.open(name, file)
+    skill = opened.skill
+    if opened.was_merged:
+        cli.warn(f"{opened.asked.id} was merged into {skill.id}, which is shown.")
+    if cli.json:
+        encoding, content = ("base64", b64encode(opened.data).decode()) if opened.is_binary else ("text", opened.text)
+        about = _json(await cli.session.skills.details(skill)) | {"revision": opened.revision, "files": opened.files}
+        cli.report(about | {"file": opened.file, "encoding": encoding, "content": content})
+        return
+    if skill.state == "archived":
+        cli.warn(f"{skill.id} is archived. {Action('restore', skill.id)} brings it back.")
+    if not cli.terminal:
+        # A reader of a skill expects UTF-8, whatever the editor saved. A named file is a copy.
+        cli.write(opened.data if file else opened.text.encode(errors="replace"))
+    elif opened.is_binary:
+        raise InvalidError(f"{opened.file} is binary ({len(opened.data):,} bytes).", "Send it to a file with `> FILE`.")
+    else:
+        cli.say(opened.text.rstrip("\r\n"))
+        if not file:
+            lines = [f"{skill.id}: {skill.origin}, {_state(skill)}, revision {opened.revision}", str(skill.path)]
+            cli.say("", *(cli.style(line, "dim") for line in [*lines, *(f"  {each}" for each in opened.files)]))
+
+
+def _json(listed: ListedSkill) -> dict[str, object]:
+    skill = listed.skill
+    return {
+        "id": skill.id,
+        "name": skill.name,
+        "description": skill.description,
+        "origin": skill.origin,
+        "state": skill.state,
+        "pinned": skill.pinned,
+        "uses": listed.use.uses,
+        "last_used_at": when(listed.use.last_used_at),
+        "path": str(skill.path),
+        "hidden": skill.hidden,
+        "read_only": listed.read_only,
+        "source": listed.source,
+    }
+
+
+def _state(skill: Skill) -> str:
+    return skill.state + (",pinned" if skill.pinned else "") + (",hidden" if skill.hidden else "")
+
+
+def _first_steps(session: Session) -> Iterator[str]:
+    yield "You have no skills of your own yet. To add some:"
+    yield f"  put folders that hold a SKILL.md in {session.home / 'skills'}"
+    yield f"  {Action('import', 'PATH').command:27} copies a folder of skills, a .zip or a Hermes home"
+    yield f"  {Action('install', 'GIT_URL').command:27} installs from a repository"
+    yield f"  {Action('connect', 'CLIENT').command:27} lets an agent save what it learns"
+    yield f"  {'--skills DIR':27} serves a folder as it is, read-only"
+    if found := session.clients.importable():
+        yield from ["", "Other clients keep skills on this machine:"]
+        yield from (f"  {Action('import', folder).command}   # {client}" for client, folder in found)
