@@ -2,7 +2,7 @@ PYTHON ?= python3
 PY := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)/python
 INSTALL := $(PY) -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run install test lint conformance clients docs bench load soak fuzz limits
+.PHONY: run install test quick lint conformance clients docs bench load soak fuzz limits
 
 run: .venv/has-run ## Serve the default home over HTTP on loopback.
 	@$(PY) -m skillkeep serve --http $(ARGS)
@@ -11,6 +11,9 @@ install: .venv/has-run ## Only set up .venv.
 
 test: .venv/has-test
 	$(PY) -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+quick: .venv/has-test ## The tests that are not marked slow.
+	$(PY) -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow" $(ARGS)
 
 lint: .venv/has-dev
 	$(PY) -m ruff check .

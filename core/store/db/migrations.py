@@ -8,7 +8,7 @@ import aiosqlite
 
 from ...errors import StorageError
 
-FORMAT = 1
+FORMAT = 2
 _SCHEMA = Path(__file__).parent / "schema"
 _PARTS = "SELECT part.name, field.name FROM sqlite_master AS part LEFT JOIN pragma_table_info(part.name) AS field"
 
