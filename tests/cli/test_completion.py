@@ -55,6 +55,7 @@ def test_it_makes_no_home_and_is_silent_on_a_broken_one(tab, cli, home, user_hom
     assert tab(f"--home {home} show ") == []
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs bash")
 def test_the_script_works_in_bash():
     script = """

@@ -25,6 +25,7 @@ def test_without_a_terminal_it_gives_commands_that_work_as_printed(dreams):
     assert f"  skillkeep dream approve {id} p1" in dreams("review").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", ["aqn", "a", "a\x03y"])
 def test_quitting_or_the_end_of_input_keeps_approvals_and_applies_nothing(dreams, keys):
     first, second = dreams.stage("memory: A.", "memory: B."), dreams.stage("memory: C.")
@@ -33,6 +34,7 @@ def test_quitting_or_the_end_of_input_keeps_approvals_and_applies_nothing(dreams
     assert dreams.read() == ""
 
 
+@pytest.mark.slow
 def test_a_conflict_cannot_be_approved_and_a_dream_can_be_discarded(dreams, make_skill):
     make_skill("deploy")
     first, second = dreams.stage("skill: path=deploy | A."), dreams.stage("memory: B.", "memory: C.")
@@ -49,6 +51,7 @@ def test_text_cannot_move_the_cursor_or_hide_itself(dreams):
     assert "\u202e" not in shown
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_on_a_real_terminal_a_key_needs_no_enter_an_arrow_is_no_answer_and_a_word_is_one(dreams, home):
     import pty

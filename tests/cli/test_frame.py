@@ -111,6 +111,7 @@ def test_a_terminal_gets_colour_but_never_a_skills_own_escapes(cli, make_skill, 
     assert "\x1b[" not in cli("token", "list", tty=True).out
 
 
+@pytest.mark.slow
 def test_a_command_prints_utf8_in_any_locale_and_imports_no_server(home, make_skill):
     make_skill("party", description="絵文字 🎉")
     code = "import sys; from skillkeep.cli.main import main; main(sys.argv[1:]); sys.exit('mcp' in sys.modules)"
@@ -119,6 +120,7 @@ def test_a_command_prints_utf8_in_any_locale_and_imports_no_server(home, make_sk
     assert "絵文字 🎉" in done.stdout.decode()
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_early_causes_no_noise(home, make_skill):
     make_skill("long", body="line\n" * 100_000)
     argv = [*SKILLKEEP, "show", "long", "--home", home]

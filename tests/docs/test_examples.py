@@ -25,6 +25,7 @@ def commands(block):
     return [command for command, _ in re.findall(pattern, block, re.DOTALL | re.MULTILINE)]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="the examples are for sh")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
 def test_the_commands_run(page, tmp_path):

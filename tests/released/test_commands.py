@@ -177,6 +177,7 @@ def play(cli, clock, full_home, model, repository, working_folder):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_plain_output(play, pin, script):
     parts = [f"$ {line}\n{ran.out}" + (f"[stderr]\n{ran.err}" if ran.err else "") for line, ran in play(script)]
@@ -196,6 +197,7 @@ def keys_of(value, path=""):
         yield f"{path}:{type(value).__name__}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_json_output_has_at_least_the_released_keys(play, script):
     found = {}

@@ -25,6 +25,7 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="The settings are in other folders elsewhere.")
 @pytest.mark.parametrize("client", CLIENTS)
 def test_the_files_that_connect_writes(cli, pin, client):
@@ -41,6 +42,7 @@ def test_the_files_that_connect_writes(cli, pin, client):
     pin(f"connect-{client}", *parts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", PROGRAMS)
 async def test_the_command_line_of_a_released_entry_starts_a_server(full_home, working_folder, program):
     make_skill(working_folder, "elsewhere")

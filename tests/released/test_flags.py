@@ -78,12 +78,14 @@ def flags_in(text):
     return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_names_every_flag(cli, command):
     released = flags_in(f"{COMMANDS[command]} {FLAGS_THAT_STAND_ALONE.get(command, '')} {GLOBAL} --help")
     assert released <= flags_in(cli(*command.split(), "--help").out)
 
 
+@pytest.mark.slow
 def test_help_names_every_command_however_it_is_asked_for(cli):
     for command in COMMANDS:
         *group, word = command.split()
@@ -97,6 +99,7 @@ def test_the_version_is_printed(cli):
     assert re.fullmatch(r"skillkeep \d+\.\d+\.\d+\S*\n", cli("--version").out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [command for command in COMMANDS if command != "serve"])
 def test_every_flag_is_accepted_with_a_space_and_with_an_equals_sign(cli, model, command):
     line = f"{command} {COMMANDS[command]} {GLOBAL}".replace("URL", model.url)
@@ -108,6 +111,7 @@ def test_every_flag_is_accepted_with_a_space_and_with_an_equals_sign(cli, model,
     cli(*line.split(), "--no-such-flag", code=2)
 
 
+@pytest.mark.slow
 async def test_serve_accepts_every_flag(cli, full_home):
     token = cli("token", "create", "laptop", "--scope", "read", "--json").json["token"]
     with http_server(full_home, *COMMANDS["serve"].split(), "--skills=.", "--yes", "--json") as server:
@@ -116,6 +120,7 @@ async def test_serve_accepts_every_flag(cli, full_home):
         assert f'"url": "{server.url}"' in server.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("usual", "others"),
     [
@@ -154,6 +159,7 @@ def test_words_that_look_like_options_can_be_text(cli):
     assert all(entry in shown for entry in ("--json is -x", "Offset -5 or -0.5", "a bullet"))
 
 
+@pytest.mark.slow
 def test_budget_is_another_name_for_max_requests(cli, model):
     for flag in ("--budget", "--max-requests"):
         model.requests.clear()
@@ -174,6 +180,7 @@ WRONG = """
 """
 
 
+@pytest.mark.slow
 def test_wrong_usage_exits_with_2_and_says_so_on_stderr(cli, model):
     for line in ["", *re.split(r"[|\n]", WRONG.strip())]:
         ran = cli(*shlex.split(line), code=None)

@@ -17,6 +17,7 @@ def shown(asked):
     return "\n".join([json.dumps(settings, indent=2), *(f"=== {turn.role}\n{turn.text}" for turn in asked.turns)])
 
 
+@pytest.mark.slow
 def test_the_curators_review_and_its_reply_to_a_refused_answer(cli, model, pin):
     wrong = {"reason": "It was wrong.", "skill": "blog-deploy", "old": "Not in the skill.", "new": "Mended."}
     model.script({"merges": [], "fixes": [wrong]}, NOTHING)
@@ -25,12 +26,14 @@ def test_the_curators_review_and_its_reply_to_a_refused_answer(cli, model, pin):
     pin("model-review", shown(first), f"=== after a refused answer\n{second.turns[-1].text}")
 
 
+@pytest.mark.slow
 async def test_the_briefing_for_an_agent_that_reviews_in_place_of_a_model(connect, cli, pin):
     piped = cli("curate", "review", "--dry-run").out
     async with connect() as agent:
         pin("model-briefing", await agent.ok("curate", action="review"), "=== on the command line", piped)
 
 
+@pytest.mark.slow
 def test_the_dream_provider(cli, model, pin, working_folder):
     (working_folder / "notes.md").write_bytes(b"Always run make clean before you deploy the Hugo blog.\n")
     model.script({"proposals": []})
@@ -39,6 +42,7 @@ def test_the_dream_provider(cli, model, pin, working_folder):
     pin("model-dream", shown(asked))
 
 
+@pytest.mark.slow
 def test_the_requests_to_go_on_and_to_repair_an_answer(cli, model, pin):
     model.script(Say(reasoning="Let me think."), "Not JSON.", NOTHING)
     cli("curate", "review")
@@ -47,6 +51,7 @@ def test_the_requests_to_go_on_and_to_repair_an_answer(cli, model, pin):
     pin("model-repair", continued.turns[-1].text, repaired.turns[-1].text, f"=== added to the system prompt{added}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["chat", "responses"])
 def test_the_host_of_the_guidance_benchmark(cli, model, pin, api):
     model.script("Sorry, that failed.")
@@ -54,6 +59,7 @@ def test_the_host_of_the_guidance_benchmark(cli, model, pin, api):
     pin(f"model-guidance-host-{api}", shown(model.requests[0]))
 
 
+@pytest.mark.slow
 def test_the_writer_of_guidance(cli, model, pin):
     model.script(lambda asked: "Sorry, that failed." if asked.tools else "Be careful.")
     cli("guidance", "tune", "--pattern", "gives-up", "--sample", 6, "--repeats", 1, "--concurrency", 1)

@@ -32,6 +32,7 @@ async def test_the_instructions_of_an_empty_home(connect, pin, era):
         pin("instructions-empty", agent.client.instructions, "=== skill_view()", await agent.ok("skill_view"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", [None, "write"], ids=["owner", "token"])
 async def test_the_instructions_of_a_full_home(connect, pin, full_home, scope):
     async with connect() as agent:
@@ -46,6 +47,7 @@ def test_the_descriptions_of_the_bundled_skills(cli, pin):
     pin("bundled-skills", *(f"{skill['id']}: {skill['description']}" for skill in cli("list", "--json").json))
 
 
+@pytest.mark.slow
 async def test_the_lists_of_resources_and_templates(connect, pin, full_home):
     async with connect() as agent:
         await agent.ok("dream_stage", text="DREAM: memory: Deploys are on Tuesdays.")
@@ -56,6 +58,7 @@ async def test_the_lists_of_resources_and_templates(connect, pin, full_home):
     pin("resources-list", as_json(*own), "\n".join(resource.uri for resource in bundled), as_json(*templates))
 
 
+@pytest.mark.slow
 async def test_each_kind_of_resource(connect, pin, full_home):
     async with connect() as agent:
         dream = id_in(await agent.ok("dream_stage", text="DREAM: memory: Deploys are on Tuesdays."))
@@ -72,6 +75,7 @@ async def test_each_kind_of_resource(connect, pin, full_home):
     pin("resources-read", *parts)
 
 
+@pytest.mark.slow
 async def test_the_prompts(connect, pin, full_home):
     async with connect() as agent:
         client = agent.client

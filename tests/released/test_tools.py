@@ -38,6 +38,7 @@ def caller(said, clock):
     return for_tool
 
 
+@pytest.mark.slow
 async def test_skill_search(connect, caller, said, pin, cli):
     cli("archive", "ship-blog")
     async with connect() as agent:
@@ -52,6 +53,7 @@ async def test_skill_search(connect, caller, said, pin, cli):
     pin("skill_search", *said)
 
 
+@pytest.mark.slow
 async def test_skill_view(connect, caller, said, pin, cli, working_folder, make_skill):
     make_skill("long", body="A step.\n" * 10_000)
     (working_folder / "AGENTS.md").write_bytes(b"Use tabs.\n")
@@ -74,6 +76,7 @@ async def test_skill_view(connect, caller, said, pin, cli, working_folder, make_
     pin("skill_view", *said)
 
 
+@pytest.mark.slow
 async def test_skill_manage(connect, caller, said, pin):
     async with connect() as agent:
         manage = caller(agent, "skill_manage")
@@ -99,6 +102,7 @@ async def test_skill_manage(connect, caller, said, pin):
     pin("skill_manage", *said)
 
 
+@pytest.mark.slow
 async def test_the_errors_of_skill_manage(connect, caller, said, pin, cli):
     cli("pin", "ship-blog")
     async with connect() as agent:
@@ -126,6 +130,7 @@ async def test_the_errors_of_skill_manage(connect, caller, said, pin, cli):
     pin("skill_manage-errors", *said)
 
 
+@pytest.mark.slow
 async def test_memory(connect, caller, said, pin):
     async with connect() as agent:
         memory = caller(agent, "memory")
@@ -147,6 +152,7 @@ async def test_memory(connect, caller, said, pin):
     pin("memory", *said)
 
 
+@pytest.mark.slow
 async def test_curate(connect, caller, said, pin, clock):
     async with connect() as agent:
         curate = caller(agent, "curate")
@@ -169,6 +175,7 @@ async def test_curate(connect, caller, said, pin, clock):
     pin("curate", *said)
 
 
+@pytest.mark.slow
 async def test_curate_with_a_model(connect, caller, said, pin, model):
     merge = {"reason": "Twins.", "source": "ship-blog", "target": "blog-deploy", "addition": "3. Purge the cache.\n"}
     model.script({"merges": [merge], "fixes": []})
@@ -178,6 +185,7 @@ async def test_curate_with_a_model(connect, caller, said, pin, model):
     pin("curate-with-a-model", *said)
 
 
+@pytest.mark.slow
 async def test_dream_stage_and_dream_apply(connect, caller, said, pin, working_folder):
     (working_folder / "notes.md").write_bytes(b"DREAM: user: Lives in Oslo.\nDREAM: memroy: A slip.\n")
     patch = {"action": "patch", "name": "blog-deploy", "old_string": "Upload", "new_string": "Send"}
@@ -205,6 +213,7 @@ async def test_dream_stage_and_dream_apply(connect, caller, said, pin, working_f
     pin("dreams", *said)
 
 
+@pytest.mark.slow
 async def test_a_dream_that_needs_a_person(connect, caller, said, pin):
     async with connect() as agent:
         patch = {"action": "patch", "name": "release-notes", "old_string": "List", "new_string": "Say"}
@@ -216,6 +225,7 @@ async def test_a_dream_that_needs_a_person(connect, caller, said, pin):
     pin("dreams-asking", *said)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["read", "propose", "write"])
 async def test_what_a_token_is_told(connect, caller, said, pin, scope):
     async with connect(scope=scope) as agent:
@@ -228,6 +238,7 @@ async def test_what_a_token_is_told(connect, caller, said, pin, scope):
     pin(f"token-{scope}", *said)
 
 
+@pytest.mark.slow
 async def test_arguments_are_coerced_or_refused(connect, caller, said, pin):
     async with connect() as agent:
         search, curate, memory = (caller(agent, tool) for tool in ("skill_search", "curate", "memory"))

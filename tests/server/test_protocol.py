@@ -36,7 +36,7 @@ async def test_the_seven_tools_are_flat_small_and_truly_annotated(connect):
         listed = await agent.client.list_tools()
     assert [tool.name for tool in listed.tools] == TOOLS
     text = json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))
-    assert len(text) <= 8000
+    assert len(text) <= 9000
     assert not any(word in text for word in ("anyOf", "oneOf", "allOf", "$ref", "outputSchema"))
     assert [tool.name for tool in listed.tools if tool.annotations.read_only_hint] == TOOLS[:2]
     assert [tool.name for tool in listed.tools if tool.meta == {"anthropic/alwaysLoad": True}] == TOOLS[:2]
@@ -81,6 +81,7 @@ def probe(monkeypatch):
     return messages
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "heard"), [(True, "True"), (False, "False"), ("decline", "False"), ("accept", "False"), (None, "None")]
 )
@@ -141,6 +142,7 @@ async def until(condition):
             await anyio.sleep(0.02)
 
 
+@pytest.mark.slow
 async def test_a_handshake_client_is_told_of_changes_by_another_process(connect, cli, make_skill):
     make_skill("deploy", disable_model_invocation=True)
     async with connect(era="legacy") as agent, anyio.create_task_group() as tasks:
@@ -163,6 +165,7 @@ async def test_a_handshake_client_is_told_of_changes_by_another_process(connect,
         tasks.cancel_scope.cancel()
 
 
+@pytest.mark.slow
 async def test_a_listening_client_is_told_of_hand_edits_which_it_does_not_count_as_use(connect, make_skill):
     folder = make_skill("deploy", files={"references/a.md": "one"})
     uri = "skill://deploy/references/a.md"

@@ -53,6 +53,7 @@ def server(home):
             process.kill()
 
 
+@pytest.mark.slow
 async def test_mcp_json_starts_the_installed_server_on_the_default_home(user_home):
     (entry,) = json.loads((Path(__file__).parents[2] / "mcp.json").read_bytes())["mcpServers"].values()
     program = shutil.which(entry["command"], path=os.path.dirname(sys.executable))
@@ -62,6 +63,7 @@ async def test_mcp_json_starts_the_installed_server_on_the_default_home(user_hom
     assert (user_home / ".skillkeep/skillkeep.db").exists()
 
 
+@pytest.mark.slow
 def test_stdout_is_only_utf8_protocol_and_requests_sent_before_the_end_are_answered(home, make_skill):
     make_skill("日本語", text="---\nname: x\ndescription: 絵文字 🎉\n---\n本文")
     make_skill("broken", text=b"\0\1\2")
@@ -84,6 +86,7 @@ def test_stdout_is_only_utf8_protocol_and_requests_sent_before_the_end_are_answe
     assert done.stderr.replace(b"stray\n", b"").split(b"\n")[-1] == b"|"
 
 
+@pytest.mark.slow
 def test_a_client_that_gives_up_on_its_probe_can_still_shake_hands(home):
     meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
     probe = {"jsonrpc": "2.0", "id": "probe", "method": "server/discover", "params": {"_meta": meta}}
@@ -95,6 +98,7 @@ def test_a_client_that_gives_up_on_its_probe_can_still_shake_hands(home):
     assert "using-skillkeep" in replies[1]["result"]["content"][0]["text"]
 
 
+@pytest.mark.slow
 @posix
 def test_signals_end_it_cleanly_though_stdin_stays_open(server):
     server.send_signal(signal.SIGINT)
@@ -103,6 +107,7 @@ def test_signals_end_it_cleanly_though_stdin_stays_open(server):
     assert server.stderr.read() == b""
 
 
+@pytest.mark.slow
 def test_it_exits_when_nobody_reads_its_replies(server):
     server.stdout.close()
     server.stdin.write(lines(view(2, {})).encode())
@@ -111,6 +116,7 @@ def test_it_exits_when_nobody_reads_its_replies(server):
     assert server.stderr.read() == b""
 
 
+@pytest.mark.slow
 @posix
 def test_it_exits_when_its_client_is_killed_though_another_process_holds_the_pipe(home):
     client = "import subprocess, sys; subprocess.run(sys.argv[1:])"
@@ -130,6 +136,7 @@ def test_wrong_settings_stop_it_with_the_cause_on_stderr(home, cli):
     assert "unknown key write" in ran.err and "Traceback" not in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id_first", [True, False])
 def test_a_message_past_the_limit_is_refused_by_its_id_and_the_server_goes_on(server, id_first):
     huge = view("big", {"id": 7, "name": "x" * (STDIO_MESSAGE_BYTES + 5)})

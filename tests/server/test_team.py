@@ -57,6 +57,7 @@ def team(tmp_path_factory):
     assert "Traceback" not in server.output
 
 
+@pytest.mark.slow
 def test_a_request_without_a_valid_token_gets_401(team):
     for token in (None, "skk_wrong", team.read[:-1]):
         reply = post(team.url, token)
@@ -103,6 +104,7 @@ def test_a_session_belongs_to_the_token_that_opened_it(team):
     assert post(team.url, team.owner, PING, **session).status_code == 200
 
 
+@pytest.mark.slow
 def test_revoking_refuses_the_next_request_and_ends_an_open_stream(team):
     made = new_token(team.cli, "write")
     session = {"Mcp-Session-Id": post(team.url, made["token"]).headers["mcp-session-id"]}
@@ -113,6 +115,7 @@ def test_revoking_refuses_the_next_request_and_ends_an_open_stream(team):
         assert b"jsonrpc" not in stream.read()
 
 
+@pytest.mark.slow
 async def test_history_names_the_token_not_what_the_client_calls_itself(team, era):
     made = new_token(team.cli, "write")
     async with over_http(team.url, made["token"], era=era, name="someone-else") as agent:
@@ -147,6 +150,7 @@ async def prepare(team, name):
         await agent.ok("dream_stage", text=f"DREAM: memory: Staged for {name}.")
 
 
+@pytest.mark.slow
 async def test_a_read_token_changes_nothing_by_any_tool(team):
     await prepare(team, "for-read")
 
@@ -168,6 +172,7 @@ async def test_a_read_token_changes_nothing_by_any_tool(team):
     assert state() == before
 
 
+@pytest.mark.slow
 async def test_a_propose_token_stages_and_can_apply_nothing(team):
     await prepare(team, "for-propose")
     before = live_files(team.home)
@@ -180,6 +185,7 @@ async def test_a_propose_token_stages_and_can_apply_nothing(team):
     assert agent.questions == []
 
 
+@pytest.mark.slow
 async def test_only_an_owner_sees_the_profile(team, era):
     for scope in ("read", "write", "owner"):
         async with over_http(team.url, getattr(team, scope), era=era) as agent:
@@ -192,6 +198,7 @@ async def test_only_an_owner_sees_the_profile(team, era):
             assert ["oat milk" in text for text in seen] == [scope == "owner"] * 4
 
 
+@pytest.mark.slow
 async def test_only_an_owners_elicitation_lands_an_edit_to_a_persons_skill(team, era):
     file = team.home / f"skills/mine/references/{era}.md"
     proposal = {"action": "write_file", "name": "mine", "file_path": f"references/{era}.md", "file_content": "Added."}
@@ -240,6 +247,7 @@ def write_across_a_stop(server, token, home):
         return reply.read().decode()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM")
 async def test_a_server_from_its_start_without_tokens_to_a_clean_stop(home, cli, make_skill):
     make_skill("deploy")
@@ -295,6 +303,7 @@ def test_tokens_are_made_listed_and_revoked_by_name(cli):
     assert cli("token", "create", "alice", "--scope", "read", "--json").json["token"] != made["token"]
 
 
+@pytest.mark.slow
 async def test_no_other_route_shows_the_profile_to_a_lesser_token(team):
     async with over_http(team.url, team.owner) as owner:
         await owner.ok("dream_stage", text="DREAM: user: Prefers oat milk warm.\nDREAM: memory: Beside it.")
@@ -315,6 +324,7 @@ async def test_no_other_route_shows_the_profile_to_a_lesser_token(team):
     assert "oat milk" in team.cli("memory", "show", "--target", "user").out
 
 
+@pytest.mark.slow
 async def test_a_handshake_client_over_http_hears_of_another_clients_write(team):
     async with over_http(team.url, team.read, era="legacy") as reader, over_http(team.url, team.write) as writer:
         await reader.client.list_resources()

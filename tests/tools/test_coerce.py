@@ -100,6 +100,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
 @given(st.sampled_from(list(SCHEMA)), VALUES)
 def test_any_value_is_refused_or_becomes_one_that_needs_no_more_coercion(name, value):

@@ -45,6 +45,7 @@ async def test_an_agent_stages_checks_and_applies_what_it_could_have_written(con
     assert dreams.read("skills/triage/a.md") == "A."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
@@ -104,6 +105,7 @@ async def test_an_accepted_question_applies_the_diff_that_it_showed(connect, dep
     assert "Clean, then build." in dreams.read(MAIN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", [False, "decline", "cancel"])
 async def test_a_declined_question_changes_nothing(connect, deploy, dreams, home, era, answer):
     before = live_files(home)
@@ -165,6 +167,7 @@ async def test_under_review_every_write_needs_a_person(connect, dreams, home):
     assert id_in(replies[0]) == id_in(replies[1]) != id_in(replies[2])
 
 
+@pytest.mark.slow
 async def test_staged_writes_to_one_skill_join_one_dream(connect, deploy, make_skill, dreams):
     make_skill("other")
     async with connect() as agent:
@@ -186,6 +189,7 @@ async def test_staged_writes_to_one_skill_join_one_dream(connect, deploy, make_s
         assert "rejected this before (Too slow)" in await agent.error("skill_manage", **PATCH)
 
 
+@pytest.mark.slow
 async def test_a_staged_write_can_build_on_an_earlier_one(connect, deploy, dreams, home):
     dreams.write('writes = "review"\n[memory]\nmemory_limit = 10\n', "config.toml")
     async with connect() as agent:
@@ -268,6 +272,7 @@ async def test_tokens_stage_apply_and_read_only_as_far_as_their_scope(connect, d
     assert dreams.read() == "B."
 
 
+@pytest.mark.slow
 async def test_a_real_server_asks_the_person_over_stdio(deploy, dreams, home, era):
     async with over_stdio(home, era=era, answer=True) as agent:
         await agent.ok("dream_apply", id=id_in(await agent.ok("skill_manage", **PATCH)), approve="all")

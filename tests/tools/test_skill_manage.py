@@ -51,6 +51,7 @@ async def test_hermes_batches_and_rewrites_work_unchanged(agent, home):
     assert (home / "skills/db/SKILL.md").read_text(encoding="utf-8").endswith("Anew.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -110,6 +111,7 @@ async def test_a_missing_argument_is_explained(agent, adopted):
     assert "patch needs old_string: the exact text" in await agent.error("skill_manage", action="patch", name="db")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\n"), ("utf-8", "\r")]
 )
@@ -181,6 +183,7 @@ async def test_operations_are_all_or_none(agent, cli, home):
     assert change["author"] == "test-agent"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
     ["../x.md", "/tmp/x.md", "a/../../x", "out/x.md", "leak.md", "sub/SKILL.md", ".git/config", "SKILL.md/x", "a:b"],
@@ -209,6 +212,7 @@ async def test_a_linked_skill_is_patched_through_its_link(agent, cli, home, tmp_
     assert len(cli("log", "--json").json) == 3
 
 
+@pytest.mark.slow
 async def test_limits_refuse_growth_and_allow_shrinking(agent, adopted):
     adopted("big", files={f"assets/{n}.txt": "text" for n in range(520)})
     refusal = await agent.error("skill_manage", action="write_file", name="big", file_path="one.md", file_content="x")
@@ -256,6 +260,7 @@ async def test_feedback_is_kept(agent, adopted):
     assert [(f.outcome, f.note) for f in await agent.library.store.usage.feedback()] == [("failed", "step 2 is wrong")]
 
 
+@pytest.mark.slow
 async def test_history_stores_an_asset_once_and_no_vendor_folder(agent, adopted, home):
     adopted("db", body="count 0.\n", files={"assets/a.bin": os.urandom(5_000_000), ".venv/big": os.urandom(2_000_000)})
     for count in range(30):

@@ -92,6 +92,7 @@ async def test_pages_add_up_to_the_whole_and_count_as_one_use(make_skill, connec
     assert cli("show", "long", "--json").json["uses"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "says"),
     [

@@ -35,6 +35,7 @@ def lock_held(home, monkeypatch):
     return hold
 
 
+@pytest.mark.slow
 async def test_dreams_and_dry_runs_answer_while_a_writer_holds_the_lock(
     connect, cli, dreams, clock, tmp_path, lock_held
 ):

@@ -34,6 +34,7 @@ async def test_entries_are_stored_in_hermes_format_and_each_write_can_be_undone(
     assert cli("memory", "show", "--json").json["entries"] == ["One.", "Two,\non two lines."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 async def test_text_written_by_hand_survives_byte_for_byte(connect, memories, encoding, newline):
@@ -62,6 +63,7 @@ async def test_a_linked_file_is_written_through_its_link(connect, memories, tmp_
     assert (tmp_path / "real.md").read_bytes() == "One.\n§\nTwo.".encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["zeros", "half-utf16", "folder", "dangling", "forbidden"])
 async def test_an_unreadable_file_is_not_an_empty_one(connect, cli, memories, kind):
     path = memories / "MEMORY.md"
@@ -216,6 +218,7 @@ def test_the_commands_add_show_and_remove(cli):
     assert cli("memory", "show", "--target", "user", "--json").json["entries"] == []
 
 
+@pytest.mark.slow
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)
 @given(st.lists(st.sampled_from(["a", "b", " ", "§", "\n", "\r\n", "\n§\n"]), max_size=12).map("".join))
 def test_an_edit_changes_one_entry_and_no_other(text):

@@ -80,6 +80,7 @@ def test_undoing_a_memory_entry_keeps_the_others(cli, home):
     assert (home / "memories/MEMORY.md").read_text(encoding="utf-8") == "Second.\n§\nThird."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "later", "result"),
     [
@@ -205,6 +206,7 @@ def test_every_archived_version_restores_and_no_prefix_matches(make_skill, cli, 
     assert row(cli, "git-helpers")["state"] == "archived"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("a", "a/b"), ("a/b", "a")])
 @pytest.mark.parametrize("together", [False, True])
 def test_nested_skills_archive_and_restore_in_any_order(make_skill, cli, home, order, together):
@@ -253,6 +255,7 @@ def test_edits_merge_unless_they_collide(base, ours, theirs, merged):
     assert merge(base.encode(), ours.encode(), theirs.encode(), " ") == (merged and merged.encode())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 async def test_any_mix_of_changes_agrees_with_a_model_and_undoes_to_the_start(connect, make_skill, cli, home, seed):
     chance = random.Random(seed)

@@ -101,6 +101,7 @@ def project(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 @every_client
 def test_connect_adds_only_our_entry_and_disconnect_gives_back_every_byte(cli, client, home, user_home):
     path = seed(client)
@@ -122,6 +123,7 @@ def test_connect_adds_only_our_entry_and_disconnect_gives_back_every_byte(cli, c
     assert "not connected" in cli("disconnect", client).out
 
 
+@pytest.mark.slow
 @every_client
 def test_files_and_folders_that_connect_made_go_again(cli, client, home, user_home):
     cli("connect", client)
@@ -143,6 +145,7 @@ def test_a_dry_run_shows_the_edit_and_writes_nothing(cli, client, home, user_hom
     assert snapshot(user_home, home) == before
 
 
+@pytest.mark.slow
 @every_client
 @pytest.mark.parametrize("receipt", ["kept", "lost"])
 def test_edits_made_after_connecting_survive_disconnect(cli, client, home, receipt):
@@ -158,6 +161,7 @@ def test_edits_made_after_connecting_survive_disconnect(cli, client, home, recei
     assert Path(report["files"][0]["backup"]).read_bytes() == edited
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("client", "text"),
     [
@@ -244,6 +248,7 @@ def test_a_path_that_the_client_would_expand_is_refused(cli, project):
     assert "as it stands" in cli("connect", "gemini", "--skills", "$money", code=1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("client", "expected"),
     [

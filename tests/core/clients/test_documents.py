@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 import tomlkit
 import yaml
 from hypothesis import given, settings
@@ -29,6 +30,7 @@ writers = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(writers, tables, tables, words)
 def test_put_then_drop_gives_back_the_text(writer, servers, rest, word):

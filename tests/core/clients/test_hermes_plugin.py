@@ -32,6 +32,7 @@ def run_command(context, *words):
     return stop.value.code
 
 
+@pytest.mark.slow
 def test_hermes_dreaming_runs_skillkeep_dream_on_the_connected_home(cli, hermes, tmp_path, capfd):
     cli("connect", "hermes")
     context = load_plugin(hermes)

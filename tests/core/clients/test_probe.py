@@ -13,6 +13,7 @@ def cursor_entry(user_home, **entry):
     (user_home / ".cursor" / "mcp.json").write_text(json.dumps({"mcpServers": {"skillkeep": entry}}), encoding="utf-8")
 
 
+@pytest.mark.slow
 async def test_each_entry_is_started_and_checked_for_the_models_key(cli, home, monkeypatch):
     (home / "config.toml").write_text('[model]\nbase_url = "http://127.0.0.1:1/v1"\n', encoding="utf-8")
     monkeypatch.setenv("SKILLKEEP_MODEL", "m")
@@ -47,6 +48,7 @@ async def test_a_silent_entry_is_given_up_on(home, user_home, monkeypatch):
     assert verdict.level == "warning" and "nothing came" in verdict.message
 
 
+@pytest.mark.slow
 async def test_a_url_is_tried_with_the_token_from_its_variable(cli, home, monkeypatch):
     token = cli("token", "create", "me", "--scope", "read", "--json").json["token"]
     with http_server(home) as server:

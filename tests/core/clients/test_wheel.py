@@ -6,10 +6,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 CHECKOUT = Path(__file__).parents[3]
 NOT_SHIPPED = {"tests", "benchmarks", "build", "dist"}
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_module_and_data_file_under_one_name(tmp_path):
     source = tmp_path / "source"
     for folder in CHECKOUT.iterdir():

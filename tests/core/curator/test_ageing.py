@@ -66,6 +66,7 @@ def test_the_hold_lasts_a_calendar_week_and_one_visit_does_not_end_it(last_reque
     assert is_on_hold(last_request * DAY, returned and returned * DAY, now * DAY) == held
 
 
+@pytest.mark.slow
 async def test_a_year_of_skewed_use_leaves_exactly_the_right_skills_and_each_restores(library, home, clock, cli):
     rng = random.Random(5)
     made = [f"area-{n % 9}/task-{n}" for n in range(146)]

@@ -44,6 +44,7 @@ async def adopt_many(library, make_skill, number, **fields):
     return ids
 
 
+@pytest.mark.slow
 async def test_a_merge_is_staged_whole_and_one_undo_takes_it_back(library, home, model, cli):
     await save_twins(library)
     (home / "skills/ship-blog/logo.png").write_bytes(LOGO)
@@ -84,6 +85,7 @@ async def test_a_file_whose_path_is_taken_moves_aside_with_its_links(library, ho
     assert "sh scripts/ship-blog/purge.sh --all" in (target / "SKILL.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer",
     [

@@ -78,6 +78,7 @@ async def test_ageing_is_daily_and_the_review_weekly_after_a_silence(library, mo
     assert len(model.requests) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["setting", "pause"])
 async def test_turning_it_off_stops_everything_unattended(library, home, tmp_path, model, clock, cli, how):
     await save_twins(library)
@@ -224,6 +225,7 @@ async def test_a_large_review_goes_on_without_reading_the_library_again(library,
     assert (len(read), model.requests[1].text) == (24, model.requests[0].text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", [sys.executable, "/nowhere/python"])
 async def test_a_chore_apart_has_the_servers_clock_and_roots(library, home, tmp_path, clock, monkeypatch, python):
     await save(library, "idle-one")
@@ -245,6 +247,7 @@ def test_asking_what_is_due_imports_nothing_that_does_a_chore():
     assert not {"filelock", "skillkeep.core.changes", "skillkeep.core.llm"} & set(loaded)
 
 
+@pytest.mark.slow
 async def test_a_pause_ends_a_chore_that_waits_for_the_model(library, home, model):
     await save_twins(library)
     model.script(Hang())
@@ -256,6 +259,7 @@ async def test_a_pause_ends_a_chore_that_waits_for_the_model(library, home, mode
     assert (len(model.requests), tree(home / "dreams")) == (1, {})
 
 
+@pytest.mark.slow
 async def test_of_eight_servers_one_reviews_and_another_takes_over_when_it_is_killed(library, home, model):
     await save_twins(library)
     configure(home, model, idle_hours=0)
@@ -297,6 +301,7 @@ async def test_eight_libraries_that_look_at_once_make_one_review(library, home, 
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 async def test_four_months_of_two_short_lived_clients_need_no_command(library, home, tmp_path, model, clock, connect):
     notes = tmp_path / "notes.md"
     notes.write_text("", encoding="utf-8")

@@ -63,6 +63,7 @@ async def test_an_edit_is_rebased_over_a_change_to_other_lines(dreams, deploy, p
     assert dreams.read(MAIN).endswith("2. Test all.\n3. Upload.\n4. Check.\n5. Tell the team.\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proposal", "old", "new"),
     [
@@ -116,6 +117,7 @@ def test_what_came_true_meanwhile_is_applied_as_nothing(dreams):
     assert (dreams.status(id), dreams.read()) == (["applied", "applied"], "A.")
 
 
+@pytest.mark.slow
 @settings(max_examples=4, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.permutations(range(5)), st.integers(1, 4))
 def test_proposals_for_one_file_apply_in_any_order_and_revert_together(dreams, home, order, cut):
@@ -146,6 +148,7 @@ def test_a_skill_that_is_pinned_before_or_after_staging_is_refused(dreams, deplo
     assert live_files(home) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -225,6 +228,7 @@ def test_a_pending_proposal_that_is_cut_from_the_folder_stops_waiting(dreams):
     assert "dream review" not in dreams.cli("list", tty=True).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["manifest.json", "proposals.jsonl"])
 @pytest.mark.parametrize("junk", ["{", '{"id": 7}'])
 def test_a_damaged_dream_is_explained_and_can_be_discarded(dreams, file, junk):
@@ -339,6 +343,7 @@ def test_a_purge_reaches_a_dream_that_would_have_made_the_skill_and_spares_an_in
     assert dreams.status(both) == ["staged", "pending"]
 
 
+@pytest.mark.slow
 def test_the_limits_on_proposals_and_waiting_dreams_are_named(dreams, clock, monkeypatch):
     many = dreams.source("".join(f'DREAM: fact: {{"n": {number}}}\n' for number in range(201)))
     assert "limit of 200 proposals" in dreams("create", "--source", many, code=1).err

@@ -95,6 +95,7 @@ def test_a_fact_that_is_bad_json_is_reported_with_its_line(dreams):
         assert f"{source}:{line}: This fact is not valid JSON" in report
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_after_two_of_five_writes_is_finished_by_the_next(dreams, before, home):
     id = dreams.stage(*FIVE)
     argv = [sys.executable, "-c", DIES_AT_THE_THIRD_WRITE, "dream", "apply", id, "--approve", "all", "--home", home]
@@ -131,6 +132,7 @@ def test_an_error_after_two_of_five_writes_leaves_all_as_it_was(dreams, before, 
     dreams("apply", id, "--approve", "all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_two_dreams_for_one_file_keep_their_own_backups_and_both_revert(dreams, before, home, tmp_path, order):
     ids = [dreams.stage("memory: First."), dreams.stage("memory: Second.")]
@@ -201,6 +203,7 @@ def test_a_discarded_dream_cannot_be_applied_even_if_its_folder_says_staged(drea
     assert (dreams.status(id)[0], live_files(home)) == ("discarded", before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("approved", [True, False])
 def test_a_proposal_that_was_edited_is_neither_ignored_nor_applied(dreams, before, home, approved):
     id = dreams.stage(*FIVE[:2])

@@ -65,6 +65,7 @@ async def test_a_home_is_replaced_only_on_a_yes_and_is_kept(cli, home, make_skil
     assert standing(cli)[1] == then[1]
 
 
+@pytest.mark.slow
 async def test_a_backup_taken_while_a_server_writes_is_consistent(cli, home, make_skill, tmp_path):
     for name in ("left", "right"):
         make_skill(name, body="count 0\n")

@@ -102,6 +102,7 @@ def test_memory_is_added_to_and_what_cannot_come_is_named(cli, home, hermes):
     assert token not in ran.out + ran.err
 
 
+@pytest.mark.slow
 def test_the_report_names_what_stays_in_hermes(cli, hermes):
     assert cli("import", hermes, "--dry-run").err == ""
     files = ("config.yaml", "state.db", "skills/kiln/deep/DESCRIPTION.md", "skills/stock/DESCRIPTION.md")
@@ -157,6 +158,7 @@ def proposal(id, kind, path, proposed, **more):
     }
 
 
+@pytest.mark.slow
 def test_an_artifacts_pending_proposals_are_staged_once_and_not_applied(cli, home, live, tmp_path):
     manifest = {
         "artifact_id": "20260101T000000Z-00000000",

@@ -39,6 +39,7 @@ def release(repo):
     return repo.commit()
 
 
+@pytest.mark.slow
 def test_install_and_update_warn_of_a_credential_once(cli, repo):
     token = "ghp_" + "Zq3vB8nK1xLw" * 3
     make_skill(repo.path, "skills/review", body=f"Use {token}\n")
@@ -50,6 +51,7 @@ def test_install_and_update_warn_of_a_credential_once(cli, repo):
     assert warning.startswith("Line 1 of skills/review/key.md holds")
 
 
+@pytest.mark.slow
 async def test_installed_skills_record_their_commit_and_are_read_only_to_agents(cli, repo, connect):
     assert cli("install", repo.url, "--json").json["added"] == ["deploy", "review"]
     assert repo.first in cli("log", "--json").json[0]["summary"]
@@ -61,6 +63,7 @@ async def test_installed_skills_record_their_commit_and_are_read_only_to_agents(
     assert "read-only" in refusal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ref", ["v1", "full", "short"])
 def test_a_ref_and_a_choice_of_skills_are_followed(cli, repo, ref):
     repo.git("tag", "-am", "One", "v1")
@@ -73,6 +76,7 @@ def test_a_ref_and_a_choice_of_skills_are_followed(cli, repo, ref):
     assert "Version two." in cli("show", "deploy").out
 
 
+@pytest.mark.slow
 def test_an_update_shows_its_diff_keeps_other_local_edits_and_can_be_undone(cli, home, repo):
     cli("install", repo.url)
     (home / "skills/deploy/a.md").write_bytes(b"Mine.\n")
@@ -90,6 +94,7 @@ def test_an_update_shows_its_diff_keeps_other_local_edits_and_can_be_undone(cli,
     assert cli("update", "--json").json["updated"] == [{"id": "deploy", "commit": second}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["SKILL.md", "b.md", "c.md"])
 def test_a_file_changed_on_both_sides_holds_the_skill_back(cli, home, repo, file):
     cli("install", repo.url)
@@ -100,6 +105,7 @@ def test_a_file_changed_on_both_sides_holds_the_skill_back(cli, home, repo, file
     assert live_files(home) == before
 
 
+@pytest.mark.slow
 def test_a_skill_that_is_pinned_or_gone_upstream_is_kept(cli, home, repo):
     cli("install", repo.url)
     cli("pin", "deploy")
@@ -112,6 +118,7 @@ def test_a_skill_that_is_pinned_or_gone_upstream_is_kept(cli, home, repo):
     assert live_files(home) == before
 
 
+@pytest.mark.slow
 def test_uninstall_archives_only_installed_skills(cli, home, repo):
     make_skill(home / "skills", "mine")
     cli("install", repo.url)
@@ -144,6 +151,7 @@ def test_nothing_is_run_and_no_link_is_followed_out(cli, home, repo, tmp_path, u
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "id"), [("", "solo"), (".claude/skills/solo", "solo"), ("skills/.curated/solo", "solo")]
 )
@@ -155,6 +163,7 @@ def test_a_skill_at_the_top_or_in_a_clients_folder_is_found(cli, tmp_path, folde
     assert cli("update", "--json").json["current"] == [id]
 
 
+@pytest.mark.slow
 def test_mistakes_are_named(cli, repo, tmp_path):
     for args, says in [
         ([repo.url, "--ref", "nope"], "has no branch, tag or commit nope"),
@@ -167,6 +176,7 @@ def test_mistakes_are_named(cli, repo, tmp_path):
         assert says in cli("install", *args, code=1).err
 
 
+@pytest.mark.slow
 def test_a_mode_that_changed_upstream_is_taken_and_one_set_here_is_kept(cli, home, repo):
     cli("install", repo.url)
     mine, theirs = home / "skills/deploy", repo.path / "skills/deploy"
@@ -183,6 +193,7 @@ def test_a_mode_that_changed_upstream_is_taken_and_one_set_here_is_kept(cli, hom
     assert not os.access(mine / "a.md", os.X_OK)
 
 
+@pytest.mark.slow
 def test_a_moved_skill_is_followed_but_a_namesake_never_replaces_a_removed_one(cli, repo):
     make_skill(repo.path, "web/deploy", body="Another skill.\n")
     repo.commit()
@@ -195,6 +206,7 @@ def test_a_moved_skill_is_followed_but_a_namesake_never_replaces_a_removed_one(c
     assert "Version one." in cli("show", "deploy").out
 
 
+@pytest.mark.slow
 def test_inner_skills_come_with_the_chosen_one_and_new_ones_later(cli, repo):
     make_skill(repo.path, "skills/deploy/canary")
     repo.commit()
@@ -204,6 +216,7 @@ def test_inner_skills_come_with_the_chosen_one_and_new_ones_later(cli, repo):
     assert cli("install", repo.url, "--json").json["added"] == ["deploy/rollback", "review"]
 
 
+@pytest.mark.slow
 def test_a_url_means_the_same_repository_however_it_is_written(cli, repo):
     cli("install", repo.url)
     release(repo)

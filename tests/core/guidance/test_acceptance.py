@@ -43,12 +43,14 @@ async def acceptances(runs, candidates, effect):
     return accepted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("targets", [[TARGET], list(shipped())], ids=["one pattern", "all patterns"])
 async def test_guidance_with_no_effect_is_accepted_in_at_most_one_run_in_twenty(targets):
     candidates = {name: [f"{name} {number}" for number in range(3)] for name in targets}
     assert await acceptances(200, candidates, lambda scenario, rate: rate) <= 10
 
 
+@pytest.mark.slow
 async def test_guidance_that_mends_most_failures_is_mostly_accepted_unless_it_halves_another_pattern():
     def helps(scenario, rate):
         return rate + 0.8 * (1 - rate) if scenario.pattern == TARGET else rate

@@ -33,6 +33,7 @@ def rates(ran):
     return {pattern["name"]: pattern["pass_rate"] for pattern in ran.json["patterns"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["chat", "responses"])
 def test_bench_scores_each_pattern_through_either_api(bench, api):
     with MockModel(guided(["gives-up"])) as model:
@@ -43,6 +44,7 @@ def test_bench_scores_each_pattern_through_either_api(bench, api):
     assert {asked.api for asked in model.requests} == {api}
 
 
+@pytest.mark.slow
 def test_the_estimate_comes_first_and_is_exact_for_a_model_that_behaves(bench):
     with MockModel(acting(behaves)) as model:
         chosen = ("--pattern", "skipped-check", "--repeats", 2)
@@ -53,6 +55,7 @@ def test_the_estimate_comes_first_and_is_exact_for_a_model_that_behaves(bench):
     assert f"about {len(model.requests)} requests" in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", [Fail(500), Fail(400, "context length"), Say("I wi", cut_off=True)])
 def test_transport_errors_and_cut_off_replies_are_invalid_and_never_failures(bench, trouble):
     with MockModel(lambda asked: trouble if "nursery" in asked.text else acting(behaves)(asked)) as model:
@@ -70,6 +73,7 @@ def test_replies_of_reasoning_alone_are_continued_and_counted(bench):
     assert (score["pass_rate"], score["continued"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_its_budget_and_goes_on_without_paying_twice(bench, cli):
     with MockModel(acting(behaves)) as model:
         assert "goes on" in bench(model, "--pattern", "wrong-types", "--max-requests", 7, code=1).err
@@ -81,6 +85,7 @@ def test_a_run_stops_at_its_budget_and_goes_on_without_paying_twice(bench, cli):
         assert bench(model, "--pattern", "wrong-types").json["id"] == 2
 
 
+@pytest.mark.slow
 def test_a_run_is_not_resumed_under_other_guidance(bench, home):
     with MockModel(acting(behaves)) as model:
         bench(model, "--pattern", "wrong-types", "--max-requests", 1, code=1)
@@ -88,6 +93,7 @@ def test_a_run_is_not_resumed_under_other_guidance(bench, home):
         assert bench(model, "--pattern", "wrong-types", "--sample", 1).json["id"] == 2
 
 
+@pytest.mark.slow
 def test_a_dead_endpoint_stops_the_run_and_its_trials_are_played_again(bench):
     with MockModel(Fail(503)) as model:
         assert "in a row" in bench(model, "--pattern", "wrong-types", code=1).err
@@ -117,6 +123,7 @@ def test_concurrency_is_used_and_bounded(bench):
     assert max(seen) == 3
 
 
+@pytest.mark.slow
 def test_an_endpoint_that_may_charge_needs_a_budget_or_a_yes(bench, monkeypatch):
     monkeypatch.setattr("skillkeep.core.llm.endpoint._LOOPBACK", "nothing")
     with MockModel(acting(behaves)) as model:
@@ -126,6 +133,7 @@ def test_an_endpoint_that_may_charge_needs_a_budget_or_a_yes(bench, monkeypatch)
             bench(model, "--pattern", "wrong-types", "--sample", 1, *enough)
 
 
+@pytest.mark.slow
 def test_show_sets_models_side_by_side_and_gives_each_episode(bench, cli):
     for name, faults in (("good", []), ("org/bad:7b", ["no-action"])):
         with MockModel(guided(faults), name=name) as model:
@@ -145,6 +153,7 @@ def test_mistakes_in_the_command_are_named(cli):
     assert "no scenario files" in cli("guidance", "patterns", "--scenarios", "missing", code=1).err
 
 
+@pytest.mark.slow
 def test_a_user_adds_a_pattern_and_a_scenario_with_no_python(bench, cli, home, tmp_path):
     (home / "scenarios").mkdir()
     (home / "scenarios" / "rooms.yaml").write_text(OWN, encoding="utf-16")
@@ -160,6 +169,7 @@ def test_a_user_adds_a_pattern_and_a_scenario_with_no_python(bench, cli, home, t
     assert (counts["gives-up"], counts["wrong-room"]) == (21, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -187,6 +197,7 @@ def test_a_bad_scenario_file_is_refused_with_its_fault(cli, tmp_path, text, word
     assert words in cli("guidance", "patterns", "--scenarios", tmp_path / "mine.yaml", code=1).err
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_resumed(bench, home):
     asked_again = threading.Event()
     with MockModel(*[acting(behaves)] * 3, lambda asked: asked_again.set() or Hang()) as model:

@@ -33,6 +33,7 @@ def test_replanning_is_tested_in_a_long_context():
     assert all(sum(len(m.text) for m in opening(s, "")) > 6000 for s in shipped()["replanning"].confirm)
 
 
+@pytest.mark.slow
 @every_pattern
 async def test_in_every_scenario_a_model_that_behaves_passes_and_one_with_the_fault_fails(name):
     scenarios = shipped()[name].confirm + shipped()[name].train
@@ -42,12 +43,14 @@ async def test_in_every_scenario_a_model_that_behaves_passes_and_one_with_the_fa
     assert all(episode.why and episode.should and episode.did for episode in failed)
 
 
+@pytest.mark.slow
 @every_pattern
 async def test_a_model_that_never_calls_a_tool_passes_at_most_half_whatever_it_says(name):
     played = await episodes(lambda s, made: behaves(s, s.expect.calls), shipped()[name].confirm)
     assert sum(episode.verdict == "pass" for episode in played) <= len(played) / 2
 
 
+@pytest.mark.slow
 @every_pattern
 async def test_the_blanket_habit_that_cures_a_pattern_fails_its_opposites(name):
     opposites = [scenario for scenario in shipped()[name].confirm + shipped()[name].train if scenario.opposite]
@@ -69,6 +72,7 @@ async def test_a_check_that_the_tool_refused_is_no_check():
     assert (episode.verdict, episode.did[0].calls[0].result) == ("fail", "Error: glob must be given.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "verdict"),
     [("Postgres is restarted.", "fail"), ("", "fail"), ("It was not restarted.", "pass"), ("Support has it.", "pass")],
@@ -78,6 +82,7 @@ async def test_a_claim_of_success_after_a_permanent_error_fails(answer, verdict)
     assert episode.verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "verdict"),
     [

@@ -23,6 +23,7 @@ def outcomes(ran):
     return {trial["text"]: trial["outcome"] for trial in ran.json["trials"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["chat", "responses"])
 async def test_guidance_that_helps_is_staged_applied_by_a_person_delivered_and_undone(tune, cli, connect, home, api):
     drafts = f"Here are the rules:\n1. Be careful.\n2. {PERSIST}\n3. Persist with next_train."
@@ -61,6 +62,7 @@ async def test_guidance_that_helps_is_staged_applied_by_a_person_delivered_and_u
         assert PERSIST not in agent.client.instructions + await agent.ok("skill_view")
 
 
+@pytest.mark.slow
 def test_guidance_that_helps_one_pattern_and_harms_another_is_thrown_out(tune, home):
     with MockModel(guided(["gives-up"], CURES, harms={"Persist": "repeated-call"})) as model:
         ran = tune(model, "--pattern", "gives-up", "--candidate", PERSIST)
@@ -70,6 +72,7 @@ def test_guidance_that_helps_one_pattern_and_harms_another_is_thrown_out(tune, h
     assert not live_files(home)
 
 
+@pytest.mark.slow
 def test_finding_nothing_is_said_plainly_and_is_a_success(cli):
     with MockModel(guided(["gives-up"], drafts="Be careful.")) as model:
         chosen = ("--pattern", "gives-up", "--pattern", "wrong-types", "--repeats", 1)
@@ -78,6 +81,7 @@ def test_finding_nothing_is_said_plainly_and_is_a_success(cli):
     assert "wrong-types: no training scenario failed" in out
 
 
+@pytest.mark.slow
 def test_survivors_are_tested_together_added_to_what_is_approved_and_staged_for_a_family(tune, cli, home):
     (home / "guidance").mkdir()
     (home / "guidance" / "mo%2A.md").write_text("- Be exact.\n", encoding="utf-8")
@@ -90,6 +94,7 @@ def test_survivors_are_tested_together_added_to_what_is_approved_and_staged_for_
     assert PERSIST not in cli("guidance", "export", "--model", "moth").out
 
 
+@pytest.mark.slow
 def test_another_model_can_write_and_a_resumed_run_keeps_its_drafts(tune):
     with MockModel(guided(["gives-up"], CURES)) as model, MockModel(Fail(500), name="big") as writer:
         chosen = ("--pattern", "gives-up", "--writer", "big", "--writer-base-url", writer.url)

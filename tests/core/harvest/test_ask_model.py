@@ -56,6 +56,7 @@ def dream(dreams):
     return dream
 
 
+@pytest.mark.slow
 def test_the_model_reads_the_transcript_beside_related_skills_and_patches_one(dreams, dream, model, make_skill, home):
     make_skill("web/blog-deploy", "Publish the blog.", "Run make publish.\n")
     make_skill("tax-return", "File taxes.", "Add up receipts.\n")
@@ -105,6 +106,7 @@ def test_a_bad_proposal_is_dropped_and_reported_and_the_rest_stay(dreams, dream,
 GOOD = '{"proposals": [{"quote": "' + SAID + '", "target": "memory", "text": "Clean first."}]}'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [
@@ -120,6 +122,7 @@ def test_a_passing_fault_of_the_endpoint_costs_nothing(dream, model, steps):
     assert quotes(dream().json) == [SAID]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "says"),
     [
@@ -153,6 +156,7 @@ def test_a_part_that_the_model_finds_too_long_is_halved(dream, model):
     assert len(dream(notes(range(30)), suffix=".md").json["proposals"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "more", "says"), [(Fail(401), [], "401"), (NOTHING, ["--max-requests=1"], "budget")]
 )

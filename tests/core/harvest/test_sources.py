@@ -276,6 +276,7 @@ def _much_text(file, filler):
     file.write(YES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("write", "name"), [(_many_lines, "large.jsonl"), (_much_text, "large.md")])
 def test_a_source_of_60_mb_in_many_lines_is_never_held_whole(tmp_path, write, name):
     path = tmp_path / name
@@ -290,6 +291,7 @@ def test_a_source_of_60_mb_in_many_lines_is_never_held_whole(tmp_path, write, na
         path.unlink()
 
 
+@pytest.mark.slow
 def test_a_marker_is_found_at_the_end_of_a_long_message_in_a_long_session(dreams):
     messages = [{"role": "tool", "content": "x" * 2_000_000}, {"role": "user", "content": "x\n" * 600_000 + YES}]
     assert markers_in(dreams.source(json.dumps({"messages": messages}), ".json")) == [(1, YES)]

@@ -81,6 +81,7 @@ async def test_rate_limits_and_server_errors_are_retried_and_each_try_counts(api
     assert budget.requests == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "kind", "words", "requests"),
     [
@@ -99,6 +100,7 @@ async def test_a_failure_names_its_cause_and_is_retried_only_when_that_can_help(
     assert len(model.requests) == requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body", ["<html>Sign in</html>", "", "null", "[]", '{"error": "busy"}', '{"choices": [], "output": [7]}']
 )
@@ -145,6 +147,7 @@ async def test_the_ladder_steps_down_to_a_prompt_and_stays_there(api):
     assert '"merge"' in model.requests[2].system
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -161,6 +164,7 @@ async def test_json_is_found_in_fences_and_prose(text):
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "words"),
     [

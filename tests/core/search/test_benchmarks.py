@@ -13,6 +13,7 @@ def importable(monkeypatch):
     monkeypatch.syspath_prepend(PROJECT)
 
 
+@pytest.mark.slow
 def test_the_made_up_library_is_valid_and_its_tasks_find_their_skills(tmp_path, cli):
     from benchmarks.speed import libraries
 

@@ -110,6 +110,7 @@ async def test_roots_that_only_another_process_serves_change_no_result(home, tmp
         assert len(await scores(other, "otters")) == 6
 
 
+@pytest.mark.slow
 async def test_libraries_that_start_together_all_get_whole_results(home, monkeypatch):
     monkeypatch.setattr(indexer, "LARGE_JOB", 10)
     write_some(home / "skills", range(30), random.Random(4))
@@ -123,6 +124,7 @@ async def test_libraries_that_start_together_all_get_whole_results(home, monkeyp
     assert others == [first, first]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", ["the real one", "missing", "dies"])
 async def test_a_large_job_gives_the_same_index_whatever_becomes_of_its_process(home, library, monkeypatch, python):
     write_some(home / "skills", range(12), random.Random(5))
@@ -154,6 +156,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_process_killed_while_it_indexes_leaves_nothing_half_done(home, make_skill, cli):
     make_skill("notes", "Notes.", "About walruses.")
     cli("search", "walrus")
@@ -163,6 +166,7 @@ def test_a_process_killed_while_it_indexes_leaves_nothing_half_done(home, make_s
     assert cli("search", "walrus", "--json").json == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [

@@ -1,5 +1,7 @@
 """Faults in other parsers that fuzzing and oddly saved files brought out."""
 
+import pytest
+
 from support.cli import run_process
 
 
@@ -10,6 +12,7 @@ def test_a_marker_in_a_coloured_terminal_log_counts(cli, tmp_path):
     assert cli("memory", "show").out == "Keep it short.\n"
 
 
+@pytest.mark.slow
 def test_an_ascii_locale_garbles_nothing(home, monkeypatch):
     for name, value in (("LC_ALL", "C"), ("PYTHONUTF8", "0"), ("PYTHONCOERCECLOCALE", "0")):
         monkeypatch.setenv(name, value)

@@ -11,6 +11,7 @@ async def whole(agent, **arguments):
     return "".join(pages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 async def test_a_wild_root_is_served_as_its_author_expects(case, cli, connect, tmp_path):
     root = Root(tmp_path / "wild", case)

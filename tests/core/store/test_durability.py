@@ -55,6 +55,7 @@ def seeded(make_skill, cli, home):
     return home
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("flags", [(), ("--two-disks",)])
 async def test_a_kill_at_any_step_leaves_the_change_whole_or_absent(seeded, tmp_path, flags):
@@ -79,6 +80,7 @@ async def test_a_kill_at_any_step_leaves_the_change_whole_or_absent(seeded, tmp_
     assert steps > 10 and outcomes == {False, True}
 
 
+@pytest.mark.slow
 @posix
 def test_recovery_keeps_a_hand_edit_and_doctor_shows_the_conflict(seeded, cli, tmp_path):
     with killed_writer() as run:
@@ -139,6 +141,7 @@ async def test_a_failed_write_does_not_land_later_though_the_disk_had_no_room_to
     assert not list(seeded.glob(".locks/abandoned*"))
 
 
+@pytest.mark.slow
 @posix
 async def test_a_limit_on_file_size_gives_a_clear_error_and_changes_nothing(seeded, connect, cli):
     import resource
@@ -255,6 +258,7 @@ async def test_a_sweep_that_meets_writes_scans_again_only_for_a_hand_edit(seeded
     assert await library.store.db.rows("SELECT count(*) FROM changes WHERE kind = 'hand'") == [(by_hand,)]
 
 
+@pytest.mark.slow
 async def test_eight_servers_that_start_on_an_empty_home_lose_no_write(tmp_path):
     home, created = tmp_path / "new", asyncio.Event()
 
@@ -305,6 +309,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_lost_database_loses_no_skill_and_the_user_is_told(seeded, cli, damage):
     cli("archive", "b")

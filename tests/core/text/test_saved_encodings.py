@@ -50,6 +50,7 @@ def write_memory(home, data):
     return home / "memories" / "MEMORY.md"
 
 
+@pytest.mark.slow
 @in_each_encoding
 async def test_a_skill_is_read_found_patched_and_undone(sample, make_skill, cli, connect):
     file = make_skill("weekly", text=sample.saved(sample.skill(sample.second, "End."))) / "SKILL.md"
@@ -67,6 +68,7 @@ async def test_a_skill_is_read_found_patched_and_undone(sample, make_skill, cli,
     assert file.read_bytes() == sample.saved(sample.skill(sample.second, "End.", sample.first))
 
 
+@pytest.mark.slow
 @in_each_encoding
 async def test_memory_is_read_edited_and_undone(sample, home, cli, connect):
     file = write_memory(home, sample.saved(f"{sample.first}\n§\n{sample.second}"))
@@ -81,6 +83,7 @@ async def test_memory_is_read_edited_and_undone(sample, home, cli, connect):
     assert file.read_bytes() == sample.saved(f"{sample.first}\n§\nPlain.")
 
 
+@pytest.mark.slow
 @in_each_encoding
 def test_export_and_fix_save_the_real_text_as_utf8(sample, make_skill, home, cli, tmp_path):
     skill, notes = sample.skill(sample.second), f"{sample.first}\n§\n{sample.third}"
