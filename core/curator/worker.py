@@ -12,12 +12,11 @@ from typing import cast
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream, Process
-from filelock import FileLock, Timeout
 
-from ..errors import SkillkeepError, StorageError
+from ..errors import SkillkeepError
 from ..library.library import Library
 from ..store.layout import ARCHIVE, BUNDLED, HOME
-from ..store.lock import locks_folder
+from ..store.lock import locks_folder, try_lock
 from ..text.credentials import mask
 from .ageing import rule
 from .report import leave_report
@@ -37,19 +36,12 @@ _CUT_SHORT = (
 @contextmanager
 def sole_worker(library: Library, chore: Chore) -> Generator[bool]:
     """Takes a chore's lock if it is free, and gives whether it did. It never waits."""
-    lock = FileLock(locks_folder(library.home) / f"curator-{chore}.lock", thread_local=False)
+    lock = try_lock(locks_folder(library.home) / f"curator-{chore}.lock")
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        pass
-    except OSError as error:
-        raise StorageError(
-            f"Cannot lock {lock.lock_file}: {error.strerror}.", "Check that the home is writable."
-        ) from error
-    try:
-        yield lock.is_locked
+        yield lock is not None
     finally:
-        lock.release()
+        if lock:
+            lock.release()
 
 
 async def do_what_is_due(library: Library, work: Work) -> list[Chore]:

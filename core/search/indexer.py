@@ -7,10 +7,10 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import asynccontextmanager, closing, suppress
 
 import anyio
-from filelock import FileLock, Timeout
 
+from ..errors import StorageError
 from ..library.library import Library
-from ..store.lock import locks_folder
+from ..store.lock import locks_folder, try_lock
 from ..store.records import Skill
 from ..store.tables import search_index
 from ..store.tables.postings import BLOCK
@@ -88,15 +88,13 @@ class Indexer:
     @asynccontextmanager
     async def _alone(self) -> AsyncGenerator[None]:
         """Takes a lock, so that servers that start together do not each do one long job. Safety does not need it."""
-        lock = FileLock(locks_folder(self._library.home) / "search.lock", thread_local=False)
+        path, lock = locks_folder(self._library.home) / "search.lock", None
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        with suppress(OSError):
-            while not lock.is_locked and time.monotonic() < deadline:
-                try:
-                    lock.acquire(blocking=False)
-                except Timeout:
-                    await asyncio.sleep(0.05)
+        with suppress(StorageError):
+            while not (lock := try_lock(path)) and time.monotonic() < deadline:
+                await asyncio.sleep(0.05)
         try:
             yield
         finally:
-            lock.release()
+            if lock:
+                lock.release()

@@ -5,10 +5,12 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from ..errors import StorageError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 PATIENCE_SECONDS = 120
 LONGEST_PAUSE = 0.025
@@ -17,6 +19,24 @@ LONGEST_PAUSE = 0.025
 
 def locks_folder(home: Path) -> Path:
     return home / ".locks"
+
+
+def try_lock(path: Path) -> "BaseFileLock | None":
+    """Takes a file lock if it is free. The caller releases it."""
+    # Importing filelock takes 25 ms, which a process that only reads need not pay.
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    except OSError as error:
+        raise StorageError(
+            f"Cannot lock {path}: {error.strerror}. Nothing was changed.",
+            "Check that the home is writable and that its disk has room.",
+        ) from error
+    return lock
 
 
 def pauses(seconds: float) -> Iterator[float]:
@@ -33,7 +53,6 @@ class HomeLock:
         self._path = locks_folder(home) / "store.lock"
         self._tasks = asyncio.Lock()
         self._owners: set[asyncio.Task[object] | None] = set()
-        self._file: BaseFileLock | None = None
 
     @property
     def held(self) -> bool:
@@ -41,7 +60,7 @@ class HomeLock:
 
     def is_taken(self) -> bool:
         """Whether `hold` would have to wait."""
-        if self._tasks.locked() or (file := self._try()) is None:
+        if self._tasks.locked() or (file := try_lock(self._path)) is None:
             return True
         file.release()
         return False
@@ -65,25 +84,12 @@ class HomeLock:
                 self._owners.clear()
                 file.release()
 
-    async def _acquire(self) -> BaseFileLock:
+    async def _acquire(self) -> "BaseFileLock":
         for pause in pauses(PATIENCE_SECONDS):
-            if file := self._try():
+            if file := try_lock(self._path):
                 return file
             await asyncio.sleep(pause)
         raise StorageError(
             f"Another Skillkeep process has held {self._path} for {PATIENCE_SECONDS} seconds. Nothing was changed.",
             "Try again, or end the process that hangs.",
         )
-
-    def _try(self) -> BaseFileLock | None:
-        self._file = self._file or FileLock(self._path, thread_local=False)
-        try:
-            self._file.acquire(blocking=False)
-        except Timeout:
-            return None
-        except OSError as error:
-            raise StorageError(
-                f"Cannot lock {self._path}: {error.strerror}. Nothing was changed.",
-                "Check that the home is writable and that its disk has room.",
-            ) from error
-        return self._file
