@@ -18,7 +18,8 @@ _COLUMNS = [field.name for field in fields(Skill)][1:]
 _NAMES = ", ".join(_COLUMNS)
 _values = attrgetter(*_COLUMNS)
 _visible = attrgetter(
-    "root", "folder", "name", "description", "platforms", "manual", "problem", "link", "state", "absorbed_into"
+    *("root", "folder", "name", "description", "platforms", "manual", "problem", "link", "state", "absorbed_into"),
+    *("disabled", "former_ids", "put_away"),
 )
 _BATCH = 500
 # A real path is compared without case where disks usually ignore it.
@@ -239,7 +240,8 @@ async def save_skills(tx: Transaction, skills: Sequence[tuple[Skill, bool]]) -> 
     )
     keys = [skill.key if skill.key > 0 else (last := last + 1) for skill, _ in skills]
     await tx.stream(
-        f"INSERT OR REPLACE INTO skills (seq, present, {_NAMES}) VALUES ({', '.join('?' * (len(_COLUMNS) + 2))})",
+        f"INSERT OR REPLACE INTO skills (format, seq, present, {_NAMES}) "
+        f"VALUES (2, {', '.join('?' * (len(_COLUMNS) + 2))})",
         (
             (number, present, key, *_values(skill)[1:])
             for number, (key, (skill, present)) in enumerate(zip(keys, skills, strict=True), seq + 1)

@@ -26,7 +26,10 @@ State = Literal["active", "stale", "archived"]
 Pin = Literal["", "locked", "editable"]
 AuthorKind = Literal["person", "agent", "curator", "hand"]
 
-STANDING = ("root", "folder", "origin", "state", "pin", "since", "absorbed_into", "source", "imported_at")
+STANDING = (
+    *("root", "folder", "origin", "state", "pin", "since", "absorbed_into", "source", "imported_at"),
+    *("disabled", "former_ids", "put_away"),
+)
 """The fields of a skill that a change may set. The others are read from its folder."""
 
 
@@ -67,6 +70,12 @@ class Skill:
     absorbed_into: int | None = None
     source: str | None = None
     imported_at: float | None = None
+    disabled: str = ""
+    """Where a person has switched the skill off: one `PROJECT/CLIENT` a line, with `*` for any."""
+    former_ids: str = ""
+    """The ids that the skill had before it was moved, one a line, the latest last. They still lead to it."""
+    put_away: bool = False
+    """Whether it was a person who archived or uninstalled the skill, so that it is not offered again."""
 
     @property
     def leaf_name(self) -> str:
