@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Session
+from ..core.api import Session, one_line
 from ..core.errors import Action, RefusedError
 from .arguments import Arguments
 from .base import Call, Tool
@@ -66,7 +66,10 @@ def _applied(applying: "Applying") -> str:
     how = f"as change {plan.change.id}" if plan.change else "and found it already in place"
     lines = [f"Applied {', '.join(proposal.id for proposal in plan.proposals)} of dream {dream.id} {how}."]
     for proposal in plan.proposals:
-        lines += [f"- {proposal.id} {proposal.summary}", *(f"  Warning: {warning}" for warning in proposal.warnings)]
+        lines += [
+            f"- {proposal.id} {one_line(proposal.summary)}",
+            *(f"  Warning: {one_line(warning)}" for warning in proposal.warnings),
+        ]
     if dream.undecided:
         lines.append(f"Still pending: {', '.join(dream.undecided)}.")
     return "\n".join(lines)

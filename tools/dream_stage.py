@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Session
+from ..core.api import Session, continued, one_line
 from ..core.errors import Action, InvalidError
 from .arguments import Arguments, Record
 from .base import Call, Tool
@@ -55,14 +55,14 @@ async def _create(session: Session, arguments: StageArguments) -> str:
     ideas = [idea_of(item, f"proposals[{at}]") for at, item in enumerate(arguments.proposals)]
     created = await session.dreams.create(arguments.sources, arguments.text, ideas, arguments.provider or "markers")
     staged = created.staged
-    more = [f"Left out: {skipped}" for skipped in staged.skipped] + staged.notes
+    more = [f"Left out: {continued(str(skipped))}" for skipped in staged.skipped] + [*map(one_line, staged.notes)]
     if staged.id is None:
         if any(skipped.fault for skipped in staged.skipped):
             raise InvalidError("\n".join(["Nothing was staged.", *more]))
         return "\n".join(["Nothing new was found, so no dream was staged.", *more])
     lines = [f"Dream {staged.id} is staged. Nothing is applied yet."]
     for proposal in staged.proposals:
-        lines += [f"- {proposal_line(proposal)}", *(f"  Warning: {warning}" for warning in proposal.warnings)]
+        lines += [f"- {proposal_line(proposal)}", *(f"  Warning: {one_line(warning)}" for warning in proposal.warnings)]
     ask = f"Tell the user: they decide with {Action('dream review')}."
     apply = f'Check it with action="diff", then call dream_apply(id="{staged.id}", approve="all").'
     return "\n".join([*lines, apply if session.actor.may_apply else ask, *more])
@@ -86,7 +86,7 @@ async def _one_dream(session: Session, action: str, id: str) -> str:
         dream = await session.dreams.show_staged(id)
         if dream.problems:
             raise InvalidError("\n".join([f"Dream {dream.id} is not valid.", *dream.problems]))
-        warnings = [f"Warning: {one.id}: {warning}" for one in dream.proposals for warning in one.warnings]
+        warnings = [f"Warning: {one.id}: {one_line(warning)}" for one in dream.proposals for warning in one.warnings]
         return "\n".join([f"Dream {dream.id} is valid: all that is undecided can be applied.", *warnings])
     dream = await session.dreams.show(id)
     if action == "status":

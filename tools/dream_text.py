@@ -1,6 +1,6 @@
 """A proposal as an agent is shown it, and as a person is asked about it."""
 
-from ..core.api import Proposal, grounds, one_line
+from ..core.api import Proposal, grounds, one_line, passage
 
 
 def proposal_line(proposal: Proposal) -> str:
@@ -12,5 +12,5 @@ def proposal_text(proposal: Proposal, problem: str = "") -> str:
     if problem:
         lines.append(f"Conflict: {one_line(problem)}")
     if proposal.details:
-        lines.append(proposal.details.strip())
+        lines.append(passage(proposal.details.strip()))
     return "\n".join([*lines, proposal.diff.rstrip("\n")])

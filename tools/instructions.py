@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..core import limits
-from ..core.api import Overview, counted, skill_line, tool_call
+from ..core.api import Overview, bullet, counted, one_line, passage, skill_line, tool_call, visible
 from .wording import notice_line
 
 FIRST_LINE = (
@@ -48,8 +48,8 @@ class _Section:
 
 def instructions(overview: Overview) -> str:
     """The most important part comes first, because clients cut them."""
-    closing = f"Notice: {overview.fault}"[:400] if overview.fault else notice_line(overview.waiting)
-    sections, unseen, core = _sections(overview), list(overview.unseen_core), overview.core
+    closing = f"Notice: {one_line(overview.fault)}"[:400] if overview.fault else notice_line(overview.waiting)
+    sections, unseen, core = _sections(overview), [*map(visible, overview.unseen_core)], overview.core
     room = limits.INSTRUCTIONS_CHARACTERS - len(FIRST_LINE) - len(closing) - 2
     parts = [FIRST_LINE]
     if unseen or core:
@@ -59,7 +59,7 @@ def instructions(overview: Overview) -> str:
             "\n".join([title, *(f"- {name}" for name in unseen), *(skill_line(skill, width) for skill in core)])
             for width in _CORE_WIDTHS
         )
-        names = ", ".join(unseen + [skill.id for skill in core])
+        names = ", ".join(unseen + [visible(skill.id) for skill in core])
         brief = f"{title}\n{names if len(names) <= _CORE_LINE else 'Left out for room. Call skill_view().'}"
         parts.append(next((text for text in described if len(text) <= spare), brief))
         room -= len(parts[-1]) + 2
@@ -74,8 +74,13 @@ def first_page(overview: Overview) -> str:
     parts = [overview.index, *(section.whole() for section in _sections(overview))]
     if overview.facts:
         heading = f"## Newest facts ({tool_call('memory', action='read', target='fact')} gives all)"
-        parts.append("\n".join([heading, *overview.facts]))
-    parts += [f"## Project instructions from {file.path}\n{file.text}" for file in overview.project_files or ()]
+        parts.append(
+            "\n".join([heading, *(visible(fact) if fact.startswith("{") else bullet(fact) for fact in overview.facts)])
+        )
+    parts += [
+        f"## Project instructions from {visible(str(file.path))}\n{passage(file.text)}"
+        for file in overview.project_files or ()
+    ]
     if overview.project_files == []:
         parts.append("## Project instructions\nNone: the project has no AGENTS.md, CLAUDE.md or HARNESS.md.")
     return "\n\n".join(filter(None, [*parts, notice_line(overview.waiting)]))
@@ -92,4 +97,4 @@ def _sections(overview: Overview) -> list[_Section]:
 
 
 def _bullets(entries: list[str]) -> list[str]:
-    return [entry if entry.startswith("- ") else f"- {entry}" for entry in entries]
+    return [bullet(entry) for entry in entries]

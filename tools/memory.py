@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import MemoryOperation, MemoryTarget
+from ..core.api import MemoryOperation, MemoryTarget, passage
 from ..core.errors import InvalidError
 from .arguments import MAY_BE_JSON, Arguments, Record
 from .base import Call, Tool
@@ -54,7 +54,7 @@ async def run(call: Call, arguments: MemoryArguments) -> str:
         raise InvalidError("action is required, as one of: read, add, replace, remove.", "Or give operations.")
     elif arguments.action == "read":
         file = session.memory.read(arguments.target or "memory")
-        return page(f"{file.usage}\n\n{file.joined}".rstrip(), call.page_bytes, "memory", arguments.given)
+        return page(f"{file.usage}\n\n{passage(file.joined)}".rstrip(), call.page_bytes, "memory", arguments.given)
     else:
         operations = [arguments.operation(arguments.action)]
     written = await session.changes.write(operations, arguments.reason)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Change, CopyOperation, Operation, Session, SkillOperation
+from ..core.api import Change, CopyOperation, Operation, Session, SkillOperation, visible
 from ..core.clock import from_epoch, iso
 from ..core.errors import Action, InvalidError
 from .arguments import Arguments, Record
@@ -164,7 +164,7 @@ async def _feedback(session: Session, arguments: ManageArguments) -> str:
 
 
 def _line(change: Change) -> str:
-    return f"- change {change.id}, {iso(from_epoch(change.time))}, {change.author}: {change.summary}"
+    return visible(f"- change {change.id}, {iso(from_epoch(change.time))}, {change.author}: {change.summary}")
 
 
 TOOL = Tool(

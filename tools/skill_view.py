@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from ..core.api import PLATFORM, OpenFile, Session, tool_call
+from ..core.api import PLATFORM, OpenFile, Session, tool_call, visible
 from ..core.errors import Action, InvalidError
 from .arguments import Arguments
 from .base import Call, Image, Reply, Tool
@@ -63,7 +63,7 @@ def _marks(opened: OpenFile) -> str:
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")
-    return "".join(f"[{mark}]\n\n" for mark in marks)
+    return "".join(f"[{visible(mark)}]\n\n" for mark in marks)
 
 
 async def _skill(session: Session, opened: OpenFile) -> str:
@@ -85,7 +85,7 @@ async def _skill(session: Session, opened: OpenFile) -> str:
         lines += [f"- {file}" for file in opened.files]
     else:
         lines.append(f"Files: {skill.main}")
-    return text + ("" if text.endswith("\n") else "\n") + "\n".join(lines)
+    return text + ("" if text.endswith("\n") else "\n") + "\n".join(map(visible, lines))
 
 
 def _image_type(opened: OpenFile) -> str | None:

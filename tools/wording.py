@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..core.api import Session, Waiting, tool_call
+from ..core.api import Session, Waiting, continued, tool_call, visible
 from ..core.errors import Action
 
 if TYPE_CHECKING:
@@ -23,11 +23,11 @@ def notice_line(waiting: Sequence[Waiting]) -> str:
             return f"{spell(one.action)} undoes it"
         return f"call {spell(one.action)}" if _as_call(one.action) else f"ask the user to run {one.action}"
 
-    return f"Notice: {'; '.join(f'{one.what}: {how(one)}' for one in waiting)}." if waiting else ""
+    return visible(f"Notice: {'; '.join(f'{one.what}: {how(one)}' for one in waiting)}.") if waiting else ""
 
 
 def written_reply(session: Session, written: "Written") -> str:
-    lines = [*written.notes, *(f"Warning: {one}" for one in written.warnings[:_WARNINGS_SHOWN])]
+    lines = [*written.notes, *(f"Warning: {continued(one)}" for one in written.warnings[:_WARNINGS_SHOWN])]
     if (more := len(written.warnings) - _WARNINGS_SHOWN) > 0:
         lines.append(f"And {more} more warnings.")
     if (staged := written.staged) is None:
@@ -40,7 +40,7 @@ def written_reply(session: Session, written: "Written") -> str:
         f"{'; '.join(written.needs_person)}. Do not repeat the call. "
         f"Tell the user: they approve it with {Action('dream review')}{ask}."
     )
-    return "\n".join([head, *lines])
+    return "\n".join([visible(head), *lines])
 
 
 def _as_call(action: Action) -> str:

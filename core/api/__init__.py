@@ -12,7 +12,7 @@ from ..changes.operations import (
     SkillOperation,
 )
 from ..dreams.records import Evidence, Idea, Proposal, Staged
-from ..dreams.report import grounds, one_line
+from ..dreams.report import grounds
 from ..library.access import PERSON, Actor
 from ..library.index_layout import skill_line
 from ..library.notice import Waiting
@@ -22,6 +22,7 @@ from ..store.layout import MemoryTarget
 from ..store.records import PLATFORM, Change, Skill
 from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
+from ..text.quoting import bullet, continued, one_line, passage, visible
 from .session import Session, open_session
 
 __all__ = [
@@ -45,13 +46,17 @@ __all__ = [
     "SkillOperation",
     "Staged",
     "Waiting",
+    "bullet",
+    "continued",
     "counted",
     "decode",
     "grounds",
     "one_line",
     "open_session",
+    "passage",
     "shorten",
     "skill_line",
     "some",
     "tool_call",
+    "visible",
 ]

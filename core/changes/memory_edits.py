@@ -6,6 +6,7 @@ from ..library.memory_entries import Facts, MemoryEntry, Notes, canonical
 from ..store.journal.draft import Draft
 from ..store.layout import MEMORY_FILES
 from ..text.encoding import is_binary, with_line_feeds
+from ..text.quoting import continued
 from .operations import MemoryOperation
 
 _LISTED_CHARACTERS = 6_000
@@ -116,4 +117,4 @@ def list_entries(entries: list[str], start: str = "Its entries are") -> str:
 
 
 def _echo(entry: str) -> str:
-    return entry if len(entry) <= _ECHOED_CHARACTERS else entry[:_ECHOED_CHARACTERS] + "…"
+    return continued(entry if len(entry) <= _ECHOED_CHARACTERS else entry[:_ECHOED_CHARACTERS] + "…")

@@ -10,20 +10,23 @@ from ..errors import Action
 from ..library.library import Library
 from ..store.layout import REPORTS
 from ..text.credentials import mask
+from ..text.quoting import markdown_text, one_line, passage
 from .state import save_state
 
 _KEPT = 1000
 
 
 def section(title: str, lines: Iterable[str]) -> list[str]:
-    listed = [f"- {line}" for line in lines]
+    listed = ["- " + passage(line).replace("\n", "\n  ") for line in lines]
     return ["", f"## {title}", *listed] if listed else []
 
 
 async def leave_report(library: Library, kind: str, summary: str, lines: Iterable[str]) -> Path | None:
     """Writes the report and notes it as the last run. The work is done by now, so a full disk is only a warning."""
     now = library.clock()
-    text = mask("\n".join([f"# Curator: {kind}, {iso(now)}", "", summary, *lines, ""]))
+    body = mask("\n".join([one_line(summary), *lines])).split("\n")
+    escaped = (line if line.startswith("## ") else markdown_text(line) for line in body)
+    text = "\n".join([f"# Curator: {kind}, {iso(now)}", "", *escaped, ""])
     try:
         path = _write(library.home / REPORTS, f"{now:%Y%m%dT%H%M%SZ}-{kind}", text)
     except OSError as error:

@@ -21,10 +21,10 @@ from ..store.records import digest_of
 from ..store.tables.tokens import Scope
 from ..text.credentials import mask
 from ..text.encoding import decode
+from ..text.quoting import one_line
 from .effects import Effect, perform
 from .inbox import Dream
 from .records import Expected, Proposal
-from .report import one_line
 
 _HEADER = re.compile(r"(?:--- a|\+\+\+ b)/|(?:---|\+\+\+) /dev/null$")
 

@@ -1,12 +1,12 @@
 """REPORT.md: what would change, why, and where it came from."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from ..errors import Action
 from ..text.credentials import mask
 from ..text.phrases import counted
+from ..text.quoting import fenced, markdown_text, one_line
 from .records import Manifest, Proposal, Source
 
 REPORT_MARK = "<!-- A Skillkeep dream's report. It is rewritten with each decision; edits to it have no effect. -->"
@@ -33,13 +33,6 @@ def tally(proposals: Sequence[Proposal]) -> str:
     return ", ".join(f"{count} {status}" for status, count in Counter(p.status for p in proposals).items())
 
 
-def one_line(text: str, width: int = 2000) -> str:
-    """Untrusted text as one line that cannot pass for a part of the report or hide a character."""
-    line = " ".join(text.split())
-    line = line if len(line) <= width else line[: width - 1] + "…"
-    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in line)
-
-
 def clean(text: str, width: int = 2000) -> str:
     """A line that is fit to be stored in a dream."""
     return one_line(mask(text), width)
@@ -56,15 +49,15 @@ def grounds(proposal: Proposal) -> list[tuple[str, str]]:
 
 
 def render_report(manifest: Manifest, proposals: Sequence[Proposal], sources: Sequence[Source]) -> str:
-    provider = f", with the {one_line(manifest.provider)} provider" if manifest.provider else ""
+    provider = f", with the {manifest.provider} provider" if manifest.provider else ""
     lines = [
         REPORT_MARK,
         f"# Dream {manifest.id}",
         "",
         f"**{manifest.status.capitalize()}**: {tally(proposals) or 'no proposals'}. "
-        f"{origin(manifest)} at {one_line(manifest.created_at)}{provider}.",
+        + _prose(f"{origin(manifest)} at {manifest.created_at}{provider}."),
         "",
-        f"Live root: `{one_line(manifest.live_root)}`",
+        _prose(f"Live root: `{manifest.live_root}`"),
         "",
         "| Proposal | Status | Change | Warnings |",
         "|---|---|---|---|",
@@ -78,22 +71,26 @@ def render_report(manifest: Manifest, proposals: Sequence[Proposal], sources: Se
             f"- No: {Action('dream discard', manifest.id)}",
         ]
     for proposal in proposals:
-        lines += ["", f"## {proposal.id}: {one_line(proposal.summary)}", ""]
+        lines += ["", f"## {proposal.id}: {_prose(proposal.summary)}", ""]
         lines += [
-            f"- {label}: {text}" for label, text in [("Target", one_line(proposal.target_path)), *grounds(proposal)]
+            f"- {label}: {_prose(text)}" for label, text in [("Target", proposal.target_path), *grounds(proposal)]
         ]
         if proposal.details:
-            lines += ["", proposal.details.strip()]
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", proposal.diff))])
-        lines += ["", f"{fence}diff", proposal.diff.rstrip("\n"), fence]
+            lines += ["", *map(markdown_text, proposal.details.strip().splitlines())]
+        lines += ["", fenced(proposal.diff, "diff")]
     for title, items in (("Left out", manifest.skipped), ("Notes", manifest.notes), ("Sources", _listed(sources))):
         if items:
-            lines += ["", f"## {title}", "", *(f"- {one_line(item)}" for item in items)]
+            lines += ["", f"## {title}", "", *(f"- {_prose(item)}" for item in items)]
     return "\n".join(lines) + "\n"
 
 
+def _prose(text: str) -> str:
+    return markdown_text(one_line(text))
+
+
 def _cell(text: str) -> str:
-    return one_line(text, 120).replace("|", "\\|")
+    # A table is split into cells before its code spans are read, so in a cell there are none.
+    return markdown_text(one_line(text, 120).replace("`", "'")).replace("|", "\\|")
 
 
 def _listed(sources: Sequence[Source]) -> list[str]:

@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field, SkipValidation
 
 from ..changes.operations import MemoryOperation, Operation, SkillOperation
 from ..dreams.records import Evidence, Idea
-from ..dreams.report import one_line
 from ..errors import InvalidError, NotFoundError
 from ..library.library import Library
 from ..skills.names import legal_name
 from ..skills.yaml_values import render
 from ..text.credentials import MASK
+from ..text.quoting import one_line
 from .chunks import Chunk
 from .markers import KINDS, fact_text, skill_name
 from .reader import printable

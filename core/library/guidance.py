@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from ..errors import InvalidError, StorageError
 from ..store.layout import GUIDANCE
 from ..text.encoding import decode
+from ..text.quoting import passage
 
 GUIDANCE_CHARACTERS = 1500
 GENERAL_RULE = "Carry out the plan, and plan again only when something has changed."
@@ -79,7 +80,9 @@ def approved_text(home: Path, model: str) -> str:
 
 def as_delivered(text: str) -> str:
     """The block that agents get, and that benchmarks measure."""
-    return "\n".join(filter(None, ["## Tool-use guidance", text, f"General rule (not measured): {GENERAL_RULE}"]))
+    return "\n".join(
+        filter(None, ["## Tool-use guidance", passage(text), f"General rule (not measured): {GENERAL_RULE}"])
+    )
 
 
 def guidance_for(home: Path, model: str | None) -> str:

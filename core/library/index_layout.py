@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from .. import limits
 from ..store.records import Skill
 from ..text.phrases import counted, shorten, tool_call
+from ..text.quoting import visible
 from .categories import EVERYTHING, count_below, within
 
 # The general guidance and the notice follow it in the same reply, and should fit the limit with it.
@@ -38,7 +39,7 @@ def lay_out_category(skills: Sequence[Skill], category: str) -> str:
     inside = within(skills, category)
     depth = category.count("/") + 1 if category else 0
     inside.sort(key=lambda skill: skill.id.count("/") > depth)
-    lines = [f"# Skills in {category or 'the library'} ({len(inside):,})", _HOW]
+    lines = [f"# Skills in {visible(category) or 'the library'} ({len(inside):,})", _HOW]
     if below := count_below(inside, category):
         lines += ["", "## Categories", _OPEN, *(_category_line(*item) for item in below.items()), "", "## Skills"]
     else:
@@ -49,7 +50,8 @@ def lay_out_category(skills: Sequence[Skill], category: str) -> str:
 
 def skill_line(skill: Skill, width: int) -> str:
     """`- id: description`, or the id alone when the width is zero."""
-    return f"- {skill.id}: {shorten(skill.description, width)}" if width and skill.description else f"- {skill.id}"
+    description = f": {shorten(skill.description, width)}" if width and skill.description else ""
+    return visible(f"- {skill.id}{description}")
 
 
 def _described(skills: Sequence[Skill], room: int, widths: Sequence[int] = _WIDTHS) -> list[str]:
@@ -100,7 +102,7 @@ def _left_out(skills: int, categories: int, any_named: bool) -> str:
 
 
 def _category_line(name: str, count: int) -> str:
-    return f"- {name}/ ({counted(count, 'skill')})"
+    return f"- {visible(name)}/ ({counted(count, 'skill')})"
 
 
 def _leading(lines: Iterable[str], room: int) -> list[str]:

@@ -9,6 +9,7 @@ from ...llm.prompt import load_prompt
 from ...store.files import served_files
 from ...text.encoding import decode, is_binary
 from ...text.phrases import counted, tool_call
+from ...text.quoting import tagged
 from ..report import leave_report, section
 from ..state import note_review
 from .case_text import show_case, show_skill
@@ -50,7 +51,7 @@ async def show_whole(library: Library, name: str) -> str:
     for file in served_files(skill)[1:]:
         data = read_file(skill, file)
         text = f"[binary, {counted(len(data), 'byte')}]" if is_binary(data) else decode(data).text.rstrip()
-        parts.append(f'<file path="{file}">\n{text}\n</file>\n')
+        parts.append(tagged("file", text, path=file) + "\n")
     return "".join(parts)
 
 

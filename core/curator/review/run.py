@@ -70,11 +70,9 @@ class Review:
         """The report's lines. Without `quotes` they hold no skill's text, which a purge could not reach there."""
 
         def line(item: Item) -> str:
-            dropped = "".join(f"\n  - {text}" for text in item.dropped) if quotes else ""
+            dropped = "".join(f"\n- {text}" for text in item.dropped) if quotes else ""
             if item.dropped and not quotes:
-                dropped = (
-                    f"\n  - {counted(len(item.dropped), 'line')} not carried or warned of, in the dream's REPORT.md"
-                )
+                dropped = f"\n- {counted(len(item.dropped), 'line')} not carried or warned of, in the dream's REPORT.md"
             if item.change is not None:
                 return f"{item.summary}: {item.reason} Take it back: {Action('undo', item.change)}{dropped}"
             withheld = f" Not applied unattended: {item.withheld}." if item.withheld else ""
@@ -82,7 +80,7 @@ class Review:
             return f"{item.summary}: {item.reason}{withheld}{reject}{dropped}"
 
         waiting = "Would be staged" if self.dry_run else f"Waiting for a person: {Action('dream review')}"
-        refused = (text.replace("\n", "\n  ") if quotes else _first_sentence(text) for text in self.refused)
+        refused = (text if quotes else _first_sentence(text) for text in self.refused)
         return [
             *section("Applied", (line(item) for item in self.proposals if item.change is not None)),
             *section(waiting, (line(item) for item in self.proposals if item.change is None)),

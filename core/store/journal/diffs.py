@@ -4,18 +4,20 @@ import difflib
 import re
 
 from ...text.encoding import Decoded, decode
+from ...text.quoting import visible
 from ..records import Entry, Transition
 
 Side = tuple[Entry, bytes] | None
 
 # What a terminal would act on or hide, so that a diff could show something other than what it does.
 _UNSEEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]|\r(?!\n)"
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]|\r(?!\n)"
 )
 
 
 def file_diff(path: str, old: Side, new: Side) -> str:
     """A unified diff of one file."""
+    path = visible(path)
     head = f"--- {f'a/{path}' if old else '/dev/null'}\n+++ {f'b/{path}' if new else '/dev/null'}\n"
     if old and new and old[0].mode != new[0].mode:
         head += f"mode {old[0].mode:o} -> {new[0].mode:o}\n"
@@ -45,7 +47,7 @@ def standing_diff(transition: Transition) -> str:
         parts.append("source changed")
     if transition.uses:
         parts.append(f"uses {transition.uses:+}")
-    return _shown(f"=== {transition.id}: {', '.join(parts)}\n") if parts else ""
+    return visible(f"=== {transition.id}: {', '.join(parts)}") + "\n" if parts else ""
 
 
 def _form(decoded: Decoded) -> str:
