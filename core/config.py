@@ -1,34 +1,30 @@
-"""The settings in the home's config.toml."""
+"""The settings in the home's config.toml.
+
+They are plain dataclasses because a prompt hook reads them too, and has no time to import pydantic.
+"""
 
 import difflib
+import math
 import os
 import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
 from .errors import InvalidError
 from .text.encoding import decode, with_line_feeds
 
 CONFIG_FILE = "config.toml"
 
-
-def _is_path(value: str) -> str:
-    if not value.strip():
-        raise ValueError("a path must not be empty")
-    if min(value) < " ":
-        raise ValueError("it holds a control character; a Windows path goes in 'single quotes'")
-    return value
-
-
-def _is_variable(value: str) -> str:
-    if value and not value.isidentifier():
-        raise ValueError("give the name of the environment variable that holds the key, not the key")
-    return value
-
-
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    list: "a list in [brackets]",
+    dict: "a table",
+}
 _SLIPS = (
     ("\0", "UTF-16 needs a byte order mark, so save the file as UTF-8"),
     (("```",), "a Markdown fence does not belong in the file"),
@@ -36,62 +32,103 @@ _SLIPS = (
     ("\xa0", "a no-break space must be a plain one"),
     ("\\", "a Windows path goes in 'single quotes'"),
 )
-_Path = Annotated[str, AfterValidator(_is_path)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+def _is_path(value: str) -> None:
+    if not value.strip():
+        raise ValueError("a path must not be empty")
+    if min(value) < " ":
+        raise ValueError("it holds a control character; a Windows path goes in 'single quotes'")
 
 
-class DreamSettings(_Table):
-    sources: list[_Path] = []
+def _is_variable(value: str) -> None:
+    if value and not value.isidentifier():
+        raise ValueError("give the name of the environment variable that holds the key, not the key")
 
 
-class CuratorSettings(_Table):
+def _is_positive(value: float) -> None:
+    if value <= 0:
+        raise ValueError("it must be more than 0")
+
+
+def _at_least(least: int) -> Callable[[float], None]:
+    def check(value: float) -> None:
+        if value < least:
+            raise ValueError(f"it must be {least:,} or more")
+
+    return check
+
+
+def _at_most(most: int) -> Callable[[float], None]:
+    def check(value: float) -> None:
+        if value > most:
+            raise ValueError(f"it must be {most:,} or less")
+
+    return check
+
+
+_Path = Annotated[str, _is_path]
+_Count = Annotated[int, _is_positive]
+_Days = Annotated[float, _is_positive, _at_most(36_500)]
+
+
+@dataclass(frozen=True)
+class DreamSettings:
+    sources: list[_Path] = field(default_factory=list[str])
+
+
+@dataclass(frozen=True)
+class CuratorSettings:
     enabled: bool = True
-    stale_after_days: float = Field(default=30, gt=0, le=36_500)
-    archive_after_days: float = Field(default=90, gt=0, le=36_500)
-    review_every_days: float = Field(default=7, gt=0, le=36_500)
-    idle_hours: float = Field(default=2, ge=0, le=876_000)
-    max_iterations: int = Field(default=8, ge=1)
-    max_tokens: int = Field(default=200_000, ge=1)
+    stale_after_days: _Days = 30
+    archive_after_days: _Days = 90
+    review_every_days: _Days = 7
+    idle_hours: Annotated[float, _at_least(0), _at_most(876_000)] = 2
+    max_iterations: _Count = 8
+    max_tokens: _Count = 200_000
     auto_apply: bool = False
 
-    @model_validator(mode="after")
-    def _stale_comes_first(self) -> Self:
+    def __post_init__(self) -> None:
         if self.archive_after_days < self.stale_after_days:
             raise ValueError("archive_after_days must not be less than stale_after_days")
-        return self
 
 
-class MemorySettings(_Table):
-    memory_limit: int = Field(default=2200, gt=0)
-    user_limit: int = Field(default=1375, gt=0)
+@dataclass(frozen=True)
+class MemorySettings:
+    memory_limit: _Count = 2200
+    user_limit: _Count = 1375
 
 
-class ModelSettings(_Table):
+@dataclass(frozen=True)
+class ModelSettings:
     name: str = ""
     base_url: str = ""
-    api_key_env: Annotated[str, AfterValidator(_is_variable)] = "OPENAI_API_KEY"
+    api_key_env: Annotated[str, _is_variable] = "OPENAI_API_KEY"
     api: Literal["", "chat", "responses"] = ""
-    timeout_seconds: float = Field(default=120, gt=0)
-    context_tokens: int = Field(default=8192, ge=2048)
+    timeout_seconds: Annotated[float, _is_positive] = 120
+    context_tokens: Annotated[int, _at_least(2048)] = 8192
+
+    def filled_in(self, name: str, base_url: str) -> "ModelSettings":
+        """These settings, with the given values for those that are empty."""
+        return replace(self, name=self.name or name, base_url=self.base_url or base_url)
 
 
-class GuidanceSettings(_Table):
-    clients: dict[str, str] = {}
+@dataclass(frozen=True)
+class GuidanceSettings:
+    clients: dict[str, str] = field(default_factory=dict[str, str])
 
 
-class Config(_Table):
-    roots: list[_Path] = []
-    agent_paths: list[_Path] = []
+@dataclass(frozen=True)
+class Config:
+    roots: list[_Path] = field(default_factory=list[str])
+    agent_paths: list[_Path] = field(default_factory=list[str])
     writes: Literal["direct", "review"] = "direct"
-    core: list[str] = []
-    dream: DreamSettings = Field(default_factory=DreamSettings)
-    curator: CuratorSettings = Field(default_factory=CuratorSettings)
-    memory: MemorySettings = Field(default_factory=MemorySettings)
-    model: ModelSettings = Field(default_factory=ModelSettings)
-    guidance: GuidanceSettings = Field(default_factory=GuidanceSettings)
+    core: list[str] = field(default_factory=list[str])
+    dream: DreamSettings = DreamSettings()
+    curator: CuratorSettings = CuratorSettings()
+    memory: MemorySettings = MemorySettings()
+    model: ModelSettings = ModelSettings()
+    guidance: GuidanceSettings = GuidanceSettings()
 
 
 def find_home(given: str | None) -> Path:
@@ -112,42 +149,82 @@ def load_config(home: Path) -> Config:
     except (ValueError, RecursionError) as error:
         hint = next((hint for signs, hint in _SLIPS if any(sign in text for sign in signs)), "text goes in quotes")
         raise InvalidError(f"{path} is not valid TOML: {error}.", f"Mend that line; {hint}.") from error
-    try:
-        config = Config.model_validate(table)
-    except ValidationError as error:
-        raise InvalidError(f"{path}: {' '.join(map(_explain, error.errors()))}") from error
-    model = {
-        "name": config.model.name or os.environ.get("SKILLKEEP_MODEL", ""),
-        "base_url": config.model.base_url or os.environ.get("OPENAI_BASE_URL", ""),
-    }
-    return config.model_copy(update={"model": config.model.model_copy(update=model)})
+    mistakes: list[str] = []
+    config: Config = _section(Config, table, "", mistakes)
+    if mistakes:
+        raise InvalidError(f"{path}: {' '.join(mistakes)}")
+    model = config.model.filled_in(os.environ.get("SKILLKEEP_MODEL", ""), os.environ.get("OPENAI_BASE_URL", ""))
+    return replace(config, model=model)
 
 
 def _read(path: Path) -> str:
     try:
-        return with_line_feeds(decode(path.read_bytes()).text)
+        data = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError) as error:
         if path.is_symlink():
             raise InvalidError(f"{path} is a link whose target does not exist.", "Mend or remove the link.") from error
         return ""
     except OSError as error:
         raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
+    # Loading the decoder would take a third of a prompt hook's time.
+    return with_line_feeds(data.decode("ascii") if data.isascii() else decode(data).text)
 
 
-def _explain(error: ErrorDetails) -> str:
-    key, last = ".".join(map(str, error["loc"])), str(error["loc"][-1])
-    if error["type"] == "model_type":
-        keys = ", ".join(Config().model_dump()[key])
-        return f"{key} is a section, not a value. Write [{key}] on a line of its own, and below it any of: {keys}."
-    if error["type"] != "extra_forbidden":
-        shown = "" if last == "api_key_env" else f" ({error['input']!r:.80})"
-        return f"{key} has a wrong value{shown}: {error['msg'].removeprefix('Value error, ')}."
-    defaults: dict[str, Any] = Config().model_dump()
-    sections = {name: value for name, value in defaults.items() if isinstance(getattr(Config(), name), _Table)}
-    known = [*defaults, *(f"{name}.{inner}" for name, section in sections.items() for inner in section)]
-    if last in defaults and last not in sections:
+def _section(kind: Any, table: dict[str, Any], prefix: str, mistakes: list[str]) -> Any:
+    """Builds the dataclass `kind` from a table, and adds a sentence to `mistakes` for each thing that is wrong."""
+    kinds: dict[str, Any] = {setting.name: setting.type for setting in fields(kind)}
+    given = {name: _value(kinds[name], table[name], prefix + name, mistakes) for name in table if name in kinds}
+    mistakes += [_unknown(prefix + name) for name in table if name not in kinds]
+    try:
+        return None if mistakes else kind(**given)
+    except ValueError as error:
+        mistakes.append(f"{prefix.rstrip('.')} has a wrong value: {error}.")
+        return None
+
+
+def _value(kind: Any, value: Any, key: str, mistakes: list[str]) -> Any:
+    """Gives a setting's value, and adds a sentence to `mistakes` if it does not fit its annotation."""
+    if is_dataclass(kind):
+        if type(value) is not dict:
+            keys = ", ".join(setting.name for setting in fields(kind))
+            advice = f"Write [{key}] on a line of its own, and below it any of: {keys}."
+            mistakes.append(f"{key} is a section, not a value. {advice}")
+            return None
+        return _section(kind, cast(Any, value), f"{key}.", mistakes)
+    kind, *checks = get_args(kind) if get_origin(kind) is Annotated else (kind,)
+    try:
+        _check_type(kind, value)
+        for check in checks:
+            check(value)
+    except ValueError as error:
+        shown = "" if key.endswith("api_key_env") else f" ({value!r:.80})"
+        mistakes.append(f"{key} has a wrong value{shown}: {error}.")
+        return None
+    if get_origin(kind) in (list, dict):
+        for name, item in value.items() if get_origin(kind) is dict else enumerate(value):
+            _value(get_args(kind)[-1], item, f"{key}.{name}", mistakes)
+    return value
+
+
+def _check_type(kind: Any, value: Any) -> None:
+    expected = get_origin(kind) or kind
+    if expected is Literal:
+        if value not in get_args(kind):
+            raise ValueError(f"it must be one of {', '.join(map(repr, get_args(kind)))}")
+    elif type(value) is not expected and not (expected is float and type(value) is int):
+        raise ValueError(f"it must be {_KINDS[expected]}")
+    elif type(value) is float and not math.isfinite(value):
+        raise ValueError("it must be a finite number")
+
+
+def _unknown(key: str) -> str:
+    last = key.rpartition(".")[2]
+    top = {setting.name: setting.type for setting in fields(Config)}
+    sections = {name: [inner.name for inner in fields(kind)] for name, kind in top.items() if is_dataclass(kind)}
+    if last in top and last not in sections:
         return f"unknown key {key}. {last} belongs above the first [section]."
     if home := next((name for name, section in sections.items() if last in section), None):
         return f"unknown key {key}. {last} belongs under [{home}]."
+    known = [*top, *(f"{name}.{inner}" for name, section in sections.items() for inner in section)]
     near = difflib.get_close_matches(key, known, n=1)
     return f"unknown key {key}. " + (f"Did you mean {near[0]}?" if near else "Remove it.")

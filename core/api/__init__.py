@@ -3,16 +3,9 @@
 This file exports what is cheap to import. The values of each other part of a session lie in that part's file.
 """
 
-from ..changes.operations import (
-    CopyOperation,
-    GuidanceOperation,
-    LifecycleOperation,
-    MemoryOperation,
-    Operation,
-    SkillOperation,
-)
-from ..dreams.records import Evidence, Idea, Proposal, Staged
-from ..dreams.report import grounds
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ..library.access import PERSON, Actor
 from ..library.index_layout import skill_line
 from ..library.notice import Waiting
@@ -24,6 +17,18 @@ from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
 from ..text.quoting import bullet, continued, one_line, passage, visible
 from .session import Session, open_session
+
+if TYPE_CHECKING:
+    from ..changes.operations import (
+        CopyOperation,
+        GuidanceOperation,
+        LifecycleOperation,
+        MemoryOperation,
+        Operation,
+        SkillOperation,
+    )
+    from ..dreams.records import Evidence, Idea, Proposal, Staged
+    from ..dreams.report import grounds
 
 __all__ = [
     "PERSON",
@@ -60,3 +65,14 @@ __all__ = [
     "tool_call",
     "visible",
 ]
+
+_PYDANTIC_MODULES = ("..changes.operations", "..dreams.records", "..dreams.report")
+
+
+def __getattr__(name: str) -> object:
+    """Imports the values that need pydantic on first use, so that a prompt hook does not wait for it."""
+    if name in __all__:
+        for module in _PYDANTIC_MODULES:
+            if (value := getattr(import_module(module, __name__), name, None)) is not None:
+                return value
+    raise AttributeError(name)

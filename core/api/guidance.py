@@ -35,7 +35,7 @@ class ModelChoice:
     api_key_env: str | None = None
 
     def over(self, settings: ModelSettings) -> ModelSettings:
-        return settings.model_copy(update={key: value for key, value in asdict(self).items() if value is not None})
+        return replace(settings, **{key: value for key, value in asdict(self).items() if value is not None})
 
 
 @dataclass(frozen=True, slots=True)

@@ -128,8 +128,7 @@ def _model_verdict(entry: _Entry, served: Path, answers: str) -> ProbeResult:
     if model.name == os.environ.get("SKILLKEEP_MODEL") and not env.get("SKILLKEEP_MODEL"):
         advice = f"Set name under [model] in {served / 'config.toml'}."
         return ProbeResult(path, "warning", f"{answers}, but does not see SKILLKEEP_MODEL. {advice}")
-    given = {"name": env.get("SKILLKEEP_MODEL", ""), "base_url": env.get("OPENAI_BASE_URL", "")}
-    model = model.model_copy(update={key: getattr(model, key) or value for key, value in given.items()})
+    model = model.filled_in(env.get("SKILLKEEP_MODEL", ""), env.get("OPENAI_BASE_URL", ""))
     if not model.name:
         return ProbeResult(path, "ok", f"{answers}. No model is set, so it needs no key.")
     if env.get(key := model.api_key_env):

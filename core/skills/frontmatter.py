@@ -4,13 +4,16 @@ import json
 import re
 import textwrap
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .. import limits
 from ..errors import InvalidError
 from ..text.encoding import with_line_feeds
 from .toml_head import as_yaml
-from .yaml_values import NotYamlError, Pair, Plain, Value, YamlReader, typed
+from .yaml_values import NotYamlError, Pair, Plain, Value, typed
+
+if TYPE_CHECKING:
+    from .yaml_reader import YamlReader
 
 _KNOWN = "name|description|license|compatibility|metadata|allowed-tools|platforms|version|tags|author"
 # Rich-text editors escape the dashes, or join them into a long one.
@@ -176,10 +179,17 @@ def _refuse_conflict(text: str) -> None:
         raise InvalidError("The frontmatter holds merge conflict markers.", "Keep one side and remove the markers.")
 
 
+def _reader() -> "YamlReader":
+    """Imports the parser when it is first needed. A prompt hook reads no frontmatter, and should not wait for it."""
+    from .yaml_reader import YamlReader
+
+    return YamlReader()
+
+
 def read_fields(head: str) -> list[Field]:
     """Every top-level key in order, repeats included, each with its own lines."""
     try:
-        pairs = YamlReader().pairs(head)
+        pairs = _reader().pairs(head)
     except NotYamlError:
         return _key_by_key(head)
     # To YAML, `description:Use when: late` is a key that begins with `description:`.
@@ -198,7 +208,7 @@ def _with_lines(pairs: list[Pair], source: str) -> list[Field]:
 
 
 def _key_by_key(head: str) -> list[Field]:
-    reader = YamlReader()
+    reader = _reader()
     fields: list[Field] = []
     for source in _pieces(_aligned(head)):
         key = _KEY.match(source)
@@ -268,7 +278,7 @@ def _uncommented(written: str) -> str:
     return "\n".join([first, *(line for line in rest if not line.lstrip().startswith("#"))])
 
 
-def _loose(key: str, written: str, reader: YamlReader) -> Value:
+def _loose(key: str, written: str, reader: "YamlReader") -> Value:
     first, _, rest = written.partition("\n")
     if key.lower() in _TEXT_KEYS or not rest.strip() or first.strip():
         if key.lower() not in _TEXT_KEYS and (listed := re.fullmatch(r"\[([^\[\]]*,[^\[\]]*)\]", written.strip())):

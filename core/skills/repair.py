@@ -11,7 +11,8 @@ from .document import DESCRIPTION_CHARACTERS, Document, flattened, read_skill, s
 from .flaws import COMPATIBILITY_CHARACTERS, Flaw, flaws_of
 from .frontmatter import read_fields, split
 from .names import legal_name
-from .yaml_values import Json, Value, YamlReader, comments, render, typed
+from .yaml_reader import YamlReader
+from .yaml_values import Json, Value, comments, render, typed
 
 
 class Conforming(NamedTuple):

@@ -1,5 +1,6 @@
 import re
 import tomllib
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from skillkeep.core.errors import InvalidError
 
 def test_the_manual_gives_every_setting_with_its_default():
     page = (Path(__file__).parents[3] / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]) == Config().model_dump()
+    assert tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]) == asdict(Config())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
@@ -26,6 +27,9 @@ def test_the_file_is_read_however_it_was_saved(home, encoding, newline):
         ("write = 'review'", "unknown key write. Did you mean writes?"),
         ("writes = 'never'", "writes has a wrong value"),
         ("model = 'gpt-5'", "Write [model] on a line of its own, and below it any of: name, base_url"),
+        ("[curator]\nidle_hours = nan", "finite"),
+        ("[curator]\nmax_tokens = true", "a whole number"),
+        ("[guidance.clients]\ncodex = 5", "guidance.clients.codex has a wrong value"),
         ("[curator]\nenabled = 'no'", "curator.enabled has a wrong value"),
         ("[curator]\nstale_after_days = 100", "archive_after_days must not be less"),
         ("[memory]\nmemory_limit = 0", "memory.memory_limit"),
