@@ -18,4 +18,4 @@ fi
 
 echo "What each client sent to the model is kept in $CLIENTS_DIR/runs."
 exec unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh \
-    "$python" -m pytest "$(dirname "$0")/runs.py" -v --basetemp "$CLIENTS_DIR/runs" "$@"
+    "$python" -m pytest "$(dirname "$0")" -o "python_files=*runs.py" -v --basetemp "$CLIENTS_DIR/runs" "$@"

@@ -1,10 +1,8 @@
-"""The real clients against the real server. `make clients` installs them and runs this file; plain pytest does not."""
-
-import socket
+"""The real clients against the real server."""
 
 import pytest
 
-from real_clients.programs import PROGRAMS, RealClient
+from real_clients.programs import PROGRAMS
 from real_clients.scripted import Call
 from support.agent import http_server
 from support.skills import skill_text
@@ -18,14 +16,6 @@ LOOK_UP = (
 
 
 @pytest.fixture(autouse=True)
-def only_loopback():
-    # Some kernels give every namespace tunnel devices, which are down and have no address.
-    others = {name for _, name in socket.if_nameindex()} - {"lo", "sit0", "tunl0", "ip6tnl0"}
-    if others:
-        pytest.exit(f"These runs need a network namespace with only loopback, not {others}. Use `make clients`.")
-
-
-@pytest.fixture(autouse=True)
 def stocked(make_skill, home):
     make_skill(
         SKILL,
@@ -35,11 +25,6 @@ def stocked(make_skill, home):
     )
     (home / "memories").mkdir()
     (home / "memories" / "USER.md").write_text("Prefers terse answers.", encoding="utf-8")
-
-
-@pytest.fixture
-def real(tmp_path, home):
-    return lambda name, **options: RealClient(name, tmp_path / name, home, **options)
 
 
 def assert_looked_up(model):
