@@ -175,6 +175,13 @@ class Catalogue:
         found = await self._db.rows(f"SELECT {_NAMES} FROM skills WHERE key = ?", (key,))
         return self._skill(found[0]) if found else None
 
+    async def identified(self, identity: str) -> Skill | None:
+        """Returns the row with this identity, even if its folder is gone."""
+        found = await self._db.rows(
+            "SELECT key FROM skills WHERE identity = ? ORDER BY present DESC, seq DESC LIMIT 1", (identity,)
+        )
+        return await self.record(found[0][0]) if found else None
+
 
 _WORDS = {word: word for word in ("agent", "user", "installed", "bundled", "active", "stale", "archived")}
 

@@ -28,7 +28,7 @@ AuthorKind = Literal["person", "agent", "curator", "hand"]
 
 STANDING = (
     *("root", "folder", "origin", "state", "pin", "since", "absorbed_into", "source", "imported_at"),
-    *("disabled", "former_ids", "put_away"),
+    *("disabled", "former_ids", "put_away", "identity"),
 )
 """The fields of a skill that a change may set. The others are read from its folder."""
 
@@ -76,6 +76,8 @@ class Skill:
     """The ids that the skill had before it was moved, one a line, the latest last. They still lead to it."""
     put_away: bool = False
     """Whether it was a person who archived or uninstalled the skill, so that it is not offered again."""
+    identity: str = ""
+    """Names the skill wherever its folder goes, and on every machine. A row that is saved without one is given one."""
 
     @property
     def leaf_name(self) -> str:
