@@ -20,7 +20,11 @@ TASKS = {
     "Set up": {"serve": "serve", "connect": "connect disconnect", "doctor": "doctor", "token": "token"},
     "Read": {"browse": "list search show", "memory": "memory"},
     "See and undo changes": {"history": "log diff undo"},
-    "Look after skills": {"lifecycle": "pin unpin adopt archive restore purge", "curate": "curate"},
+    "Look after skills": {
+        "tidying": "edit move copy",
+        "lifecycle": "pin unpin adopt archive restore purge",
+        "curate": "curate",
+    },
     "Learn": {"dream": "dream", "guidance": "guidance"},
     "Move skills in and out": {"exchange": "import export backup", "install": "install update uninstall"},
 }

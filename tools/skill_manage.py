@@ -1,12 +1,12 @@
 """skill_manage: write a skill, read its history, undo a change, or say whether a skill helped."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Change, CopyOperation, Operation, Session, SkillOperation, visible
+from ..core.api import Change, CopyOperation, MoveOperation, Operation, Session, SkillOperation, visible
 from ..core.clock import from_epoch, iso
 from ..core.errors import Action, InvalidError
 from .arguments import Arguments, Record
@@ -14,7 +14,7 @@ from .base import Call, Tool
 from .paging import clip
 from .wording import spell, written_reply
 
-SkillAction = Literal["create", "edit", "patch", "write_file", "remove_file", "delete"]
+SkillAction = Literal["create", "edit", "patch", "write_file", "remove_file", "delete", "move"]
 _Action = Literal[SkillAction, "history", "undo", "feedback"]
 _FIELDS_OF: dict[SkillAction, set[str]] = {
     "create": {"content", "category"},
@@ -41,6 +41,8 @@ class _WriteFields(Arguments):
     file_path: str | None = Field(None, description="Such as references/api.md. patch defaults to SKILL.md.")
     file_content: str | None = None
     copy_from: str = Field("", description="write_file: copy file_path from this skill.")
+    from_path: str = Field("", description="write_file: copy this project file.")
+    to: str = Field("", description="move: the new id or category/")
     absorbed_into: str | None = Field(None, description="delete: the skill that now holds its content.")
     revision: str | None = Field(None, description="From skill_view. Refused if the skill has changed since.")
     reason: str = Field("", description="Why, for the history.")
@@ -53,6 +55,10 @@ class _WriteFields(Arguments):
     def operation(self, action: SkillAction) -> Operation:
         name = self.named(action)
         self._refuse_mixups(action)
+        if action == "move":
+            if not self.to.strip():
+                raise InvalidError("move needs to: the new id, such as ops/deploy.", "Call again with it.")
+            return MoveOperation(name=name, to=self.to, revision=self.revision)
         if action == "patch" and self.content and not (self.old_string or self.file_path):
             # Hermes Agent's way to rewrite SKILL.md. It is validated like any edit.
             action = "edit"
@@ -63,7 +69,17 @@ class _WriteFields(Arguments):
             )
         return SkillOperation(action=action, name=name, **self.model_dump(include={*_FIELDS_OF[action], "revision"}))
 
+    def with_file(self, session: Session) -> Self:
+        """The same write, with the text of the file that `from_path` names as its `file_content`."""
+        if not self.from_path or self.file_content or self.copy_from:
+            return self
+        return self.model_copy(update={"file_content": session.changes.read_named(self.from_path), "from_path": ""})
+
     def _refuse_mixups(self, action: SkillAction) -> None:
+        if self.from_path:
+            raise InvalidError(
+                "from_path is for skill_manage's write_file, in place of file_content and copy_from.", "Give only one."
+            )
         if action == "write_file" and self.content and not self.file_content:
             raise InvalidError("write_file takes the text as file_content, not content.", "Call again with that.")
         if action in ("create", "delete") and self.file_path:
@@ -112,7 +128,7 @@ async def run(call: Call, arguments: ManageArguments) -> str:
         case "feedback":
             reply = await _feedback(session, arguments)
         case action:
-            reply = await _write(session, [arguments.operation(action)], arguments.reason)
+            reply = await _write(session, [arguments.with_file(session).operation(action)], arguments.reason)
     return clip(reply, call.page_bytes, f"{Action('log')} and {Action('diff')} show the rest.")
 
 
@@ -122,7 +138,9 @@ async def _write_all(session: Session, arguments: ManageArguments) -> str:
     writes = [SkillWrite.parse(item, f"operations[{at}]") for at, item in enumerate(arguments.operations)]
     reasons = dict.fromkeys(one.reason for one in (arguments, *writes) if one.reason)
     return await _write(
-        session, [one.in_list(arguments.name, arguments.revision) for one in writes], "; ".join(reasons)
+        session,
+        [one.with_file(session).in_list(arguments.name, arguments.revision) for one in writes],
+        "; ".join(reasons),
     )
 
 

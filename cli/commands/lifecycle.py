@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from typer import Option, Typer
 
 from ...core.api import LifecycleOperation
-from ...core.errors import Action
 from ..context import Cli, SkillNames, UsageError
+from ..display.written import report_written
 from ..options import Category
 
 app = Typer()
@@ -76,8 +76,4 @@ async def _change(
     cli: Cli, action: Literal["pin", "unpin", "adopt", "archive", "restore"], names: list[str], editable: bool = False
 ) -> None:
     operations = [LifecycleOperation(action=action, name=name, editable=editable) for name in dict.fromkeys(names)]
-    written = await cli.session.changes.write(operations)
-    change = written.change
-    data = {"change": change and change.id, "skills": [t.id for t in change.transitions] if change else []}
-    last = f"To take it back: {Action('undo', change.id).command}" if change else "Nothing had to change."
-    cli.report(data, [*written.notes, last])
+    report_written(cli, await cli.session.changes.write(operations))

@@ -1,5 +1,6 @@
-"""`memory show`, `memory add` and `memory remove`."""
+"""`memory show`, `memory add`, `memory edit` and `memory remove`."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -7,6 +8,8 @@ from typer import Argument, Option, Typer
 from ...core.api import MemoryOperation, MemoryTarget, decode
 from ...core.errors import Action, InvalidError
 from ..context import Cli
+from ..display.written import report_written
+from ..editor import edit_text
 
 app = Typer(help="Read and edit memory, the user profile and facts.")
 
@@ -33,6 +36,14 @@ async def add(
 ) -> None:
     """Add an entry. A fact with the same type and key replaces the old one."""
     await _write(cli, MemoryOperation(action="add", target=target, content=_joined(text)))
+
+
+@app.command("edit")
+async def edit(cli: Cli, target: Target = "memory") -> None:
+    """Edit all the entries in $EDITOR. A line that holds only § parts two entries, and a fact is one line."""
+    tidying = cli.session.tidying
+    opened = tidying.open_memory(target)
+    report_written(cli, await edit_text(cli, opened.text, opened.file, partial(tidying.save, opened)))
 
 
 @app.command("remove")

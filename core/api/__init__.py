@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         GuidanceOperation,
         LifecycleOperation,
         MemoryOperation,
+        MoveOperation,
         Operation,
         SkillOperation,
     )
@@ -42,6 +43,7 @@ __all__ = [
     "LifecycleOperation",
     "MemoryOperation",
     "MemoryTarget",
+    "MoveOperation",
     "OpenFile",
     "Operation",
     "Overview",

@@ -1,5 +1,6 @@
 """Writing skills and memory, and reading or undoing the history of that."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,15 +10,17 @@ from ..changes.operations import Operation, UndoOperation
 from ..changes.permissions import NeedsApproval
 from ..changes.writer import previewing, write
 from ..dreams.records import Staged
-from ..errors import Action, InvalidError, NotFoundError, SkillkeepError
+from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.access import require_person, require_readable, require_writer
+from ..library.agent_paths import agent_path
 from ..library.resolve import recall
 from ..library.view import OpenFile, check_revision, read_file, revision
 from ..search.twins import near_twins
-from ..store.files import is_main
+from ..store.files import is_main, is_within, read_bytes, skips_file
 from ..store.layout import HOME
 from ..store.records import NO_SKILL, Change, Skill
 from ..text.credentials import mask
+from ..text.encoding import decode, is_binary
 from .base import SessionPart
 
 _NOTE_CHARACTERS = 1000
@@ -73,6 +76,22 @@ class Changes(SessionPart):
             return Written(outcome.notes, outcome.warnings, outcome.change)
         return Written(staged.notes, staged.proposals[0].warnings, staged=staged, needs_person=why)
 
+    def read_named(self, path: str) -> str:
+        """The text of a file that an agent wants to save into a skill. It must lie in a folder that agents may name."""
+        require_writer(self.actor)
+        real, catalogue = str(agent_path(self._library, path, self.cwd)), self._library.catalogue
+        if catalogue.holding(real) or is_within(real, os.path.realpath(self.home)):
+            raise RefusedError(f"{path} is a file of the library.", "To copy a skill's file, use copy_from.")
+        if skips_file(os.path.basename(real)):
+            raise RefusedError(f"{path} is a kind of file that no skill holds, such as .env.")
+        try:
+            data = read_bytes(real, limits.SKILL_BYTES, path)
+        except OSError as error:
+            raise NotFoundError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+        if is_binary(data) or (decoded := decode(data)).is_doubtful:
+            raise InvalidError(f"{path} is not text in a clear encoding.", "Ask the user to copy it into the skill.")
+        return decoded.text
+
     async def dry_run(self, operation: Operation) -> Written:
         require_writer(self.actor)
         async with previewing(self._library, self.actor) as writer:
@@ -87,7 +106,7 @@ class Changes(SessionPart):
             edits = [edit for edit in change.edits if edit.skill == transition.skill]
             if skill and skill.state == "archived":
                 found.append(ChangedSkill(skill))
-            elif skill and edits:
+            elif skill and (edits or "folder" in transition.fields):
                 is_new = any(is_main(edit.file) and not edit.old for edit in edits)
                 found.append(ChangedSkill(skill, revision(skill), await self._twins(skill) if is_new else ()))
         return found

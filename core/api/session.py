@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .exchange import Exchange
     from .guidance import Guidance
     from .published import Published
+    from .tidying import Tidying
     from .tokens import Tokens
     from .upkeep import Upkeep
 
@@ -56,6 +57,12 @@ class Session(SessionPart):
         from .changes import Changes
 
         return self._part(Changes)
+
+    @property
+    def tidying(self) -> "Tidying":
+        from .tidying import Tidying
+
+        return self._part(Tidying)
 
     @property
     def dreams(self) -> "Dreams":

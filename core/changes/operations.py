@@ -74,7 +74,22 @@ class CopyOperation(_Operation):
     """The revision of the skill that gets the file. A dream goes by its own hashes, and does not store it."""
 
 
+class MoveOperation(_Operation):
+    """Renames or re-files a skill or a category. A `to` that ends in a slash is the category to move it into."""
+
+    kind: Literal["move"] = "move"
+    name: str
+    to: str
+    revision: str | None = Field(default=None, exclude=True)
+
+
 Operation = Annotated[
-    SkillOperation | LifecycleOperation | MemoryOperation | GuidanceOperation | UndoOperation | CopyOperation,
+    SkillOperation
+    | LifecycleOperation
+    | MemoryOperation
+    | GuidanceOperation
+    | UndoOperation
+    | CopyOperation
+    | MoveOperation,
     Field(discriminator="kind"),
 ]

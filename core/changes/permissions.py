@@ -142,6 +142,11 @@ class Guard:
             raise RefusedError(
                 f"{old.id} is pinned, so it is kept.", "A person can run {} first.", Action("unpin", old.id)
             )
+        if old.pin and old.root == new.root and self._actor.kind != "person":
+            # Even a pin that allows edits: a move into another project would take the skill away, as archiving does.
+            raise RefusedError(
+                f"{old.id} is pinned, so it stays where it is.", "The user can run {}.", Action("move", old.id, new.id)
+            )
         real = self._real(old)
         inside = [other for other in self._linked if other.key != old.key and is_within(other.link, real)]
         return [reason for other in inside if not old.link for reason in self._skill(other)]
@@ -158,10 +163,13 @@ class Guard:
         for change in self._draft.changes(new.key):
             if is_main(change.file) and change.new and (name := _stated_name(change.new, new)) != new.name:
                 names.add(name)
+        # In a project a name means the project's skill first, so a move into one can take a name.
+        enters_project = old is not None and new.id.startswith("@") and old.id.split("/")[0] != new.id.split("/")[0]
         for name in sorted(names):
-            for other in self._catalogue.named(name):
+            redirected = [other for other in self._catalogue.formerly(name) if other.pin == "locked"]
+            for other in self._catalogue.named(name) + redirected:
                 # A skill that returns is as it was: only taking another's very id would be new.
-                returning = old is not None and appears and name in (old.name, old.leaf_name)
+                returning = old is not None and appears and name in (old.name, old.leaf_name) and not enters_project
                 if other.key == new.key or (returning and new.id not in (other.name, other.leaf_name, other.id)):
                     continue
                 if other.origin != "agent" or other.pin == "locked" or not other.in_home:

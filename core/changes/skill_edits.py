@@ -39,17 +39,8 @@ class SkillEditor:
         self._draft, self._warnings = draft, warnings
 
     def create(self, operation: SkillOperation) -> tuple[Skill, str]:
-        folder = self._new_folder(operation)
-        if twin := self._draft.catalogue.live(folder):
-            if twin.in_home:
-                taken = f"A skill named {twin.id} already exists. Nothing was changed."
-                raise ConflictError(taken, "Patch it, or choose another name.")
-            raise ConflictError(f"A read-only skill named {twin.id} already exists.", "Choose another name.")
-        served = self._draft.catalogue.served.values()
-        if any(not other.in_home and other.id.startswith(folder + "/") for other in served):
-            raise ConflictError(
-                f"A category named {folder} already exists. Nothing was changed.", "Choose another name."
-            )
+        folder = new_folder(self._draft, operation.name, operation.category or "")
+        require_free(self._draft, folder)
         content = _needed(operation, "content")
         name = leaf_of(folder)
         if operation.action == "append" and not content.lstrip().startswith("---"):
@@ -163,29 +154,46 @@ class SkillEditor:
             f"{skill.id} has no file {file}.", f"Its files: {', '.join(self._draft.files(skill)[:30])}."
         )
 
-    def _new_folder(self, operation: SkillOperation) -> str:
-        *categories, name = f"{(operation.category or '').strip()}/{operation.name.strip()}".split("/")
-        categories = [category for category in categories if category]
-        name = legal_spelling(name) if _HERMES_NAME.fullmatch(name) else name
-        if problem := name_problem(name):
-            raise InvalidError(problem)
-        if os.path.isabs(operation.name) or os.path.isabs(operation.category or ""):
-            raise InvalidError("A name or category cannot start with a slash.", "Give one such as devops.")
-        if len(categories) >= limits.FOLDER_DEPTH:
+
+def new_folder(draft: Draft, name: str, category: str = "") -> str:
+    """The folder for a new id. Its name and its new categories must be valid, and storable on every system."""
+    *categories, leaf = f"{category.strip()}/{name.strip()}".split("/")
+    leaf = legal_spelling(leaf) if _HERMES_NAME.fullmatch(leaf) else leaf
+    if problem := name_problem(leaf):
+        raise InvalidError(problem)
+    if os.path.isabs(name) or os.path.isabs(category):
+        raise InvalidError("A name or category cannot start with a slash.", "Give one such as devops.")
+    above = checked_categories(draft, categories)
+    if _UNPORTABLE.search(leaf):
+        raise InvalidError(f"{leaf!r} is not a name that every system can store.", "Choose another.")
+    return f"{above}/{leaf}" if above else leaf
+
+
+def checked_categories(draft: Draft, given: list[str]) -> str:
+    """Joins categories into a folder, and refuses one that neither exists nor is a valid name for a new one."""
+    categories = [category for category in given if category]
+    if len(categories) >= limits.FOLDER_DEPTH:
+        raise InvalidError(f"That is past the limit of {limits.FOLDER_DEPTH} folders deep.", "Use fewer categories.")
+    folder = draft.home / HOME
+    for category in categories:
+        exists = os.path.isdir(folder) and category in os.listdir(folder)
+        if not exists and (not _CATEGORY.fullmatch(category) or _UNPORTABLE.search(category)):
             raise InvalidError(
-                f"That is past the limit of {limits.FOLDER_DEPTH} folders deep.", "Use fewer categories."
+                f"{category!r:.80} is not a valid category.", "Use lower-case letters, digits and hyphens."
             )
-        folder = self._draft.home / HOME
-        for category in categories:
-            exists = os.path.isdir(folder) and category in os.listdir(folder)
-            if not exists and (not _CATEGORY.fullmatch(category) or _UNPORTABLE.search(category)):
-                raise InvalidError(
-                    f"{category!r:.80} is not a valid category.", "Use lower-case letters, digits and hyphens."
-                )
-            folder /= category
-        if _UNPORTABLE.search(name):
-            raise InvalidError(f"{name!r} is not a name that every system can store.", "Choose another.")
-        return "/".join([*categories, name])
+        folder /= category
+    return "/".join(categories)
+
+
+def require_free(draft: Draft, id: str) -> None:
+    """Refuses an id that a live skill has, or a category of read-only skills."""
+    if twin := draft.catalogue.live(id):
+        if twin.in_home:
+            taken = f"A skill named {twin.id} already exists. Nothing was changed."
+            raise ConflictError(taken, "Patch it, or choose another name.")
+        raise ConflictError(f"A read-only skill named {twin.id} already exists.", "Choose another name.")
+    if any(not other.in_home and other.id.startswith(id + "/") for other in draft.catalogue.served.values()):
+        raise ConflictError(f"A category named {id} already exists. Nothing was changed.", "Choose another name.")
 
 
 def is_instructions(draft: Draft, skill: Skill, file: str) -> bool:

@@ -94,7 +94,7 @@ def _revert_standing(draft: Draft, change: Change, skill: Skill, transition: Tra
     fields = transition.fields
     before = replace(skill, **{name: pair[0] for name, pair in fields.items()})
     after = replace(skill, **{name: pair[1] for name, pair in fields.items()})
-    for name in ("origin", "pin", "source", "imported_at", "absorbed_into"):
+    for name in ("origin", "pin", "source", "imported_at", "absorbed_into", "disabled", "former_ids", "put_away"):
         if getattr(skill, name) not in (getattr(before, name), getattr(after, name)):
             raise _collision(change, f"the {name.replace('_', ' ')} of {skill.id} has changed since")
         if getattr(skill, name) != getattr(before, name):

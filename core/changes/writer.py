@@ -20,9 +20,10 @@ from .guidance_edits import apply_guidance
 from .lifecycle import archive, change_standing
 from .memory_edits import apply_memory
 from .merge_check import check_merge
-from .operations import CopyOperation, LifecycleOperation, Operation, SkillOperation
+from .operations import CopyOperation, LifecycleOperation, MoveOperation, Operation, SkillOperation
 from .permissions import Guard, NeedsApproval
 from .skill_edits import SkillEditor
+from .tidying.move import move_category, move_skill, skills_under
 from .undo import build_undo
 from .validation import Route, check_files, check_totals
 
@@ -143,6 +144,8 @@ class Writer:
                 return await self._edit(operation)
             case "copy":
                 return await self._copy(operation)
+            case "move":
+                return await self._move(operation)
             case "lifecycle":
                 return await self._change_standing(operation)
             case "memory":
@@ -173,7 +176,7 @@ class Writer:
                 raise
             return None
         if operation.action != "delete" or skill.root != ARCHIVE:
-            self._require_editable(skill)
+            self.require_editable(skill)
         return skill
 
     async def _delete(self, skill: Skill, absorbed_into: str | None) -> str:
@@ -196,10 +199,24 @@ class Writer:
 
     async def _copy(self, operation: CopyOperation) -> str:
         source, skill = await self._find(operation.source), await self._find(operation.name)
-        self._require_editable(skill)
+        self.require_editable(skill)
         self._require_unchanged(skill, operation.revision)
         self._use(skill)
         return self._editor.copy(source, skill, operation)
+
+    async def _move(self, operation: MoveOperation) -> str:
+        """A skill's exact id wins over a category's name, unless that ends in a slash, and both over a short name."""
+        await self._library.fresh(force=True)
+        catalogue, name, to = self._library.catalogue, operation.name.strip(), operation.to.strip()
+        if not to:
+            raise InvalidError("The new id is empty.", "Give one such as ops/deploy.")
+        if not catalogue.live(name) and skills_under(catalogue, category := name.rstrip("/")):
+            return move_category(self.draft, category, to, self._actor.kind == "person", self.warnings)
+        skill = await self._find(name.rstrip("/"))
+        if skill.in_home and skill.root != ARCHIVE:
+            self._guard.editing(skill)
+        self._require_unchanged(skill, operation.revision)
+        return move_skill(self.draft, skill, to)
 
     async def _change_standing(self, operation: LifecycleOperation) -> str:
         if operation.action == "restore":
@@ -223,7 +240,7 @@ class Writer:
             )
         return fits[0] if fits else self.draft.current(await self._library.resolve(name, follow))
 
-    def _require_editable(self, skill: Skill) -> None:
+    def require_editable(self, skill: Skill) -> None:
         """Refuses before the edit is built, so that the refusal is not hidden behind a lesser mistake."""
         self._guard.editing(skill)
         if skill.root != ARCHIVE:

@@ -8,6 +8,7 @@ from ..changes.operations import (
     GuidanceOperation,
     LifecycleOperation,
     MemoryOperation,
+    MoveOperation,
     Operation,
     SkillOperation,
 )
@@ -48,6 +49,7 @@ async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
     edits, contents = {(edit.skill, edit.file): edit for edit in draft.edits()}, draft.contents()
     standings = {transition.skill: standing_diff(transition) for transition in draft.transitions()}
     roots = {key: skill.root for key, skill in draft.after.items()}
+    folders = {key: skill.folder for key, skill in draft.after.items()}
     needed, warned = len(w.needs_approval), len(w.warnings)
     for operation in operations:
         await w.perform(operation)
@@ -80,6 +82,9 @@ async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
             paths.append(found.place)
             if draft.after[key].root != roots.get(key, found.root):
                 files += _moved_files(draft, key)
+            elif draft.after[key].folder != folders.get(key, found.folder):
+                # So that a skill which joins a category after its move was staged is a conflict.
+                files.append(Expected(path=found.place, live=None, before=None, after=None))
     return Effect(
         files,
         paths,
@@ -122,6 +127,8 @@ def _told(operation: Operation, effect: Effect) -> str:
             return f"{'Set' if operation.content else 'Remove'} the guidance for {operation.model}"
         case LifecycleOperation():
             return f"{operation.action.capitalize()} {operation.name}"
+        case MoveOperation():
+            return f"Move {operation.name} to {operation.to}"
         case CopyOperation():
             return f"Copy {operation.source_path} from {operation.source} to {operation.name}"
         case SkillOperation():

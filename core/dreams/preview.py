@@ -8,7 +8,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from ..changes.operations import MemoryOperation, Operation, SkillOperation
+from ..changes.operations import MemoryOperation, MoveOperation, Operation, SkillOperation
 from ..changes.three_way import merge
 from ..changes.writer import Writer, previewing
 from ..errors import Action, ConflictError, NotFoundError, SkillkeepError, StorageError
@@ -24,6 +24,7 @@ from ..text.encoding import decode
 from ..text.quoting import one_line
 from .effects import Effect, perform
 from .inbox import Dream
+from .moved import follow_moves
 from .records import Expected, Proposal
 
 _HEADER = re.compile(r"(?:--- a|\+\+\+ b)/|(?:---|\+\+\+) /dev/null$")
@@ -104,13 +105,12 @@ async def attempt(library: Library, w: Writer, dream: Dream, proposal: Proposal)
             problem="It was edited by hand since it was staged or approved. To accept the edit, read its diff and run "
             f"{Action('dream approve', dream.id, proposal.id)}.",
         )
-    expects = {file.path: file for file in proposal.expects}
-    merged: set[str] = set()
     try:
         with w.attempt():
-            given = operations_of(dream, proposal)
+            followed, given, merged = await follow_moves(library, w, dream, proposal, operations_of(dream, proposal))
+            expects = {file.path: file for file in followed.expects}
             effect = await perform(w, [await _rebased(library, w, one, expects, merged) for one in given])
-            changed = _compare(proposal, effect, merged, trusted=dream.row.via != "found")
+            changed = _compare(followed, effect, merged, trusted=dream.row.via != "found")
     except SkillkeepError as error:
         return ProposalPreview(proposal, problem=mask(str(error)))
     notes = [f"{path} has changed since this was staged. The edit still applies, and is re-based." for path in changed]
@@ -162,7 +162,7 @@ def _edits_lines(operation: Operation) -> bool:
     """Whether an operation finds its place by text, and so leaves the rest of a file alone."""
     if isinstance(operation, SkillOperation):
         return operation.action in ("patch", "append", "delete")
-    return isinstance(operation, MemoryOperation)
+    return isinstance(operation, (MemoryOperation, MoveOperation))
 
 
 def _net_lines(diff: str) -> tuple[Counter[str], Counter[str], int]:

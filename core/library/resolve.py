@@ -113,11 +113,14 @@ def _lookup(catalogue: Catalogue, name: str) -> Skill | None:
 
 
 def _fit(catalogue: Catalogue, name: str) -> Skill | None:
-    if skill := catalogue.archived(name):
-        return skill
+    moved = catalogue.formerly(name)
+    had_id = [skill for skill in moved if name in skill.former_ids.splitlines()]
+    # Of the skills that have had an id, it means the newest.
+    if holders := [*filter(None, [catalogue.archived(name)]), *had_id]:
+        return max(holders, key=lambda skill: skill.key)
     live = [skill for skill in catalogue.named(name) if skill.root != ARCHIVE]
     exact = [skill for skill in live if name in (skill.name, skill.leaf_name)]
-    return _only(name, exact or live or _archived_named(catalogue, name)) or _by_place(catalogue, name)
+    return _only(name, exact or live or _archived_named(catalogue, name) or moved) or _by_place(catalogue, name)
 
 
 def _archived_named(catalogue: Catalogue, name: str) -> list[Skill]:

@@ -55,6 +55,7 @@ class Addresses:
             # Live skills come last, so that they win an id that an archived one has too.
             skills = sorted(catalogue.served.values(), key=lambda skill: (skill.state != "archived", skill.key))
             keys = {skill.id: skill.key for skill in skills}
+            former = {id: skill.key for skill in skills for id in skill.former_ids.splitlines()}
             renamed: dict[str, str] = {}
             for id in sorted(id for id in keys if not is_legal(leaf_of(id))):
                 category, slash, folder = id.rpartition("/")
@@ -63,7 +64,7 @@ class Addresses:
                     name = f"{name[: NAME_CHARACTERS - 9].rstrip('-')}-{digest_of(id.encode() + name.encode())[:8]}"
                 renamed[id] = category + slash + name
                 keys[renamed[id]] = keys[id]
-            self._keys, self._renamed, self._generation = keys, renamed, catalogue.generation
+            self._keys, self._renamed, self._generation = former | keys, renamed, catalogue.generation
         return self
 
     def path(self, skill: Skill) -> str:

@@ -43,6 +43,16 @@ def fixed(data: bytes, folder_name: str) -> bytes:
     return _saved(document, mended(document, flaws)) if flaws else data
 
 
+def renamed(data: bytes, folder_name: str) -> bytes:
+    """The file with the `name` that its new folder asks for. One that states no name, or cannot be read, is kept."""
+    try:
+        document = read_skill(data, folder_name)
+    except InvalidError:
+        return data
+    flaws = [flaw for flaw in flaws_of(document) if flaw.key == "name" and flaw.kind in ("illegal", "differs")]
+    return document.decoded.encode(mended(document, flaws)) if flaws else data
+
+
 def _saved(document: Document, text: str) -> bytes:
     """Gives the text as UTF-8, unless it may have been misread. Then the file's lines keep their bytes."""
     return document.decoded.encode(text) if document.decoded.is_doubtful else text.encode()

@@ -73,6 +73,10 @@ class Catalogue:
         """The served skills whose id, name or folder name is this one, in any letter case."""
         return [self.rows[key] for key in self._current().names().get(fold(name), ())]
 
+    def formerly(self, name: str) -> list[Skill]:
+        """The served skills that had this id or folder name before they were moved, in any letter case."""
+        return [self.rows[key] for key in self._current().former_names().get(fold(name), ())]
+
     def real_path(self, skill: Skill) -> str:
         return skill.link or os.path.normpath(f"{self.roots[skill.root].real}/{skill.folder}")
 
@@ -196,6 +200,7 @@ class _View:
         self.shadowed: list[tuple[int, int]] = []
         self.linked: dict[str, list[int]] = {}
         self._names: dict[str, list[int]] | None = None
+        self._former_names: dict[str, list[int]] | None = None
         reals: set[str] = set()
         for root in catalogue.roots.values():
             skills = catalogue.folders[root.name].values()
@@ -228,6 +233,15 @@ class _View:
                 for name in {id, leaf_of(id), fold(skill.name)}:
                     self._names.setdefault(name, []).append(skill.key)
         return self._names
+
+    def former_names(self) -> dict[str, list[int]]:
+        if self._former_names is None:
+            self._former_names = {}
+            for skill in (skill for skill in self.served.values() if skill.former_ids):
+                ids = fold(skill.former_ids).splitlines()
+                for name in {*ids, *map(leaf_of, ids)}:
+                    self._former_names.setdefault(name, []).append(skill.key)
+        return self._former_names
 
 
 def _origin(skill: Skill) -> str:

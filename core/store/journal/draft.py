@@ -143,14 +143,19 @@ class Draft:
         self._touched.add(skill.key)
         return skill
 
-    def move(self, skill: Skill, root: str, folder: str) -> Skill:
-        """Moves a skill to another folder, or into or out of the archive. In the archive it gets a free folder."""
+    def move(self, skill: Skill, root: str, folder: str, *, into_free: bool = False) -> Skill:
+        """Moves a skill to another folder, or into or out of the archive. In the archive it gets a free folder.
+
+        Without `into_free` the folder may exist, as when a skill returns to the skills that were inside it.
+        """
         skill = self._concern(skill)
         found = self._found(skill)
         if found and (root, folder) == (found.root, found.live_folder):
             folder = found.folder
         elif root == ARCHIVE:
             folder = self._places.claim_archive(folder)
+        elif into_free:
+            self._places.claim_new(folder)
         else:
             self._places.claim_return(folder)
         place = self.catalogue.roots[root]

@@ -1,0 +1,106 @@
+"""Saving a whole text that the person had open in an editor while agents went on writing."""
+
+from dataclasses import dataclass
+
+from ...errors import ConflictError, InvalidError
+from ...library.access import PERSON
+from ...library.library import Library
+from ...library.memory import decode_memory, form_of, read_data
+from ...library.memory_entries import Facts, Notes
+from ...library.view import clean_path, find_file
+from ...store.catalogue import fold
+from ...store.files import is_main, is_skipped
+from ...store.layout import MEMORY_FILES, MemoryTarget
+from ...store.records import Skill
+from ...text.encoding import decode, is_binary
+from ..operations import SkillOperation
+from ..three_way import merge, merge_entries
+from ..writer import Outcome, previewing, writing
+
+
+@dataclass(frozen=True, slots=True)
+class Editable:
+    """A file of a skill, or a memory file, as it was when the editor opened. A file yet to be made is empty."""
+
+    subject: Skill | MemoryTarget
+    file: str
+    data: bytes
+
+    @property
+    def text(self) -> str:
+        return decode(self.data).text
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject.id}/{self.file}" if isinstance(self.subject, Skill) else self.file
+
+
+async def open_skill_file(library: Library, skill: Skill, file: str | None) -> Editable:
+    """Refuses what could never be saved before the person has typed anything."""
+    async with previewing(library, PERSON) as writer:
+        writer.require_editable(skill)
+        path = clean_path(file or skill.main)
+        if is_main(path) or is_skipped(path) or fold(path) in map(fold, writer.draft.files(skill)):
+            path = find_file(skill, path)
+        opened = Editable(skill, path, writer.draft.read(skill, path) or b"")
+        if not opened.data:
+            await writer.perform(_rewrite(skill, path, ""))
+    if not is_main(path) and is_binary(opened.data):
+        raise InvalidError(f"{opened.title} is not text, so it cannot be edited here.")
+    return opened
+
+
+def open_memory(library: Library, target: MemoryTarget) -> Editable:
+    data = read_data(library.home, target)
+    return Editable(target, MEMORY_FILES[target], data if decode_memory(data, target).text else b"")
+
+
+async def save_edit(library: Library, opened: Editable, text: str) -> Outcome:
+    """Commits the text. What was written to the file meanwhile is kept, and a collision with it is refused."""
+    subject, edited = opened.subject, decode(opened.data).encode(text)
+    async with writing(library, PERSON) as writer:
+        if isinstance(subject, Skill):
+            skill = library.catalogue.rows.get(subject.key)
+            now = skill and writer.draft.read(skill, opened.file)
+            if skill is None or (now is None and opened.data):
+                raise ConflictError(f"{opened.title} was removed while you edited it, so nothing was saved.")
+            writer.require_editable(skill)
+            data = _or_collision(opened, merge(opened.data, now or b"", edited))
+            await writer.perform(_rewrite(skill, opened.file, decode(data).text))
+        else:
+            _check_entries(opened, subject, text)
+            now = writer.draft.read(None, opened.file) or b""
+            kind = Facts if subject == "fact" else Notes
+            data = edited if now == opened.data else merge_entries(opened.data, now, edited, kind)
+            writer.draft.write(None, opened.file, _or_collision(opened, data))
+        if (now or b"") != opened.data:
+            writer.warnings.append(f"{opened.title} changed while you edited it. Both edits are kept.")
+        writer.notes[:] = [f"Saved {opened.title}."]
+        return await writer.commit(f"Edited {opened.title}")
+
+
+def _rewrite(skill: Skill, file: str, text: str) -> SkillOperation:
+    return SkillOperation(action="write_file", name=skill.id, file_path=file, file_content=text)
+
+
+def _check_entries(opened: Editable, target: MemoryTarget, text: str) -> None:
+    """Refuses a new entry that `memory add` would refuse for its form."""
+    if "\0" in text:
+        raise InvalidError("The text holds NUL bytes, so nothing was saved.", "Save it as plain text.")
+    form, known = form_of(target, text), {entry.text for entry in form_of(target, opened.text).entries()}
+    for entry in form.entries():
+        try:
+            if entry.text not in known:
+                form.parsed(entry.text)
+        except InvalidError as error:
+            line = 1 + text.count("\n", 0, entry.start)
+            raise error.within(f"Line {line}: ") from None
+
+
+def _or_collision(opened: Editable, merged: bytes | None) -> bytes:
+    if merged is None:
+        raise ConflictError(
+            f"{opened.title} was changed in the same place while you edited it, so nothing was saved.",
+            "Open it again, and carry your edit over.",
+        )
+    return merged
