@@ -100,6 +100,11 @@ class MemorySettings:
 
 
 @dataclass(frozen=True)
+class SearchSettings:
+    remember: bool = True
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     name: str = ""
     base_url: str = ""
@@ -127,6 +132,7 @@ class Config:
     dream: DreamSettings = DreamSettings()
     curator: CuratorSettings = CuratorSettings()
     memory: MemorySettings = MemorySettings()
+    search: SearchSettings = SearchSettings()
     model: ModelSettings = ModelSettings()
     guidance: GuidanceSettings = GuidanceSettings()
 

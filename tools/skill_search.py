@@ -1,42 +1,58 @@
-"""skill_search: the best skills for a task."""
+"""skill_search: the best skills for a task, or a suggestion for a prompt."""
 
 from pydantic import Field
 
-from ..core.api import Skill, skill_line
+from ..core.api import Skill, one_line
+from ..core.api.search import Found
 from .arguments import Arguments
 from .base import Call, Tool
+from .suggestion_text import hit_line, suggestion_text
 from .wording import notice_line
 
 _MOST_HITS = 100
 # Descriptions are shown whole, because a cut takes the "use when". This stops only an absurd one.
 _WIDTH = 2_000
-_OPEN = 'Open what fits with skill_view(name="<id>") before you start. If nothing fits, go on without.'
+_MEMORY_WIDTH = 600
 _CLOSING_BYTES = 1_000
+_OPEN = 'Open what fits with skill_view(name="<id>") before you start. If nothing fits, go on without.'
+_AGAIN = "search again in the field's own terms and the library's language"
+_WEAK = f'These hits are weak. Open one with skill_view(name="<id>") only if it fits. Else {_AGAIN}, or go on without.'
+_SAVE = 'and save what you work out with skill_manage(action="create")'
 
 
 class SearchArguments(Arguments):
-    query: str = Field(description="The task, in full sentences or keywords.")
+    query: str = Field(description="The task, in the skills' language (usually English).")
     limit: int = Field(5, ge=1)
     category: str = Field("", description="Search only this category.")
+    suggest: bool = Field(False, description="For prompt hooks only.")
+    conversation: str = Field("", description="For prompt hooks only.")
 
 
 async def run(call: Call, arguments: SearchArguments) -> str:
+    if arguments.suggest:
+        return suggestion_text(await call.session.suggestions.for_prompt(arguments.query, arguments.conversation))
     category = arguments.category.strip()
-    hits = await call.session.skills.search(arguments.query, min(arguments.limit, _MOST_HITS), category or None)
-    if hits:
-        lines = [*_hit_lines([hit.skill for hit in hits], call.page_bytes - _CLOSING_BYTES), "", _OPEN]
-    else:
-        wider = "leave category out" if category else "browse with skill_view()"
-        lines = [f"No skill matches. Try other words, or {wider}. If the task teaches you something, save a skill."]
+    found = await call.session.search.find(arguments.query, min(arguments.limit, _MOST_HITS), category or None)
+    memory = [f"Memory: {one_line(entry, _MEMORY_WIDTH)}" for entry in found.memory]
+    room = call.page_bytes - _CLOSING_BYTES - len("\n".join(memory).encode())
+    lines = [*([] if found.fit == "none" else _hit_lines([hit.skill for hit in found.hits], room)), *memory]
+    lines += [*([""] if lines else []), _next_step(found, category, call.session.actor.scope != "read")]
     if call.first("search") and (waiting := await call.session.skills.notice()):
         lines.append(notice_line(waiting))
     return "\n".join(lines)
 
 
+def _next_step(found: Found, category: str, may_save: bool) -> str:
+    if found.fit != "none":
+        return _OPEN if found.fit == "good" else _WEAK
+    again = "leave category out" if category else _AGAIN
+    return f"No skill matches. If one should, {again}. Else go on without{', ' + _SAVE if may_save else ''}."
+
+
 def _hit_lines(skills: list[Skill], room: int) -> list[str]:
     lines: list[str] = []
     for skill in skills:
-        line = skill_line(skill, _WIDTH) + ("" if skill.state == "active" else f" [{skill.state}]")
+        line = hit_line(skill, _WIDTH)
         if (room := room - len(line.encode()) - 1) < 0 and lines:
             return [*lines, f"Left out for room: {len(skills) - len(lines)} weaker hits."]
         lines.append(line)

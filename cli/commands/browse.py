@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ...core.api import Session, Skill, counted
+from ...core.api import Session, Skill, counted, one_line
 from ...core.api.skills import ListedSkill
 from ...core.errors import Action, InvalidError
 from ..context import Cli, skill_argument
@@ -43,15 +43,26 @@ async def search(
     category: Category = None,
 ) -> None:
     """Find the best skills for a task, as an agent would."""
-    hits = await cli.session.skills.search(" ".join(query), limit, category)
+    found = await cli.session.search.find(" ".join(query), limit, category)
     data = [
-        {"id": h.skill.id, "description": h.skill.description, "score": h.score, "state": h.skill.state} for h in hits
+        {
+            "id": hit.skill.id,
+            "description": hit.skill.description,
+            "score": hit.score,
+            "state": hit.skill.state,
+            "confidence": round(hit.confidence, 4),
+        }
+        for hit in found.hits
     ]
     lines = [
         f"{cli.style(skill.id, 'bold')}: {skill.description}" + ("" if skill.state == "active" else f" [{skill.state}]")
-        for skill in (hit.skill for hit in hits)
+        for skill in (hit.skill for hit in found.hits)
     ]
-    cli.report(data, lines or f"No skill matches. Try other words, or see them all with {Action('list')}.")
+    if found.fit == "none":
+        lines = [f"No skill matches. Try other words, or see them all with {Action('list')}."]
+    elif found.fit == "weak":
+        lines.append("These hits are weak. Try the field's own terms.")
+    cli.report(data, [*lines, *(f"Memory: {one_line(entry)}" for entry in found.memory)])
 
 
 @app.command("show")

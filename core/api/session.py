@@ -10,7 +10,9 @@ from ..clock import Clock, system_clock
 from ..library.access import PERSON, Actor
 from .base import Libraries, SessionPart
 from .memory import Memory
+from .search import Search
 from .skills import Skills
+from .suggestions import Suggestions
 
 if TYPE_CHECKING:
     from .changes import Changes
@@ -29,7 +31,7 @@ Part = TypeVar("Part", bound=SessionPart)
 
 
 class Session(SessionPart):
-    """A library, and who is asking: `session.skills.search("deploy the blog")`."""
+    """A library, and who is asking: `session.search.find("deploy the blog")`."""
 
     def for_agent(self, actor: Actor, local: bool, cwd: Path | None = None) -> Self:
         """The same library as one client of a server sees it."""
@@ -47,6 +49,14 @@ class Session(SessionPart):
     @property
     def skills(self) -> Skills:
         return self._part(Skills)
+
+    @property
+    def search(self) -> Search:
+        return self._part(Search)
+
+    @property
+    def suggestions(self) -> Suggestions:
+        return self._part(Suggestions)
 
     @property
     def memory(self) -> Memory:

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import IO, cast
 
@@ -31,12 +32,13 @@ def about(skill: Skill) -> str:
 def read_body(skill: Skill) -> str:
     """Returns a skill's text below the frontmatter, which is empty when the file cannot be read."""
     try:
-        return split(decode(_read(skill)).text).body
+        return split(decode(read_main(skill)).text).body
     except SkillkeepError:
         return ""
 
 
-def _read(skill: Skill) -> bytes:
+def read_main(skill: Skill) -> bytes:
+    """Returns the bytes of a skill's SKILL.md, which are empty when it cannot be read."""
     try:
         return read_bytes(f"{skill.directory}/{skill.main}", limits.SKILL_MD_BYTES, skill.main)
     except (OSError, SkillkeepError):
@@ -88,14 +90,21 @@ def _send(value: object, pipe: IO[bytes]) -> None:
 
 
 def _analyse(skills: list[Skill], analyser: Analyser) -> Batch:
+    return analyse_texts(((skill, read_main(skill)) for skill in skills), analyser)
+
+
+def analyse_texts(texts: Iterable[tuple[Skill, bytes]], analyser: Analyser) -> Batch:
+    """Returns the postings of skills of one block, each given with the bytes of its SKILL.md."""
     in_about: defaultdict[int, list[int]] = defaultdict(list)
     in_text: defaultdict[int, list[int]] = defaultdict(list)
     sequences: list[bytes] = []
     unread: set[int] = set()
-    for skill in skills:
-        if digest_of(data := _read(skill)) != skill.digest:
+    abouts: list[str] = []
+    for skill, data in texts:
+        if digest_of(data) != skill.digest:
             unread.add(skill.key)
-        described = analyser.terms(about(skill))
+        abouts.append(about(skill))
+        described = analyser.terms(abouts[-1])
         terms = analyser.terms(f"{skill.id} {decode(data).text}")
         counts = Counter(terms)
         # Escapes in the frontmatter can hide words of the description from the raw text.
@@ -105,7 +114,7 @@ def _analyse(skills: list[Skill], analyser: Analyser) -> Batch:
         _post(in_about, Counter(described), skill.key, len(described) / _USUAL_ABOUT_TERMS)
         _post(in_text, counts, skill.key, len(terms) / USUAL_TERMS)
         sequences.append(sequence_of(terms))
-    return Batch(join_terms(in_about, in_text), sequences, analyser.stems(" ".join(map(about, skills))), unread)
+    return Batch(join_terms(in_about, in_text), sequences, analyser.stems(" ".join(abouts)), unread)
 
 
 def _post(lists: defaultdict[int, list[int]], counts: Counter[int], key: int, length: float) -> None:

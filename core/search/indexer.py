@@ -45,6 +45,14 @@ class Indexer:
                     again = await self._index(await self._due())
             self._reached, self._again = goal, again
 
+    async def lag(self) -> tuple[list[int], list[int]]:
+        """Returns the keys that `catch_up` would index, and those that it would take out. It waits for nothing."""
+        catalogue, db = self._library.catalogue, self._library.store.db
+        epoch, seq = self._reached
+        if (epoch, seq) == (db.epoch, catalogue.seq) and not self._again:
+            return [], []
+        return await search_index.due(db, catalogue.roots, seq if epoch == db.epoch else 0, self._again)
+
     async def rebuild(self) -> None:
         """Indexes every skill again, one shelf at a time, so that other processes can go on searching."""
         async with self._turn:

@@ -10,6 +10,8 @@ WRITABLE_ROOTS = (HOME, ARCHIVE)
 
 MEMORIES, GUIDANCE, DREAMS, REPORTS, SCENARIOS = "memories", "guidance", "dreams", "reports", "scenarios"
 DATABASE = "skillkeep.db"
+QUERIES = "queries.db"
+"""What agents searched for. It is in no backup."""
 
 TEXT_FOLDERS = (MEMORIES, GUIDANCE)
 """The folders whose files are written by changes and belong to no skill."""

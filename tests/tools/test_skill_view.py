@@ -187,7 +187,7 @@ async def test_search_gives_one_whole_line_for_each_hit_and_marks_the_unused(mak
         )
         assert (await agent.ok("skill_search", query="kiln", category="art", limit="1")).startswith("- art/kiln-log:")
         assert await agent.ok("skill_search", query="xylophone") == snapshot(
-            "No skill matches. Try other words, or browse with skill_view(). If the task teaches you something, save a skill."
+            "No skill matches. If one should, search again in the field's own terms and the library's language. Else go on without, and save what you work out with skill_manage(action=\"create\")."
         )
         assert await agent.library.store.usage.counts() == {}
         await agent.ok("skill_view", name="kiln-log")

@@ -1,0 +1,50 @@
+"""What a prompt hook adds to a prompt. A hook runs in every turn, so this file and its imports must stay light."""
+
+import logging
+from dataclasses import dataclass
+
+import anyio
+
+from ..search.use.learning import query_log
+from ..search.use.suggesting import Conversations, sure_hits, typed_part
+from ..store.layout import DATABASE
+from ..store.records import Skill
+from .search import SearchPart
+
+logger = logging.getLogger(__name__)
+
+# For a database that must first be upgraded or mended, which takes the home's lock.
+_PATIENCE_SECONDS = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """It is empty for most prompts."""
+
+    skills: tuple[Skill, ...] = ()
+
+
+class Suggestions(SearchPart):
+    async def for_prompt(self, prompt: str, conversation: str = "") -> Suggestion:
+        """The skills that surely fit a prompt, as a client sent it. A fault or a cold index gives none, and no error.
+
+        With the id of a `conversation`, a skill comes once in it, and not after it was opened.
+        """
+        try:
+            if (self.home / DATABASE).is_file():
+                with anyio.move_on_after(_PATIENCE_SECONDS):
+                    return await self._suggest(typed_part(prompt), conversation.strip())
+        except Exception:
+            # Whatever is wrong, the prompt must go on. The next search says what it is.
+            logger.debug("No suggestion was made.", exc_info=True)
+        return Suggestion()
+
+    def last_asked(self) -> dict[str, float]:
+        """Maps the name of each client whose hook has fired to when it last did, in seconds since the epoch."""
+        return query_log(self._library).hook_calls()
+
+    async def _suggest(self, prompt: str, conversation: str) -> Suggestion:
+        library = self._library
+        hits = await sure_hits(library, prompt, self._shown) if prompt else []
+        news = library.cache(Conversations).offer(self._asker, conversation, prompt, hits)
+        return Suggestion(tuple(hit.skill for hit in news))

@@ -1,0 +1,103 @@
+"""The best skills of an index for a query, by their text alone, each with a confidence."""
+
+import heapq
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..store.records import Skill
+from ..store.tables.postings import BLOCK
+from .confidence import full_score
+from .index_view import IndexView
+from .ranking import emphasis, score_nearness, score_words
+from .spelling import guesses
+from .terms import Analyser, term_of, words
+
+Shown = Callable[[Skill], bool]
+"""Says whether a skill may be a hit."""
+
+CANDIDATES = 20
+# Enough to lose a tie, or nearly one, and never enough to hide the one skill that fits.
+STANDING = {"active": 1.0, "stale": 0.97, "archived": 0.9}
+
+_TERMS_READ_FOR_PAIRS = 4000
+_GUESS_SHARE = 0.7
+_SHORT_QUERY_TERMS, _MOST_GUESSED = 12, 3
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    skill: Skill
+    score: float
+    """What orders the hits of one query."""
+    confidence: float
+    """How well the skill's own text fits, from 0 to 1. It means the same for any query and any library."""
+    rank: int = 0
+    """Its place among the hits, from 1, leaving aside what was learned from use."""
+
+
+async def find_hits(
+    view: IndexView, query: str, shown: Shown, most: int = CANDIDATES, guessing: bool = True
+) -> list[Hit]:
+    """Returns the best skills first. With `guessing`, a word that no skill has stands for those that it may mean."""
+    analyser = Analyser()
+    terms = analyser.terms(query)
+    weights = emphasis(terms)
+    full = full_score(weights, view.size)
+    postings = await view.postings(weights)
+    known = {row[0] for row in postings}
+    if guessing and len(known) < len(weights) <= _SHORT_QUERY_TERMS:
+        unknown = {term: word for term, word in zip(terms, words(query), strict=True) if term not in known}
+        if guessed := await _guess(view, unknown, weights, analyser):
+            postings += await view.postings(guessed.keys() - weights.keys())
+            weights = guessed | weights
+
+    blocks = sorted({row[1] for row in postings})
+    points, point, worth = score_words(weights, postings, {block: at for at, block in enumerate(blocks)}, view.size)
+    best = _best(view, points, blocks, shown, max(most, CANDIDATES))
+    scores = {place: point * score for place, (_, score) in best.items()}
+    if len(worth) > 1 and scores:
+        # Always the same few, so that a longer list begins with the shorter one.
+        sequences = await view.sequences(list(scores)[:CANDIDATES], _TERMS_READ_FOR_PAIRS)
+        placed = {term: worth[term] for term in terms if term in worth}
+        for place, score in zip(sequences, score_nearness(terms, placed, list(sequences.values())), strict=True):
+            scores[place] += score
+    hits = [
+        Hit(skill, scores[place] * STANDING[skill.state], min(1, scores[place] / full))
+        for place, (skill, _) in best.items()
+    ]
+    return ranked(hits)
+
+
+def ranked(hits: Sequence[Hit]) -> list[Hit]:
+    """Returns the hits in the order of their scores, each with its rank."""
+    return [Hit(hit.skill, hit.score, hit.confidence, rank) for rank, hit in enumerate(best_first(hits), 1)]
+
+
+def best_first(hits: Sequence[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: -hit.score)
+
+
+async def _guess(
+    view: IndexView, unknown: Mapping[int, str], weights: Mapping[int, float], analyser: Analyser
+) -> dict[int, float]:
+    guessed: dict[int, float] = {}
+    for term, word in list(unknown.items())[:_MOST_GUESSED]:
+        for stem in await guesses(view.library.store.db, word, analyser.stem):
+            guessed[term_of(stem)] = _GUESS_SHARE * weights[term]
+    return guessed
+
+
+def _best(
+    view: IndexView, points: list[int], blocks: Sequence[int], shown: Shown, most: int
+) -> dict[int, tuple[Skill, int]]:
+    """Maps the places of the best skills that are shown to those skills and their points. Ties go by state and id."""
+    looked_at = 2 * most
+    while True:
+        # Asking whether every skill is shown would cost more than scoring them all.
+        least = max(1, min(heapq.nlargest(looked_at, points), default=0))
+        places = {blocks[at // BLOCK] * BLOCK + at % BLOCK: got for at, got in enumerate(points) if got >= least}
+        found = [(at, skill, got) for at, got in places.items() if (skill := view.skill_at(at)) and shown(skill)]
+        if len(found) >= most or least == 1:
+            found.sort(key=lambda one: (-one[2], -STANDING[one[1].state], one[1].id))
+            return {place: (skill, score) for place, skill, score in found[:most]}
+        looked_at *= 16

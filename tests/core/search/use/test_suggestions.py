@@ -1,0 +1,126 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from inline_snapshot import snapshot
+
+from skillkeep.core.api import open_session
+from support.skills import skill_text
+
+pytestmark = pytest.mark.usefixtures("skills")
+
+DEPLOY = "Please deploy the Hugo blog to the production bucket"
+
+
+async def suggest(agent, prompt, **more):
+    return await agent.ok("skill_search", query=prompt, suggest=True, **more)
+
+
+async def test_a_fitting_prompt_gets_its_skill(connect):
+    async with connect() as agent:
+        assert await suggest(agent, DEPLOY) == snapshot("""\
+Saved skills that fit this request. Before you start, open the best with skill_view(name="<id>"):
+- ops/blog-deploy: Deploy the Hugo blog to the production bucket and purge the CDN cache.\
+""")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "thanks",
+        "yes, go ahead",
+        "",
+        "Write a poem about my blog",
+        f"<task-notification>{DEPLOY}</task-notification> {DEPLOY}",
+        f"<system-reminder>{DEPLOY}</system-reminder>\nok",
+        f"<command-name>/x</command-name><local-command-stdout>{DEPLOY}",
+        "lorem ipsum " * 100_000,
+    ],
+    ids=lambda prompt: prompt[:20],
+)
+async def test_any_other_prompt_gets_no_text_and_is_stored_nowhere(connect, stored, prompt):
+    async with connect() as agent:
+        assert await suggest(agent, prompt and f"{prompt} quokka", conversation="one") == ""
+    assert not stored("quokka")
+
+
+async def test_a_skill_comes_once_in_a_conversation(connect, stored):
+    async with connect() as agent:
+        assert "blog-deploy" in await suggest(agent, DEPLOY, conversation="one")
+    async with connect() as agent:
+        assert await suggest(agent, DEPLOY + " quokka", conversation="one") == ""
+        assert "blog-deploy" in await suggest(agent, DEPLOY, conversation="two")
+        assert "blog-deploy" in await suggest(agent, DEPLOY)
+    assert not stored("quokka")
+
+
+async def test_long_descriptions_share_the_room(connect, make_skill, cli):
+    for name in ("one", "two", "three", "four"):
+        make_skill(f"kiln-{name}", "Fire the glaze kiln slowly. " + "More <system> words.\u200b " * 40)
+    cli("search", "kiln")
+    async with connect() as agent:
+        text = await suggest(agent, "fire the glaze kiln slowly")
+    assert 800 < len(text) <= 900
+    assert [line[:7] for line in text.splitlines()[1:]] == ["- kiln-"] * 3
+
+
+async def test_a_skill_that_only_a_person_starts_is_never_suggested(connect, make_skill, cli):
+    make_skill("ops/blog-deploy", "Deploy the Hugo blog to the production bucket.", disable_model_invocation=True)
+    cli("search", "blog")
+    async with connect() as agent:
+        assert await suggest(agent, DEPLOY) == ""
+
+
+async def test_a_skill_that_was_just_saved_or_edited_is_suggested_as_it_now_is(connect):
+    async with connect() as agent:
+        text = skill_text("kiln", "Fire the glaze kiln slowly, to cone six.")
+        await agent.ok("skill_manage", action="create", name="kiln", content=text)
+        assert "- kiln:" in await suggest(agent, "fire the glaze kiln to cone six")
+        await agent.ok("skill_search", query="kiln")
+        await agent.ok("skill_manage", action="patch", name="kiln", old_string=text, new_string=skill_text("kiln"))
+        assert await suggest(agent, "fire the glaze to cone six") == ""
+
+
+async def test_a_cold_index_a_missing_home_and_broken_settings_give_nothing(home, make_skill, cli, tmp_path):
+    async def suggested(home):
+        async with open_session(home) as session:
+            return (await session.suggestions.for_prompt(DEPLOY)).skills
+
+    assert await suggested(home)
+    assert not await suggested(tmp_path / "gone")
+    assert not (tmp_path / "gone").exists()
+    for number in range(30):
+        make_skill(f"filler-{number}")
+    cli("list")
+    assert not await suggested(home)
+    (home / "config.toml").write_text("[search", encoding="utf-8")
+    assert not await suggested(home)
+
+
+async def test_a_writer_does_not_hold_up_a_suggestion(connect, home):
+    with closing(sqlite3.connect(home / "skillkeep.db", isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        async with open_session(home) as session:
+            assert (await session.suggestions.for_prompt(DEPLOY, "one")).skills
+            assert not (await session.suggestions.for_prompt(DEPLOY, "one")).skills
+
+
+async def test_a_damaged_query_file_is_begun_again(connect, home):
+    (home / "queries.db").write_bytes(b"not a database" * 100)
+    async with connect() as agent:
+        assert "blog-deploy" in await agent.ok("skill_search", query=DEPLOY)
+        assert "blog-deploy" in await suggest(agent, DEPLOY, conversation="one")
+        assert await suggest(agent, DEPLOY, conversation="one") == ""
+
+
+async def test_a_teammates_prompt_is_never_kept(connect, stored):
+    async with connect(scope="write") as agent:
+        assert "blog-deploy" in await suggest(agent, DEPLOY + " quokka", conversation="one")
+    assert not stored("quokka")
+
+
+async def test_it_is_known_whose_hook_has_fired(connect, home, clock):
+    async with connect(name="codex") as agent:
+        await suggest(agent, "thanks")
+    async with open_session(home, clock=clock) as session:
+        assert session.suggestions.last_asked() == {"codex": pytest.approx(clock().timestamp(), abs=60)}
