@@ -23,7 +23,7 @@ from ..text.credentials import mask
 from ..text.encoding import decode
 from .chunks import Chunk, chunks, halves
 from .lessons import MOST_PER_REPLY, LessonsAnswer, to_idea
-from .reader import Passage
+from .transcripts.base import Passage
 
 _RELATED_SKILLS = 3
 _LARGEST_CHUNK_TOKENS = 16_000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..llm.budget import estimate_tokens
 from ..text.credentials import mask
-from .reader import Passage
+from .transcripts.base import Passage
 
 SHORTEST_QUOTE = 8
 

@@ -15,7 +15,7 @@ from ..text.credentials import MASK
 from ..text.quoting import one_line
 from .chunks import Chunk
 from .markers import KINDS, fact_text, skill_name
-from .reader import printable
+from .transcripts.base import printable
 
 MOST_PER_REPLY = 6
 

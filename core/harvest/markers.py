@@ -12,7 +12,7 @@ from ..errors import InvalidError
 from ..skills.links import Fences
 from ..store.layout import MemoryTarget
 from ..text.encoding import with_line_feeds
-from .reader import Passage
+from .transcripts.base import Passage
 
 KINDS = ("memory", "user", "fact", "skill")
 LONGEST_MARKER = 20_000

@@ -21,7 +21,8 @@ from ..store.records import digest_of
 from ..text.phrases import counted
 from .ask_model import Dreamer
 from .markers import find_markers
-from .reader import Passage, SourceReader, text_passages
+from .reader import SourceReader, text_passages
+from .transcripts.base import Passage
 from .sources import FoundSources
 
 Provider = Literal["markers", "openai"]

@@ -10,46 +10,46 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .. import limits
 from ..dreams.records import Skipped, Source
 from ..errors import InvalidError
 from ..skills.links import Fences
 from ..text.credentials import MASK
 from ..text.encoding import decode_lines, with_line_feeds
-from .hermes_database import SIGNATURE, hermes_messages
-from .transcripts import Role, Said, Transcript
+from .databases import SIGNATURE, DatabaseReader
+from .source_file import Bookmark, SourceFile
+from .transcripts.base import Passage, Record, Transcript, as_record, printable
+from .transcripts.known import CLIENT_NAMES, JSON_FORMATS
 
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
 _KEY_LINE = re.compile(r"[\s>]*+[A-Za-z0-9+/=]++\s*+")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _FIRST_RECORD = re.compile(r'\s*+\{(?=[^\n]*"(?:role|type|messages)"\s*:)[^\n\r]*+[\s\ufeff]*+')
 _MESSAGE_LINE = re.compile(r'^[ \t\ufeff]*+\{[^\n]*"(?:role|messages|payload)"\s*:', re.MULTILINE)
 _TRANSCRIPTS = (".jsonl", ".ndjson", ".json")
 _JSON = json.JSONDecoder(strict=False)
 # Files that were joined keep their byte order marks.
 _VALUE_START = re.compile(r"[^\s\ufeff]")
+_LIMIT = f"{limits.DREAM_SOURCE_BYTES // limits.MIB} MiB for one JSON value"
 _HEAD = 8192
 _LONGEST_PASSAGE = 1 << 20
 
 
-class Passage(NamedTuple):
-    """A line of a text file, or a message of a transcript. A `quoted` one can hold no marker."""
-
-    path: str
-    line: int
-    role: Role
-    text: str
-    quoted: bool = False
-
-
 class SourceReader:
-    """A file's passages. Iterate once, and close it if you stop early. `problems` holds what could not be read."""
+    """A file's passages. Iterate once, and close it if you stop early. `problems` holds what could not be read.
 
-    def __init__(self, path: Path) -> None:
+    Given the `bookmark` that an earlier reader left, it reads a transcript from there on.
+    """
+
+    def __init__(self, path: Path, bookmark: Bookmark | None = None) -> None:
         self.path = path
         self.problems: list[Skipped] = []
+        self.bookmark = bookmark or Bookmark()
+        self.is_resumed = False
+        self.kind = "text"
+        """The client that wrote the file, once a passage has been given."""
         self._shown = printable(str(path))
-        self._kind = "text"
         self._line = 0
+        self._transcript: Transcript | None = None
         self._passages = self._read()
 
     def __iter__(self) -> Iterator[Passage]:
@@ -60,13 +60,17 @@ class SourceReader:
 
     def _read(self) -> Generator[Passage]:
         try:
-            with open(self.path, "rb") as file, closing(decode_lines(file)) as lines:
+            with SourceFile(self.path) as file, closing(decode_lines(file)) as lines:
                 if file.peek().startswith(SIGNATURE):
                     yield from self._database()
                     return
                 head = first_lines(lines)
-                read = self._transcript if self._is_json("".join(head)[:_HEAD]) else self._text
-                yield from read(self._counted(chain(head, lines)))
+                if is_transcript(self.path, "".join(head)):
+                    yield from self._json(file, chain(head, lines))
+                else:
+                    yield from self._text(self._counted(chain(head, lines)))
+                for line in file.long_lines:
+                    self._report(line, f"this line is past the limit of {_LIMIT}, and was left out.", fault=True)
         except OSError as error:
             raise self._unreadable(error) from error
 
@@ -76,17 +80,10 @@ class SourceReader:
                 digest, size = hashlib.file_digest(file, "sha256").hexdigest(), os.fstat(file.fileno()).st_size
         except OSError as error:
             raise self._unreadable(error) from error
-        return Source(path=self._shown, kind=self._kind, bytes=size, lines=self._line, sha256=digest)
+        return Source(path=self._shown, kind=self.kind, bytes=size, lines=self._line, sha256=digest)
 
     def _unreadable(self, error: OSError) -> InvalidError:
         return InvalidError(f"Cannot read the source {self._shown}: {error.strerror}.", "Check its permissions.")
-
-    def _is_json(self, head: str) -> bool:
-        if self.path.suffix.lower() in _TRANSCRIPTS:
-            return head.lstrip().startswith(("{", "[")) or "\n{" in head
-        # Notes may start with a line of JSON too, but they hold no message and do not go on with JSON.
-        first = _FIRST_RECORD.match(head)
-        return bool(first and (head[first.end() :][:1] in ("", "{") or _MESSAGE_LINE.search(head)))
 
     def _counted(self, lines: Iterator[str]) -> Iterator[str]:
         for line in lines:
@@ -110,42 +107,74 @@ class SourceReader:
         if fences.open:
             self._report(opened, "this code fence is never closed, so nothing after it counts as a marker.")
 
-    def _transcript(self, lines: Iterator[str]) -> Iterator[Passage]:
-        transcript = Transcript()
+    def _json(self, file: SourceFile, lines: Iterator[str]) -> Iterator[Passage]:
+        self.kind, is_empty = "json", True
+        try:
+            for passage in self._messages(file, lines):
+                is_empty = False
+                yield passage
+        finally:
+            can_resume = self._transcript and self._transcript.appends and not file.closed
+            self.bookmark = file.bookmark() if can_resume else Bookmark()
+        if self._transcript and (role := printable(self._transcript.unknown_role)):
+            self._report(0, f"messages with the role {role!r} were left out. Only user, assistant and tool are read.")
+        elif is_empty and not (self.is_resumed or file.long_lines):
+            self._report(0, f"no message of {CLIENT_NAMES} is in it.")
+
+    def _messages(self, file: SourceFile, lines: Iterator[str]) -> Iterator[Passage]:
+        yield from self._values(file, self._counted(lines), until_known=self.bookmark.offset > 0)
+        if self.bookmark.offset and self._transcript:
+            # The first record says whose transcript it is, and often in which folder.
+            if self.bookmark.line >= self._line and file.go_to(self.bookmark):
+                self.is_resumed, self._line, lines = True, self.bookmark.line, decode_lines(file)
+            yield from self._values(file, self._counted(lines), until_known=False)
+        if self._transcript:
+            yield from self._transcript.finish()
+
+    def _values(self, file: SourceFile, lines: Iterator[str], until_known: bool) -> Iterator[Passage]:
         broken: list[int] = []
-        for count, text in enumerate(line for line in lines if not line.isspace()):
-            spread = count == 0 and self._opens_document(text.strip())
+        is_first = self._line == 0
+        for text in (line for line in lines if not line.isspace()):
+            spread, is_first = is_first and self._opens_document(text.strip()), False
+            if spread and os.fstat(file.fileno()).st_size > limits.DREAM_SOURCE_BYTES:
+                self._report(0, f"its JSON spans lines and is past the limit of {_LIMIT}.", fault=True)
+                return
             try:
                 for record in _records(text + "".join(lines) if spread else text):
-                    for said in transcript.read(record):
-                        # `json` does not say where a value stood, so a document of many lines is cited as a whole.
-                        yield self._passage(1 if spread else self._line, said)
+                    # `json` does not say where a value stood, so a document of many lines is cited as a whole.
+                    yield from self._record(as_record(record), 1 if spread else self._line)
             except (ValueError, RecursionError) as error:
                 if spread:
                     self._report(0, f"its JSON is broken or cut short ({error}). That value and the rest are left out.")
                 else:
                     broken.append(self._line)
-        self._kind = transcript.kind or "json"
+            if until_known and self._transcript:
+                break
         if broken:
             others = f" (and {len(broken) - 1:,} more)" if len(broken) > 1 else ""
             self._report(broken[0], f"this line{others} is not valid JSON, and was left out.")
-        if role := printable(transcript.unknown_role):
-            self._report(0, f"messages with the role {role!r} were left out. Only user, assistant and tool are read.")
-        if not transcript.kind and self._line:
-            self._report(0, "no message of Claude Code, Codex or Hermes is in it.")
+
+    def _record(self, record: Record, line: int) -> Iterator[Passage]:
+        """Reads a record as the file's client writes it. Files that were joined may change client on the way."""
+        kind = next((kind for kind in JSON_FORMATS if kind.recognises(record)), None)
+        # Hermes writes plain chat messages too.
+        if kind and kind.client != self.kind and (kind.client, self.kind) != ("chat", "hermes"):
+            if self._transcript:
+                yield from self._transcript.finish()
+            self._transcript, self.kind = kind(self.path), kind.client
+        if self._transcript:
+            self._transcript.line = line
+            yield from self._transcript.read(record)
 
     def _database(self) -> Iterator[Passage]:
-        """Reads Hermes Agent's state.db, where a message's id stands for its line."""
-        self._kind, transcript = "hermes", Transcript()
-        for message in hermes_messages(self.path):
-            self._line += 1
-            with suppress(ValueError, TypeError, RecursionError):
-                message["tool_calls"] = json.loads(message.get("tool_calls") or "[]")
-            for said in transcript.read(message):
-                yield self._passage(int(message["id"]), said)
-
-    def _passage(self, line: int, said: Said) -> Passage:
-        return Passage(self._shown, line, said.role, printable(said.text), quoted=said.role == "tool")
+        database = DatabaseReader(self.path, self.bookmark)
+        try:
+            with closing(database.passages()) as passages:
+                for passage in passages:
+                    self.kind = database.client
+                    yield passage
+        finally:
+            self.kind, self._line, self.bookmark = database.client, database.rows, database.bookmark
 
     def _opens_document(self, line: str) -> bool:
         """Whether a file's first line starts JSON that goes on in the next, and is not just a broken line of JSONL."""
@@ -153,8 +182,18 @@ class SourceReader:
             return line[1:].lstrip()[:1] in ("", "{") and not line.endswith("]")
         return line == "{" or (self.path.suffix.lower() == ".json" and line[0] == "{" and line[-1] in ",[{")
 
-    def _report(self, line: int, why: str) -> None:
-        self.problems.append(Skipped(f"{self._shown}:{line}" if line else self._shown, why, fault=False))
+    def _report(self, line: int, why: str, fault: bool = False) -> None:
+        self.problems.append(Skipped(f"{self._shown}:{line}" if line else self._shown, why, fault))
+
+
+def is_transcript(path: Path, head: str) -> bool:
+    """Whether a file that starts like this holds JSON, and not notes."""
+    head = head[:_HEAD]
+    if path.suffix.lower() in _TRANSCRIPTS:
+        return head.lstrip()[:1] in ("{", "[", "") or "\n{" in head
+    # Notes may start with a line of JSON too, but they hold no message and do not go on with JSON.
+    first = _FIRST_RECORD.match(head)
+    return bool(first and (head[first.end() :][:1] in ("", "{") or _MESSAGE_LINE.search(head)))
 
 
 def first_lines(lines: Iterator[str]) -> list[str]:
@@ -173,11 +212,6 @@ def _records(text: str) -> Iterator[Any]:
     while start := _VALUE_START.search(text, end):
         value, end = _JSON.raw_decode(text, start.start())
         yield from value if start[0] == "[" else [value]
-
-
-def printable(text: str) -> str:
-    """Replaces the lone surrogates that JSON and file names can hold, and that cannot be written to a file."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def text_passages(text: str, name: str) -> Iterator[Passage]:

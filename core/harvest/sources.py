@@ -13,8 +13,10 @@ from ..errors import InvalidError, NotFoundError
 from ..store.files import is_within, skips_folder
 from ..store.layout import MANAGED_FOLDERS
 from ..text.encoding import decode_lines, is_binary
-from .hermes_database import SIGNATURE
-from .reader import first_lines
+from .databases import SIGNATURE
+from .reader import first_lines, is_transcript
+from .source_file import SourceFile
+from .transcripts.known import DATABASE_NAMES, transcripts_below
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst", ".log", ".jsonl", ".ndjson", ".json")
 _OWN_OUTPUT = "it is a dream's own output, which is never read."
@@ -71,6 +73,7 @@ def _walk(top: Path, managed: list[str], found: FoundSources) -> Iterator[Path]:
     # The library's own folders are read only when they are asked for by name.
     closed = [folder for folder in managed if not is_within(os.path.realpath(top), folder)]
     visited: set[str] = set()
+    of_client = {top.parent: next(filter(None, map(transcripts_below, top.parents)), None)}
     for base, folders, names in os.walk(top, onerror=unreadable, followlinks=True):
         here, real = Path(base), os.path.realpath(base)
         # A link to a folder above would lead the walk over the whole disk.
@@ -84,8 +87,11 @@ def _walk(top: Path, managed: list[str], found: FoundSources) -> Iterator[Path]:
             why = f"its subfolders are past the limit of {limits.FOLDER_DEPTH} folders deep."
             found.skipped.append(Skipped(base, why, fault=False))
             folders.clear()
+        transcripts = of_client[here] = of_client[here.parent] or transcripts_below(here)
         for name in sorted(names):
-            if name.lower().endswith(_SUFFIXES) and not name.startswith(".") and os.path.isfile(here / name):
+            is_source = name.lower().endswith(_SUFFIXES) or name in DATABASE_NAMES
+            wanted = transcripts.search((here / name).as_posix()) if transcripts else is_source
+            if wanted and not name.startswith(".") and os.path.isfile(here / name):
                 yield here / name
 
 
@@ -96,16 +102,17 @@ def _unfit(file: Path, named: bool) -> str:
     if not os.path.isfile(file):
         raise InvalidError(f"The source {file} is not a regular file.", "Save the text to a file, and give that.")
     try:
-        with open(file, "rb") as opened:
-            if named and opened.peek().startswith(SIGNATURE):
+        with SourceFile(file) as opened:
+            if opened.peek().startswith(SIGNATURE):
                 return ""
-            if (size := os.fstat(opened.fileno()).st_size) > limits.DREAM_SOURCE_BYTES:
+            size = os.fstat(opened.fileno()).st_size
+            head = "".join(first_lines(decode_lines(opened)))
+            if size > limits.DREAM_SOURCE_BYTES and not is_transcript(file, head):
                 limit = limits.DREAM_SOURCE_BYTES // limits.MIB
                 raise InvalidError(
                     f"The source {file} is {size:,} bytes, past the limit of {limit} MiB.",
                     "Split it into smaller files.",
                 )
-            head = "".join(first_lines(decode_lines(opened)))
     except OSError as error:
         raise InvalidError(f"Cannot read the source {file}: {error.strerror}.", "Check its permissions.") from error
     if is_binary(head.encode(errors="replace")):

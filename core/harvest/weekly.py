@@ -23,7 +23,8 @@ from ..store.tables import dreams as dream_tables
 from .ask_model import Dreamer
 from .markers import find_markers
 from .on_request import Harvest
-from .reader import Passage, SourceReader
+from .reader import SourceReader
+from .transcripts.base import Passage
 from .sources import find_sources
 
 _ACTOR = Actor("agent", "weekly dream")

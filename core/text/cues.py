@@ -1,0 +1,132 @@
+"""Tells from a person's words alone whether they give a lasting instruction or correct the agent.
+
+The prompt hook runs this on every prompt, so it imports little and compiles only the patterns that it reaches.
+"""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InvalidError
+from .encoding import decode
+
+CUES_FILE = "cues.txt"
+
+_SECTIONS = ("lasting", "rule", "passing", "correction", "personal", "project")
+_SHORT_MESSAGE = 500
+_LONGEST_SENTENCE = 400
+_ENDS_READ = 2_000
+_PASTED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
+_QUOTATION = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|「[^」\n]*」|(?<![\w'])'[^'\n]+'(?!\w)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\n")
+_BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
+_PLAIN = str.maketrans({"’": "'", "—": " - ", "–": " - ", "*": ""})
+_HEADING = re.compile(r"\[(<?[A-Za-z]+>?)\]")
+_LIST_NAME = re.compile(r"(?<!\?P)<\w+>")
+# Not \b: Chinese has no spaces, so it is only inside a word of letters that a cue must not start or end.
+_EDGE = r"(?:(?<![a-zà-ɏа-я])|(?![a-zà-ɏа-я]))"
+
+
+class Instruction(NamedTuple):
+    text: str
+    """The sentences that give it, as they were typed."""
+    is_personal: bool
+    """It is about the person rather than about a project."""
+
+
+class Cues:
+    def __init__(self) -> None:
+        self._sections: dict[str, list[str]] = {name: [] for name in _SECTIONS}
+        self._patterns: dict[str, re.Pattern[str]] = {}
+
+    def add(self, text: str, check_as: Path | None = None) -> None:
+        """Adds the cues of a file. With `check_as`, a line that is no pattern is an error that names that path."""
+        section = "lasting"
+        for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+            if heading := _HEADING.fullmatch(line):
+                section = heading[1].lower()
+                if section not in _SECTIONS and not _LIST_NAME.fullmatch(section):
+                    cause = f"{check_as}, line {number}: there is no section [{section}]."
+                    raise InvalidError(cause, f"The sections are {', '.join(_SECTIONS)}.")
+            elif line and not line.startswith("#"):
+                cue = _LIST_NAME.sub(self._list, line.replace("’", "'"))
+                try:
+                    if check_as and re.compile(f"(?:{cue})").match(""):
+                        raise re.error("it matches any text")
+                except re.error as error:
+                    cause = f"{check_as}, line {number}: this is no phrase or regular expression ({error.msg})."
+                    raise InvalidError(cause, "Put a backslash before a sign that is meant as it stands.") from error
+                self._sections.setdefault(section, []).append(cue)
+
+    def instruction(self, message: str) -> Instruction | None:
+        """Returns the lasting instruction that a message holds, if it holds one."""
+        sentences = _sentences(message)
+        wanted = ("lasting", "rule") if _is_short(sentences) else ("lasting",)
+        found = [
+            at
+            for at, sentence in enumerate(map(_plain, sentences))
+            if any(self._has(section, sentence) for section in wanted) and not self._has("passing", sentence)
+        ]
+        if not found:
+            return None
+        # "Remember that." is about the sentence before it, and "From now on:" about the one after.
+        if len(found) == 1 and len(sentences[at := found[0]].encode()) < 30:
+            found = range(at, at + 2) if at == 0 or sentences[at].endswith((":", "：")) else range(at - 1, at + 1)
+        text = " ".join(sentences[at] for at in found if at < len(sentences))
+        return Instruction(text, self._has("personal", _plain(text)) and not self._has("project", _plain(text)))
+
+    def is_correction(self, message: str) -> bool:
+        """Whether a message tells the agent that it got something wrong."""
+        sentences = _sentences(message)
+        says_more_than_no = len(message.encode()) > 12
+        return says_more_than_no and _is_short(sentences) and any(self._has("correction", _plain(s)) for s in sentences)
+
+    def _has(self, section: str, sentence: str) -> bool:
+        if section not in self._patterns:
+            pattern = f"{_EDGE}(?:{'|'.join(self._sections[section])}){_EDGE}"
+            self._patterns[section] = re.compile(pattern, re.IGNORECASE)
+        return bool(self._patterns[section].search(sentence))
+
+    def _list(self, name: re.Match[str]) -> str:
+        return f"(?:{'|'.join(self._sections[name[0]])})" if name[0] in self._sections else name[0]
+
+
+def load_cues(home: Path) -> Cues:
+    """Returns the cues that ship with Skillkeep together with the home's own. A mistake in those is an error."""
+    path = home / CUES_FILE
+    try:
+        return _cues_with(decode(path.read_bytes()).text, path)
+    except (FileNotFoundError, NotADirectoryError):
+        return _cues_with("", None)
+    except OSError as error:
+        raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
+
+
+@lru_cache(maxsize=4)
+def _cues_with(own: str, path: Path | None) -> Cues:
+    cues = Cues()
+    cues.add(Path(__file__).with_name(CUES_FILE).read_text(encoding="utf-8"))
+    cues.add(own, check_as=path)
+    return cues
+
+
+def _sentences(message: str) -> list[str]:
+    """Returns the person's own sentences. Of a very long message it reads the ends, since the middle was pasted."""
+    prose = _PASTED.sub("", message)
+    if len(prose) > 2 * _ENDS_READ:
+        prose = f"{prose[:_ENDS_READ]}\n{prose[-_ENDS_READ:]}"
+    # A full stop inside a quotation ends no sentence.
+    hidden = _QUOTATION.sub(lambda quotation: "x" * len(quotation[0]), prose)
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(hidden)), len(prose)]
+    return [sentence for start, end in pairwise(cuts) if (sentence := prose[start:end].strip())]
+
+
+def _is_short(sentences: list[str]) -> bool:
+    return sum(map(len, sentences)) <= _SHORT_MESSAGE
+
+
+def _plain(sentence: str) -> str:
+    text = _QUOTATION.sub("x", _BULLET.sub("", sentence))[:_LONGEST_SENTENCE]
+    return " ".join(text.translate(_PLAIN).split())
