@@ -22,8 +22,8 @@ from ..text.phrases import counted
 from .ask_model import Dreamer
 from .markers import find_markers
 from .reader import SourceReader, text_passages
-from .transcripts.base import Passage
 from .sources import FoundSources
+from .transcripts.base import Passage
 
 Provider = Literal["markers", "openai"]
 

@@ -5,10 +5,10 @@ import json
 import os
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import limits
 from ..dreams.records import Skipped, Source

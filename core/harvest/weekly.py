@@ -24,8 +24,8 @@ from .ask_model import Dreamer
 from .markers import find_markers
 from .on_request import Harvest
 from .reader import SourceReader
-from .transcripts.base import Passage
 from .sources import find_sources
+from .transcripts.base import Passage
 
 _ACTOR = Actor("agent", "weekly dream")
 _HASH_BYTES = 8

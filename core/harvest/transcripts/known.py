@@ -39,7 +39,7 @@ def transcripts_below(folder: Path) -> re.Pattern[str] | None:
         return re.compile(r"^(?!.*/tool-results/).*\.jsonl$")
     if place == (".codex", "sessions"):
         return re.compile(r"\.jsonl?(?:\.zst)?$")
-    if place == (".gemini", "tmp") or has(".project_root") and has("chats"):
+    if place == (".gemini", "tmp") or (has(".project_root") and has("chats")):
         return re.compile(r"/chats/.*\.jsonl?$")
     if place == (".cursor", "projects") or has("agent-transcripts"):
         return re.compile(r"/agent-transcripts/.*\.jsonl$")

@@ -25,7 +25,9 @@ class VsCode(Transcript):
         """For each request, the line on which it first stood."""
         for folder in path.parents[:3]:
             with suppress(OSError, ValueError):
-                address = urlsplit(as_text(dig(parsed(decode((folder / "workspace.json").read_bytes()).text), "folder")))
+                address = urlsplit(
+                    as_text(dig(parsed(decode((folder / "workspace.json").read_bytes()).text), "folder"))
+                )
                 if address.scheme == "file":
                     self.folder = url2pathname(address.path)
 
