@@ -17,7 +17,7 @@ _ROWS_READ_AGAIN = 200
 
 
 class DatabaseReader:
-    """`client`, `rows` and `bookmark` tell of what has been read so far."""
+    """`client`, `rows` and `bookmark` are set once all the passages have been given."""
 
     def __init__(self, path: Path, bookmark: Bookmark) -> None:
         self._path, self.bookmark = path, bookmark
@@ -52,16 +52,14 @@ class DatabaseReader:
 
         start = self.bookmark.line if bookmark_at(self.bookmark.line) == self.bookmark else 0
         query = f"SELECT rowid AS row_number, * FROM {transcript.table} WHERE rowid > ? ORDER BY rowid"
-        try:
-            for row in map(dict[str, object], db.execute(query, (start,))):
-                if transcript.conversation != str(row["session_id"]):
-                    transcript.conversation = str(row["session_id"])
-                    transcript.enter(_session(db, transcript.sessions, row["session_id"]))
-                transcript.line = int(str(row["row_number"]))
-                self.rows += 1
-                yield from transcript.read_row(db, row)
-        finally:
-            self.bookmark = bookmark_at(max(start, transcript.line - _ROWS_READ_AGAIN))
+        for row in map(dict[str, object], db.execute(query, (start,))):
+            if transcript.conversation != str(row["session_id"]):
+                transcript.conversation = str(row["session_id"])
+                transcript.enter(_session(db, transcript.sessions, row["session_id"]))
+            transcript.line = int(str(row["row_number"]))
+            self.rows += 1
+            yield from transcript.read_row(db, row)
+        self.bookmark = bookmark_at(max(start, transcript.line - _ROWS_READ_AGAIN))
 
 
 def _session(db: sqlite3.Connection, table: str, id: object) -> Record:

@@ -46,7 +46,6 @@ class SourceReader:
         self.bookmark = bookmark or Bookmark()
         self.is_resumed = False
         self.kind = "text"
-        """The client that wrote the file, once a passage has been given."""
         self._shown = printable(str(path))
         self._line = 0
         self._transcript: Transcript | None = None
@@ -109,34 +108,32 @@ class SourceReader:
 
     def _json(self, file: SourceFile, lines: Iterator[str]) -> Iterator[Passage]:
         self.kind, is_empty = "json", True
-        try:
-            for passage in self._messages(file, lines):
-                is_empty = False
-                yield passage
-        finally:
-            can_resume = self._transcript and self._transcript.appends and not file.closed
-            self.bookmark = file.bookmark() if can_resume else Bookmark()
+        for passage in self._messages(file, lines):
+            is_empty = False
+            yield passage
+        can_resume = self._transcript and self._transcript.appends and not file.closed
+        self.bookmark = file.bookmark() if can_resume else Bookmark()
         if self._transcript and (role := printable(self._transcript.unknown_role)):
             self._report(0, f"messages with the role {role!r} were left out. Only user, assistant and tool are read.")
         elif is_empty and not (self.is_resumed or file.long_lines):
             self._report(0, f"no message of {CLIENT_NAMES} is in it.")
 
     def _messages(self, file: SourceFile, lines: Iterator[str]) -> Iterator[Passage]:
-        yield from self._values(file, self._counted(lines), until_known=self.bookmark.offset > 0)
+        yield from self._values(self._counted(lines), until_known=self.bookmark.offset > 0)
         if self.bookmark.offset and self._transcript:
             # The first record says whose transcript it is, and often in which folder.
             if self.bookmark.line >= self._line and file.go_to(self.bookmark):
                 self.is_resumed, self._line, lines = True, self.bookmark.line, decode_lines(file)
-            yield from self._values(file, self._counted(lines), until_known=False)
+            yield from self._values(self._counted(lines), until_known=False)
         if self._transcript:
             yield from self._transcript.finish()
 
-    def _values(self, file: SourceFile, lines: Iterator[str], until_known: bool) -> Iterator[Passage]:
+    def _values(self, lines: Iterator[str], until_known: bool) -> Iterator[Passage]:
         broken: list[int] = []
         is_first = self._line == 0
         for text in (line for line in lines if not line.isspace()):
             spread, is_first = is_first and self._opens_document(text.strip()), False
-            if spread and os.fstat(file.fileno()).st_size > limits.DREAM_SOURCE_BYTES:
+            if spread and os.path.getsize(self.path) > limits.DREAM_SOURCE_BYTES:
                 self._report(0, f"its JSON spans lines and is past the limit of {_LIMIT}.", fault=True)
                 return
             try:
@@ -168,13 +165,9 @@ class SourceReader:
 
     def _database(self) -> Iterator[Passage]:
         database = DatabaseReader(self.path, self.bookmark)
-        try:
-            with closing(database.passages()) as passages:
-                for passage in passages:
-                    self.kind = database.client
-                    yield passage
-        finally:
-            self.kind, self._line, self.bookmark = database.client, database.rows, database.bookmark
+        with closing(database.passages()) as passages:
+            yield from passages
+        self.kind, self._line, self.bookmark = database.client, database.rows, database.bookmark
 
     def _opens_document(self, line: str) -> bool:
         """Whether a file's first line starts JSON that goes on in the next, and is not just a broken line of JSONL."""

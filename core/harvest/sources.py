@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from ..errors import InvalidError, NotFoundError
 from ..store.files import is_within, skips_folder
 from ..store.layout import MANAGED_FOLDERS
 from ..text.encoding import decode_lines, is_binary
-from .databases import SIGNATURE
+from .databases import SIGNATURE, DatabaseReader
 from .reader import first_lines, is_transcript
-from .source_file import SourceFile
+from .source_file import Bookmark, SourceFile
 from .transcripts.known import DATABASE_NAMES, transcripts_below
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst", ".log", ".jsonl", ".ndjson", ".json")
@@ -104,6 +105,8 @@ def _unfit(file: Path, named: bool) -> str:
     try:
         with SourceFile(file) as opened:
             if opened.peek().startswith(SIGNATURE):
+                with closing(DatabaseReader(file, Bookmark()).passages()) as passages:
+                    next(passages, None)
                 return ""
             size = os.fstat(opened.fileno()).st_size
             head = "".join(first_lines(decode_lines(opened)))

@@ -4,6 +4,7 @@ The prompt hook runs this on every prompt, so it imports little and compiles onl
 """
 
 import re
+import zlib
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +15,7 @@ from .encoding import decode
 
 CUES_FILE = "cues.txt"
 
-_SECTIONS = ("lasting", "rule", "passing", "correction", "personal", "project")
+_SECTIONS = ("lasting", "rule", "passing", "pointing", "correction", "personal", "project")
 _SHORT_MESSAGE = 500
 _LONGEST_SENTENCE = 400
 _ENDS_READ = 2_000
@@ -60,6 +61,11 @@ class Cues:
                     raise InvalidError(cause, "Put a backslash before a sign that is meant as it stands.") from error
                 self._sections.setdefault(section, []).append(cue)
 
+    @property
+    def version(self) -> str:
+        """A text that differs when the cues do."""
+        return str(zlib.crc32(repr(self._sections).encode()))
+
     def instruction(self, message: str) -> Instruction | None:
         """Returns the lasting instruction that a message holds, if it holds one."""
         sentences = _sentences(message)
@@ -72,7 +78,7 @@ class Cues:
         if not found:
             return None
         # "Remember that." is about the sentence before it, and "From now on:" about the one after.
-        if len(found) == 1 and len(sentences[at := found[0]].encode()) < 30:
+        if len(found) == 1 and self._has("pointing", _plain(sentences[at := found[0]])):
             found = range(at, at + 2) if at == 0 or sentences[at].endswith((":", "：")) else range(at - 1, at + 1)
         text = " ".join(sentences[at] for at in found if at < len(sentences))
         return Instruction(text, self._has("personal", _plain(text)) and not self._has("project", _plain(text)))
@@ -114,7 +120,10 @@ def _cues_with(own: str, path: Path | None) -> Cues:
 
 def _sentences(message: str) -> list[str]:
     """Returns the person's own sentences. Of a very long message it reads the ends, since the middle was pasted."""
-    prose = _PASTED.sub("", message)
+    prose = _PASTED.sub("", message).strip()
+    # Some clients put the whole of a prompt between quotation marks.
+    if prose[:1] == prose[-1:] == '"' and prose.replace('\\"', "").count('"') == 2:
+        prose = prose[1:-1]
     if len(prose) > 2 * _ENDS_READ:
         prose = f"{prose[:_ENDS_READ]}\n{prose[-_ENDS_READ:]}"
     # A full stop inside a quotation ends no sentence.

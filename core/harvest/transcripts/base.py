@@ -26,6 +26,9 @@ _INSERTED = re.compile(
     r"|^<(INSTRUCTIONS|skill|skillkeep|think)>.*?(?:</\2>|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+# A slash command of ours puts a skill's body into the user's turn, and the person's words after it.
+_OUR_COMMAND = re.compile(r'\s*"?Follow the skill \S+\.(?: Its folder is [^\n]*)?\n\n')
+_COMMAND_WORDS = re.compile(r".*\n\nARGUMENTS: (.*?)(?:\n\nIts files, which |\n\nThis skill is |\Z)", re.DOTALL)
 _NOT_SPOKEN = ("# AGENTS.md instructions", "[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 
 
@@ -39,6 +42,7 @@ class Passage(NamedTuple):
     quoted: bool = False
     folder: str = ""
     """Where the agent was working, which tells the project."""
+    client: str = ""
     conversation: str = ""
     event: Event = ""
     command: str = ""
@@ -81,7 +85,7 @@ class Transcript:
     def said(self, role: Role, value: object) -> Iterator[Passage]:
         text = _INSERTED.sub("", as_text(value)).strip("\n")
         if role == "user":
-            role, text = "assistant" if self.is_delegated else "user", self.typed(text)
+            role, text = "assistant" if self.is_delegated else "user", _without_our_skill(self.typed(text))
         if text.strip() and not text.startswith(_NOT_SPOKEN):
             yield self._passage(role, text)
 
@@ -117,7 +121,8 @@ class Transcript:
 
     def _passage(self, role: Role, text: str, event: Event = "") -> Passage:
         folder = printable(self.folder).replace("\0", "")
-        return Passage(self._shown, self.line, role, printable(text), role == "tool", folder, self.conversation, event)
+        passage = Passage(self._shown, self.line, role, printable(text), quoted=role == "tool", event=event)
+        return passage._replace(folder=folder, client=self.client, conversation=self.conversation)
 
 
 class DatabaseTranscript(Transcript):
@@ -134,6 +139,12 @@ class DatabaseTranscript(Transcript):
     def enter(self, session: Record) -> None:
         """Takes the folder, and who began the conversation, from its row among the sessions."""
         raise NotImplementedError
+
+
+def _without_our_skill(text: str) -> str:
+    if not _OUR_COMMAND.match(text):
+        return text
+    return words[1] if (words := _COMMAND_WORDS.match(text)) else ""
 
 
 def command_in(arguments: object) -> str:

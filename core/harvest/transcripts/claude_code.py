@@ -19,7 +19,7 @@ class ClaudeCode(Chat):
     def recognises(cls, record: Record) -> bool:
         kind = record.get("type")
         is_message = kind in ("user", "assistant") and isinstance(record.get("message"), dict)
-        return is_message or (kind == "attachment" and "attachment" in record)
+        return is_message or kind == "attachment" or (bool(kind) and "sessionId" in record and "role" not in record)
 
     def read(self, record: Record) -> Iterator[Passage]:
         self.folder = as_text(record.get("cwd")) or self.folder

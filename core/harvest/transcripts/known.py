@@ -16,7 +16,7 @@ from .opencode import OpenCode
 from .vscode import VsCode
 
 # The first that recognises a record has the file, so those that recognise the most come last.
-JSON_FORMATS: tuple[type[Transcript], ...] = (Codex, ClaudeCode, Gemini, OpenCode, VsCode, Cursor, Hermes, Chat)
+JSON_FORMATS: tuple[type[Transcript], ...] = (ClaudeCode, Codex, Gemini, OpenCode, VsCode, Cursor, Hermes, Chat)
 DATABASE_FORMATS: tuple[type[DatabaseTranscript], ...] = (Hermes, Goose, OpenCode)
 DATABASE_NAMES = ("state.db", "sessions.db", "opencode.db")
 CLIENT_NAMES = "Claude Code, Codex, Gemini CLI, OpenCode, Cursor, Hermes, Goose or VS Code"

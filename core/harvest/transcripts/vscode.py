@@ -25,9 +25,8 @@ class VsCode(Transcript):
         """For each request, the line on which it first stood."""
         for folder in path.parents[:3]:
             with suppress(OSError, ValueError):
-                address = urlsplit(
-                    as_text(dig(parsed(decode((folder / "workspace.json").read_bytes()).text), "folder"))
-                )
+                workspace = parsed(decode((folder / "workspace.json").read_bytes()).text)
+                address = urlsplit(as_text(dig(workspace, "folder")))
                 if address.scheme == "file":
                     self.folder = url2pathname(address.path)
 
@@ -49,7 +48,8 @@ class VsCode(Transcript):
         self._lines = (self._lines + [self.line] * (requests - len(self._lines)))[:requests]
 
     def finish(self) -> Iterator[Passage]:
-        for self.line, request in zip(self._lines, as_list(self._session.get("requests")), strict=True):
+        for line, request in zip(self._lines, as_list(self._session.get("requests")), strict=True):
+            self.line = line
             if not dig(request, "isSystemInitiated") and not dig(request, "confirmation"):
                 yield from self.said("user", dig(request, "message", "text"))
             for part in as_list(dig(request, "response")):
