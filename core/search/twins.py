@@ -9,8 +9,6 @@ from .query import search
 from .similarity import ALIKE, likeness
 from .terms import Analyser
 
-# A twin named by mistake costs the agent one sentence, so the bar is lower than for a merge.
-_TWIN = 0.9 * ALIKE
 _CANDIDATES, _MOST_NAMED = 15, 3
 
 
@@ -32,11 +30,11 @@ async def near_twins(library: Library, name: str, description: str, body: str) -
     mine, theirs = terms(said), {key: terms(about(skill)) for key, skill in others.items()}
     wanted = set(mine).union(*theirs.values())
     having = await search_index.frequencies(library.store.db, library.catalogue.roots, wanted)
-    skills = len(library.catalogue.rows)
+    skills = len(library.catalogue.rows) - len(library.catalogue.problems)
     new = likeness(terms(name), mine, body, having, skills)
     scores = {
         key: new.to(likeness(terms(skill.name), theirs[key], read_body(skill), having, skills))
         for key, skill in others.items()
     }
     likest = sorted(scores, key=lambda key: -scores[key])[:_MOST_NAMED]
-    return [others[key] for key in likest if scores[key] >= _TWIN]
+    return [others[key] for key in likest if scores[key] >= ALIKE]

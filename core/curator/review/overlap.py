@@ -27,8 +27,10 @@ class Overlap:
 
 async def find_overlaps(library: Library, skills: Sequence[Skill] | None = None) -> list[Overlap]:
     """The similar pairs among the given skills, or all live ones, the likest first. Reading them is not use."""
-    everything = await library.skills(hidden=True)
-    return await asyncio.to_thread(_find, everything if skills is None else skills, everything)
+    live = await library.skills(hidden=True)
+    # Words are weighed over the skills that the search index holds, so that `near_twins` gives a pair the same score.
+    everything = [skill for skill in library.catalogue.rows.values() if not skill.problem]
+    return await asyncio.to_thread(_find, live if skills is None else skills, everything)
 
 
 def _find(skills: Sequence[Skill], everything: Sequence[Skill]) -> list[Overlap]:

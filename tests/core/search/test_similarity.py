@@ -48,3 +48,30 @@ async def test_many_copies_give_pairs_in_proportion_to_their_number(make_skill, 
     found = await pairs(library)
     assert len({id for pair in found for id in pair}) == 80
     assert len(found) <= 800
+
+
+async def test_a_create_and_the_list_of_overlaps_agree_on_every_pair(connect):
+    words = [
+        "check",
+        "formatting",
+        "style",
+        "imports",
+        "types",
+        "docstrings",
+        "of",
+        "python",
+        "modules",
+        "with",
+        "ruff",
+        "and",
+        "pyright",
+    ]
+    async with connect() as agent:
+        await create(agent, "first", " ".join(words))
+        verdicts = set()
+        for kept in range(3, len(words)):
+            reply = await create(agent, "second", " ".join([*words[:kept], "nightly", "report", "mailed"]))
+            verdicts.add(is_paired := ("first", "second") in await pairs(agent.library))
+            assert ("twin" in reply) == is_paired, kept
+            await agent.ok("skill_manage", action="undo", name="second")
+    assert verdicts == {True, False}
