@@ -14,12 +14,15 @@ from ..core import limits
 from ..core.errors import Action, InvalidError, RefusedError
 from .app import SkillServer
 from .background import run_background
+from .crowding import BoundedConnection, BoundedSessions, quieten_logs
 from .gate import LOOPBACK_NAMES, Gate, host_name
 from .stopping import exit_within, on_stop_signal
 
 _FINISH_SECONDS = 5
 # Longer than clients and proxies keep an idle connection, so that they never reuse one that is just being closed.
 _KEEP_ALIVE_SECONDS = 130
+_ACCEPTED_AT_ONCE = 8
+_WAITING_TO_BE_ACCEPTED = 2048
 
 
 class _Uvicorn(uvicorn.Server):
@@ -27,6 +30,12 @@ class _Uvicorn(uvicorn.Server):
     def capture_signals(self) -> Generator[None]:
         """Leaves signals to us, because uvicorn would cut off calls in progress and then die of the signal."""
         yield
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Lengthens the queue again. asyncio accepts a whole backlog in one go, before any of it could be counted."""
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_WAITING_TO_BE_ACCEPTED)
 
 
 async def serve_http(
@@ -50,14 +59,17 @@ async def serve_http(
         )
     if address.is_unspecified:
         host = socket.gethostname().lower()
+    quieten_logs()
     sessions = StreamableHTTPSessionManager(server, max_request_body_size=limits.HTTP_BODY_BYTES)
-    gate = Gate(sessions.handle_request, tokens, [host, *names], exposed)
+    gate = Gate(BoundedSessions(sessions.handle_request), tokens, [host, *names], exposed)
     guarded = await gate.guarded()
     web = _Uvicorn(
         uvicorn.Config(
             gate,
             interface="asgi3",
             lifespan="off",
+            http=BoundedConnection,
+            backlog=_ACCEPTED_AT_ONCE,
             ws="none",
             log_config=None,
             access_log=False,

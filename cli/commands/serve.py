@@ -67,6 +67,11 @@ async def serve(
 async def _announce(cli: Cli, url: str, guarded: bool) -> None:
     # The address goes out first: counting a large library that was never seen takes seconds.
     cli.report({"url": url}, f"Skillkeep is listening on {url}")
+    if guarded and not await cli.session.tokens.all():
+        tell(
+            "This home has had tokens, and none is in force, so nobody is let in. "
+            f"Make one with {Action('token create')}, or serve without any after {Action('token reset')}."
+        )
     count = len(await cli.session.skills.served(hidden=True))
     cli.say(
         f"Serving {counted(count, 'skill')}. Home: {cli.session.home}",

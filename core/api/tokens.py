@@ -19,8 +19,8 @@ class Tokens(SessionPart):
         return await tokens.find_token(self._db, secret)
 
     async def are_needed(self) -> bool:
-        """True from the first token on. Revoking the last one does not open the server."""
-        return await tokens.has_tokens(self._db)
+        """True from the first token on. Neither revoking the last one nor losing the database opens the server."""
+        return await tokens.are_needed(self._db)
 
     async def revoke(self, names: list[str]) -> None:
         await tokens.revoke_tokens(self._db, names, self._library.clock().timestamp())

@@ -12,6 +12,8 @@ MEMORIES, GUIDANCE, DREAMS, REPORTS, SCENARIOS = "memories", "guidance", "dreams
 DATABASE = "skillkeep.db"
 QUERIES = "queries.db"
 """What agents searched for. It is in no backup."""
+TOKENS_NEEDED = ".tokens-needed"
+"""An empty file that keeps HTTP shut when the database, and every token in it, is lost."""
 
 TEXT_FOLDERS = (MEMORIES, GUIDANCE)
 """The folders whose files are written by changes and belong to no skill."""

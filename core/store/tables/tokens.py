@@ -1,12 +1,15 @@
 """The bearer tokens of a team server. Only their hashes are kept."""
 
+import os
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ...errors import Action, ConflictError, InvalidError, NotFoundError
+from ...errors import Action, ConflictError, InvalidError, NotFoundError, StorageError
 from ..db.database import Database
+from ..layout import TOKENS_NEEDED
 from ..records import digest_of
 
 Scope = Literal["read", "propose", "write", "owner"]
@@ -37,6 +40,7 @@ async def create_token(db: Database, name: str, scope: Scope, now: float) -> str
     async with db.transaction(durable=True) as tx:
         if await tx.rows(f"{_SELECT} WHERE {_NAMED}", (name,)):
             raise ConflictError(f"A token is already named {name}.", "Choose another name, or revoke that one first.")
+        _mark(db, needed=True)
         await tx.execute(
             "INSERT INTO tokens (name, scope, hash, created_at) VALUES (?, ?, ?, ?)", (name, scope, _hash(secret), now)
         )
@@ -57,6 +61,7 @@ async def revoke_tokens(db: Database, names: list[str], now: float) -> None:
 async def forget_tokens(db: Database) -> None:
     async with db.transaction(durable=True) as tx:
         await tx.execute("DELETE FROM tokens")
+    _mark(db, needed=False)
 
 
 async def list_tokens(db: Database, revoked: bool = False) -> list[Token]:
@@ -68,9 +73,25 @@ async def find_token(db: Database, secret: str) -> Token | None:
     return Token(*rows[0]) if rows else None
 
 
-async def has_tokens(db: Database) -> bool:
-    """Whether any token was ever made, even one that is now revoked."""
-    return bool(await db.rows("SELECT 1 FROM tokens LIMIT 1"))
+async def are_needed(db: Database) -> bool:
+    """Whether a token was made since the last reset, even one that is now revoked or was lost with its database."""
+    if await db.rows("SELECT 1 FROM tokens LIMIT 1"):
+        # A token of an earlier release, or of a backup, has left no mark yet.
+        with suppress(StorageError):
+            _mark(db, needed=True)
+        return True
+    return os.path.lexists(db.path.parent / TOKENS_NEEDED)
+
+
+def _mark(db: Database, needed: bool) -> None:
+    mark = db.path.parent / TOKENS_NEEDED
+    try:
+        if not needed:
+            mark.unlink(missing_ok=True)
+        elif not os.path.lexists(mark):
+            mark.touch()
+    except OSError as error:
+        raise StorageError(f"Cannot write {mark}: {error.strerror}.", "Check that the home is writable.") from error
 
 
 def _hash(secret: str) -> str:
