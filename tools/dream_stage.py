@@ -69,13 +69,14 @@ async def _create(session: Session, arguments: StageArguments) -> str:
 
 
 async def _list(session: Session) -> str:
-    dreams = sorted(await session.dreams.all(), key=lambda dream: dream.status != "staged")
+    recent = await session.dreams.recent()
+    dreams = sorted(recent.dreams, key=lambda dream: dream.status != "staged")
     lines: list[str] = []
     for dream in dreams[:_MOST_LISTED]:
         lines.append(dream.headline)
         lines += [f"- {proposal_line(proposal)}" for proposal in dream.proposals[:3] if dream.status == "staged"]
-    if len(dreams) > _MOST_LISTED:
-        lines.append(f"And {len(dreams) - _MOST_LISTED} more, which {Action('dream status')} lists.")
+    if more := len(dreams[_MOST_LISTED:]) + recent.older:
+        lines.append(f"And {more} more, which {Action('dream status', '--all')} lists.")
     return "\n".join(lines) or "There are no dreams."
 
 

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from ...core.api import counted, one_line
-from ...core.api.dreams import MOST_REQUESTS, Dreams, Provider
-from ..context import Cli
+from ...core.api.dreams import MOST_REQUESTS, Dreams, Provider, RecentDreams
+from ...core.api.shown_dream import ShownDream
+from ..context import Cli, UsageError
 from ..display import dreams as display
 from ..display.dreams import dream_json
 from ..display.tables import table
@@ -80,15 +81,20 @@ async def create(
 
 
 @app.command("status")
-async def status(cli: DreamCli) -> None:
-    """List the dreams, newest first."""
-    dreams = await cli.dreams.all()
+async def status(
+    cli: DreamCli, everything: Annotated[bool, Option("--all", help="every closed dream too, as with --json")] = False
+) -> None:
+    """List the dreams that wait and the last five others, newest first."""
+    recent = RecentDreams(await cli.dreams.all(), 0) if everything or cli.json else await cli.dreams.recent()
+    dreams = recent.dreams
     rows = [
         (d.id, d.status, d.manifest.via, d.tally, one_line(d.proposals[0].summary) if d.proposals else "")
         for d in dreams
     ]
     text = table(cli, ("DREAM", "STATUS", "VIA", "PROPOSALS", "FIRST"), rows) if rows else "There are no dreams."
     cli.report([dream_json(dream) for dream in dreams], text)
+    if recent.older:
+        cli.say(f"And {counted(recent.older, 'older dream')}, which --all lists.")
 
 
 @app.command("diff")
@@ -193,8 +199,20 @@ async def revert(cli: DreamCli, name: DreamName, dry_run: DryRun = False) -> Non
 
 
 @app.command("discard")
-async def discard(cli: DreamCli, name: DreamName) -> None:
-    """Drop what is left of a dream. No live file changes."""
+async def discard(
+    cli: DreamCli,
+    name: Annotated[str | None, Argument(metavar="DREAM", help=_DREAM_HELP)] = None,
+    author: Annotated[
+        str | None, Option(metavar="NAME", parser=not_empty, help="all that wait from this token or client")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="with --author: only list them")] = False,
+) -> None:
+    """Drop what is left of a dream, or of all from one author. No live file changes."""
+    if author is not None and name is None and not (cli.archive_root or cli.artifact_root):
+        _report_discarded(cli, await cli.dreams.discard_all_from(author, dry_run), dry_run)
+        return
+    if name is None or author is not None or dry_run:
+        raise UsageError("give DREAM, or else --author; --dry-run goes with --author, and the other roots with DREAM")
     dream = await cli.dreams.discard(name, cli.archive_root)
     lines = [f"Discarded dream {dream.id}." + (f" It is now in {dream.folder}" if cli.archive_root else "")]
     if dream.changes:
@@ -209,6 +227,9 @@ async def expire(
     dry_run: DryRun = False,
 ) -> None:
     """Discard every dream that has waited too long."""
-    old = await cli.dreams.expire(days, dry_run)
+    _report_discarded(cli, await cli.dreams.expire(days, dry_run), dry_run)
+
+
+def _report_discarded(cli: DreamCli, old: list[ShownDream], dry_run: bool) -> None:
     said = f"{'Would discard' if dry_run else 'Discarded'} {counted(len(old), 'dream')}."
     cli.report([dream_json(dream) for dream in old], [said, *(f"  {dream.id}" for dream in old)])

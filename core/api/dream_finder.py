@@ -85,6 +85,16 @@ class DreamFinder:
                 self.libraries.warnings.append(str(error))
         return sorted(found, key=lambda pair: (pair[1].row.time, pair[1].id), reverse=True)
 
+    async def recent(self, closed: int = 0) -> tuple[list[tuple[Library | None, Dream]], int]:
+        """The dreams that wait and the last `closed` others, newest first, and how many more there are."""
+        if self.root is None:
+            library = self.given_library()
+            dreams, more = await inbox.recent_dreams(library, closed)
+            return [(library, dream) for dream in dreams], more
+        found = await self.all_in(self.root)
+        left_out = [dream.folder for _, dream in found if dream.status != "staged"][closed:]
+        return [(library, dream) for library, dream in found if dream.folder not in left_out], len(left_out)
+
     async def _library_of(self, folder: Path, damaged_ok: bool = False) -> Library | None:
         """The home that was named or that holds the dream, else the manifest's home if that knows the dream."""
         home = self.libraries.home
@@ -105,7 +115,7 @@ class DreamFinder:
         return None
 
     async def _only_waiting(self) -> Path:
-        waiting = [dream for _, dream in await self.all_in(self.root) if dream.status == "staged"]
+        waiting = [dream for _, dream in (await self.recent())[0]]
         if not waiting:
             raise NotFoundError("No dream is waiting.", "{} stages one.", _CREATE)
         if len(waiting) > 1:

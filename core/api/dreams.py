@@ -29,6 +29,15 @@ from .shown_dream import ShownDream, dream_action, show
 
 _MOST_REQUESTS_OF_AN_AGENT = 20
 """Its client gives up on a call that takes longer."""
+_CLOSED_SHOWN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class RecentDreams:
+    dreams: list[ShownDream]
+    """All that wait and the last few that are closed, newest first."""
+    older: int
+    """How many closed dreams are left out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +127,10 @@ class Dreams(SessionPart):
         """Every dream, newest first."""
         return [await self._today(library, dream) for library, dream in await self._finder.all_in(self.root)]
 
+    async def recent(self) -> RecentDreams:
+        found, more = await self._finder.recent(_CLOSED_SHOWN)
+        return RecentDreams([await self._today(library, dream) for library, dream in found], more)
+
     async def show(self, given: str | None) -> ShownDream:
         """A dream with the diffs and conflicts that applying it today would give."""
         if self.actor.kind == "person":
@@ -134,8 +147,8 @@ class Dreams(SessionPart):
         """The dream that is named, or all that can be decided, oldest first."""
         if given is not None:
             return [await self.show_staged(given)]
-        found = reversed(await self._finder.all_in(self.root))
-        return [await self._today(library, dream) for library, dream in found if library and dream.status == "staged"]
+        found = reversed((await self._finder.recent())[0])
+        return [await self._today(library, dream) for library, dream in found if library]
 
     async def up_for_review(self, given: str, id: str) -> UpForReview | None:
         """One proposal on top of those that are approved, as applying gives it. None when it is already decided."""
@@ -203,6 +216,12 @@ class Dreams(SessionPart):
         require_writer(self.actor)
         library, dream = await self._open(given, damaged_ok=True)
         return show(await decide.discard(library, dream, self.actor, archive_root), self.actor, library.home)
+
+    async def discard_all_from(self, author: str, dry_run: bool = False) -> list[ShownDream]:
+        """Discards every waiting dream that a token or a client of that name staged."""
+        require_person(self.actor)
+        theirs = await decide.discard_all_from(self._finder.given_library(), author, dry_run=dry_run)
+        return [show(dream, self.actor, self.home) for dream in theirs]
 
     async def expire(self, days: float, dry_run: bool = False) -> list[ShownDream]:
         require_person(self.actor)

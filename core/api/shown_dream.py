@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..config import find_home
-from ..dreams.access import visible
-from ..dreams.inbox import Dream
+from ..dreams.inbox import Dream, visible
 from ..dreams.preview import Preview
 from ..dreams.records import Manifest, Proposal
 from ..dreams.report import origin, render_report, tally

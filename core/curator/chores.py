@@ -43,9 +43,9 @@ async def do_chore(library: Library, chore: Chore) -> None:
 
 async def _ask_for_review(library: Library) -> None:
     """Notes that a review waits for an agent, unless every skill is still new and sound."""
-    now = library.clock().timestamp()
-    oldest = min((skill.since for skill in await open_to_review(library)), default=now)
-    has_old = now - oldest >= library.config.curator.review_every_days * DAY
+    timeline = await library.store.usage.timeline()
+    oldest = min((timeline.true_time(skill.since) for skill in await open_to_review(library)), default=timeline.now)
+    has_old = timeline.now - oldest >= library.config.curator.review_every_days * DAY
     if has_old or any(case.urgent for case in await make_shortlist(library)):
         await save_state(library, review_due=True, review_error=None, tries={"review": None})
     else:

@@ -51,9 +51,9 @@ def _is_ageing_due(library: Library, state: CuratorState, now: float) -> bool:
 
 async def _is_quiet(library: Library, now: float) -> bool:
     db, idle = library.store.db, library.config.curator.idle_hours * 3600
-    since = await curator_tables.silent_since(db)
+    since = await curator_tables.silent_since(db, now)
     if since is None or not idle or now - since >= idle:
         return True
-    ended = await curator_tables.last_silence(db, idle)
+    ended = await curator_tables.last_silence(db, idle, now)
     least, most = _SILENCE_LASTS_SECONDS
     return ended is not None and now - ended <= min(max(idle, least), most)

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from ..library.library import Library
+from ..store.records import Change
 from ..store.tables.curator import STATE_KEY, update_state
+from ..store.tables.timeline import DAY
 
 AGEING_TAG = "curator:ageing"
 
@@ -44,6 +46,15 @@ async def load_state(library: Library) -> CuratorState:
 
 async def save_state(library: Library, **changed: object) -> None:
     await update_state(library.store.db, changed)
+
+
+async def aged_too_early(library: Library) -> list[Change]:
+    """The changes of ageing that were made while the clock was ahead, and still stand."""
+    history = library.store.history
+    if not (leaps := (await library.store.usage.timeline()).leaps):
+        return []
+    changes = [await history.get(id) for id in await history.tagged(AGEING_TAG)]
+    return [one for one in changes if one.time // DAY in leaps and await history.undone_by(one.id) is None]
 
 
 async def note_aged(library: Library, **more: object) -> None:

@@ -21,7 +21,17 @@ from ..text.credentials import mask
 from .ageing import rule
 from .report import leave_report
 from .schedule import QUICK_RETRIES, what_is_due
-from .state import AGEING_TAG, Chore, is_running_unattended, load_state, note_aged, note_dreamt, note_review, save_state
+from .state import (
+    AGEING_TAG,
+    Chore,
+    aged_too_early,
+    is_running_unattended,
+    load_state,
+    note_aged,
+    note_dreamt,
+    note_review,
+    save_state,
+)
 
 Work = Callable[[Library, Chore], Awaitable[object]]
 
@@ -93,8 +103,9 @@ async def _has_work_for_ageing(library: Library) -> bool:
     """Whether a pass would do anything. It reads no file: an unnoticed edit could only make a skill younger."""
     store = library.store
     await store.sync()
-    counts, now = await store.usage.counts(), library.clock().timestamp()
-    if rule.steps_due(library.catalogue.rows.values(), counts, library.config.curator, now):
+    counts, timeline = await store.usage.counts(), await store.usage.timeline()
+    skills = map(timeline.corrected, library.catalogue.rows.values())
+    if rule.steps_due(skills, counts, library.config.curator, timeline.now) or await aged_too_early(library):
         return True
     return max(await store.history.tagged(AGEING_TAG), default=0) > (await load_state(library)).reported_change
 

@@ -13,9 +13,8 @@ from ..store.records import Change, digest_of
 from ..store.tables import dreams as dream_tables
 from ..text.phrases import shorten
 from . import inbox
-from .access import is_own, visible
-from .backups import back_up
-from .inbox import Dream
+from .folder import back_up
+from .inbox import Dream, is_own, visible
 from .live_root import check_output
 from .preview import ProposalPreview, acting, perform_all
 from .records import Proposal

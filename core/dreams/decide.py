@@ -8,18 +8,18 @@ from datetime import timedelta
 from pathlib import Path
 
 from ..changes.writer import Writer, locked, previewing
-from ..errors import Action, ConflictError, InvalidError, RefusedError, SkillkeepError
+from ..errors import Action, ConflictError, InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.tables import dreams as dream_tables
 from ..store.tables.dreams import Decision
 from ..text.credentials import MASK
+from ..text.phrases import some
 from . import folder as dream_folder
 from . import inbox
-from .access import is_own
 from .effects import perform, summarise
-from .inbox import Dream
+from .inbox import Dream, is_own
 from .live_root import check_output
 from .preview import acting, attempt
 from .records import Proposal
@@ -146,13 +146,31 @@ async def discard(library: Library, dream: Dream, actor: Actor, archive_root: Pa
     return dream
 
 
+async def discard_all_from(library: Library, author: str, *, dry_run: bool = False) -> list[Dream]:
+    """Discards the waiting dreams of one author, damaged ones too."""
+    db = library.store.db
+    async with locked(library, dry_run):
+        waiting = await dream_tables.waiting(db)
+        theirs = [row for row in waiting if row.author.casefold() == author.strip().casefold()]
+        if not theirs:
+            authors = some(sorted({row.author for row in waiting}), 10)
+            raise NotFoundError(
+                f"No dream from {author[:80]!r} is waiting.", f"Dreams wait from: {authors}." if authors else ""
+            )
+        dreams = [await inbox.load(library, dream_tables.folder_of(db, row), damaged_ok=True) for row in theirs]
+        for dream in [] if dry_run else dreams:
+            dream.row = replace(dream.row, closed="discarded")
+            await inbox.save(library, dream)
+    return dreams
+
+
 async def expire(library: Library, days: float, root: Path | None = None, *, dry_run: bool = False) -> list[Dream]:
     """Discards the dreams that have waited longer than this. Nobody said no to them, so they may be staged again."""
     async with locked(library, dry_run):
         before = library.clock().timestamp() - days * timedelta(days=1).total_seconds()
-        old = [
-            one for one in await inbox.list_dreams(library, root) if one.status == "staged" and one.row.time < before
-        ]
+        dreams = await inbox.list_dreams(library, root) if root else (await inbox.recent_dreams(library))[0]
+        timeline = await library.store.usage.timeline()
+        old = [one for one in dreams if one.status == "staged" and timeline.true_time(one.row.time) < before]
         for dream in [] if dry_run else old:
             dream.row = replace(dream.row, closed="withdrawn")
             await inbox.save(library, dream)

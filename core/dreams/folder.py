@@ -1,10 +1,13 @@
-"""A dream's folder: reading it, and writing it so that a crash never leaves half a file."""
+"""A dream's folder: reading it, writing it so that a crash never leaves half a file, and the copies kept in it."""
 
+import itertools
 import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Generator, Iterable, Sequence
+import stat
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,7 +16,8 @@ from pydantic import BaseModel, ValidationError
 
 from .. import limits
 from ..errors import Action, InvalidError, RefusedError, StorageError
-from ..store.files import TEMPORARY, read_bytes
+from ..store.files import TEMPORARY, read_bytes, stamp_of
+from ..store.journal.draft import Draft
 from ..text.encoding import decode
 from .records import FORMAT, Manifest, Proposal, Source
 
@@ -38,8 +42,21 @@ def is_output(folder: Path) -> bool:
 
 
 def dreams_in(root: Path) -> list[Path]:
+    return [root / name for name in sorted(names_in(root)) if is_dream(root / name)]
+
+
+def version_of(root: Path) -> int:
+    """A number that changes with the names in a folder. It is 0 when that cannot be told."""
     try:
-        return sorted(folder for folder in root.iterdir() if not folder.name.startswith(".") and is_dream(folder))
+        status = os.stat(root)
+    except OSError:
+        return 0
+    return stamp_of(status)
+
+
+def names_in(root: Path) -> list[str]:
+    try:
+        return [name for name in os.listdir(root) if not name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
@@ -102,6 +119,46 @@ def write_dream(
             os.rename(building, folder)
         finally:
             shutil.rmtree(building, ignore_errors=True)
+
+
+def back_up(draft: Draft, parent: Path) -> Path | None:
+    """Copies the files that a draft changes into the first free folder of `parent`, `parent-2`, and so on.
+
+    Revert never needs the copies; people may.
+    """
+    copies = dict(_originals(draft))
+    if not copies:
+        return None
+    with explained(parent):
+        names = (parent.with_name(f"{parent.name}-{number}") for number in itertools.count(2))
+        folder = next(path for path in itertools.chain([parent], names) if not os.path.lexists(path))
+        folder.mkdir(parents=True)
+        (folder / BACKUP_MARK).touch()
+        for path, (data, mode) in copies.items():
+            # A link may lead to a file outside the home. Its copy still lies in the backup.
+            target = folder.joinpath(*(part for part in re.split(r"[/\\:]", path) if part not in ("", ".", "..")))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
+            with open(os.open(target, flags, stat.S_IMODE(mode)), "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+    return folder
+
+
+def _originals(draft: Draft) -> Iterator[tuple[str, tuple[bytes, int]]]:
+    for key, skill in draft.before.items():
+        if draft.after[key].place != skill.place:
+            for file in draft.files(skill):
+                if (data := draft.read(skill, file)) is not None:
+                    side = draft.side(skill, file)
+                    yield skill.path_of(file), (data, side[0].mode if side and not side[0].is_link else 0o600)
+    contents = draft.contents()
+    for edit in draft.edits():
+        if edit.old and not edit.old.is_link:
+            skill = draft.before.get(edit.skill)
+            path = skill.path_of(edit.file) if skill and not os.path.isabs(edit.file) else edit.path
+            yield path, (contents[edit.old.hash], edit.old.mode)
 
 
 @contextmanager

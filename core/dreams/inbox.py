@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
 from ..clock import from_epoch, iso
 from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
+from ..library.access import Actor, may_read
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.layout import DREAMS
 from ..store.tables import dreams as dream_tables
-from ..store.tables.dreams import Decision, DreamRow
+from ..store.tables.dreams import Decision, DreamRecord, DreamRow
 from ..text.phrases import some
 from . import folder as dream_folder
 from .records import DREAM_ID, DreamStatus, Manifest, Proposal, ProposalStatus, Via
@@ -35,6 +36,8 @@ class Dream:
     undone: bool = False
     """Some of it was applied, and all of that has been taken back."""
     damaged: bool = False
+    number: int = 0
+    """Its place in the order of staging, which no clock can upset. One that was only found comes first."""
 
     @property
     def id(self) -> str:
@@ -95,6 +98,20 @@ class Dream:
         return "conflict" if decision is None or self.edited(proposal) else decision.state
 
 
+def is_own(dream: Dream, actor: Actor) -> bool:
+    """Whether the actor staged the dream. The owner's clients all count as one agent, and each other token apart."""
+    if actor.kind == "curator":
+        return dream.row.via == "curator"
+    if actor.is_owner:
+        return dream.row.via == "agent" and dream.row.scope == "owner"
+    return dream.row.via == "agent" and (dream.row.author, dream.row.scope) == (actor.name, actor.scope)
+
+
+def visible(proposal: Proposal, actor: Actor) -> bool:
+    """Whether the actor may read every file that the proposal quotes."""
+    return all(may_read(actor, file.path) for file in proposal.expects)
+
+
 def default_root(library: Library) -> Path:
     return library.home / DREAMS
 
@@ -118,20 +135,25 @@ def from_folder(folder: Path) -> Dream:
 
 
 async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> Dream:
-    db = library.store.db
     # An apply that was cut short is finished first, so that `applied` is true of the disk as well.
     await library.store.sync()
+    return await _joined(library, folder, await dream_tables.records(library.store.db, [folder.name]), damaged_ok)
+
+
+async def _joined(library: Library, folder: Path, records: dict[str, DreamRecord], damaged_ok: bool = False) -> Dream:
     try:
         dream = from_folder(folder)
     except dream_folder.DamagedDreamError:
-        if not damaged_ok or (row := await dream_tables.get_dream(db, folder.name)) is None:
+        if not damaged_ok or folder.name not in records:
             raise
+        row = records[folder.name].row
         created, via = iso(from_epoch(row.time)), cast(Via, row.via)
         manifest = Manifest(id=row.id, created_at=created, live_root=row.live_root, via=via, author=row.author)
         dream = Dream(folder, manifest, [], row, {}, damaged=True)
-    row = await dream_tables.get_dream(db, dream.id)
+    if dream.id != folder.name:
+        records = await dream_tables.records(library.store.db, [dream.id])
     named = dream.written.live_root
-    if row is None:
+    if (record := records.get(dream.id)) is None:
         if not (_same(named, library.home) or _same(folder.parent, default_root(library))):
             raise RefusedError(
                 f"Dream {dream.id} was staged for the live root {named}, not for {library.home}.",
@@ -139,16 +161,17 @@ async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> D
             )
         dream.row = replace(dream.row, folder=stored_folder(library, folder))
         return dream
+    row = record.row
     if named != row.live_root and not damaged_ok:
         raise RefusedError(
             f"Dream {dream.id} was staged for the live root {row.live_root}, but its manifest now says {named}.",
             "Put that back, or discard the dream.",
         )
     dream.row = replace(row, folder=stored_folder(library, folder))
-    dream.decisions = await dream_tables.decisions(db, dream.id)
-    applied = await dream_tables.applying_changes(db, dream.id)
-    dream.changes = [change for change in applied if await library.store.history.undone_by(change) is None]
-    dream.undone = bool(applied) and not dream.changes
+    dream.decisions, dream.number = dict(record.decisions), record.number
+    undone = [change for change in record.ever_undone if await library.store.history.undone_by(change)]
+    dream.changes = [change for change in record.changes if change not in undone]
+    dream.undone = bool(record.changes) and not dream.changes
     return dream
 
 
@@ -177,18 +200,70 @@ async def list_dreams(library: Library, root: Path | None = None) -> list[Dream]
         names = {folder.name for folder in folders}
         db = library.store.db
         folders += [dream_tables.folder_of(db, row) for row in await dream_tables.waiting(db) if row.id not in names]
+    return await _load_all(library, folders)
+
+
+async def recent_dreams(library: Library, closed: int = 0) -> tuple[list[Dream], int]:
+    """The dreams that wait and the last `closed` others, newest first, and how many more lie in the home.
+
+    The others are not read, so the cost follows what waits.
+    """
+    db, listing = library.store.db, library.cache(_HomeListing)
+    await listing.refresh()
+    rows = await dream_tables.waiting(db)
+    rows += [row for row in await dream_tables.last_closed(db, closed) if row.id in listing.names] if closed else []
+    folders = {row.id: dream_tables.folder_of(db, row) for row in rows}
+    folders |= {name: default_root(library) / name for name in (*folders, *listing.found) if name in listing.names}
+    dreams = await _load_all(library, list(folders.values()))
+    left_out = [dream.id for dream in dreams if dream.status != "staged"][closed:]
+    unread = len(listing.names) - len(listing.names.intersection(folders))
+    return [dream for dream in dreams if dream.id not in left_out], unread + len(left_out)
+
+
+class _HomeListing:
+    """The names of the dreams in the home. The folder is listed again only when it has changed."""
+
+    def __init__(self, library: Library) -> None:
+        self._db, self._root = library.store.db, default_root(library)
+        self._version: object = None
+        self._recorded: set[str] = set()
+        self._epoch = 0
+        self.names: set[str] = set()
+        self.found: list[str] = []
+        """Those of which the database has no record."""
+
+    async def refresh(self) -> None:
+        await self._db.open()
+        if self._epoch != self._db.epoch:
+            self._epoch, self._recorded, self._version = self._db.epoch, set(), None
+        if (version := dream_folder.version_of(self._root)) and version == self._version:
+            return
+        names = set(dream_folder.names_in(self._root))
+        unrecorded = await dream_tables.unrecorded(self._db, names - self._recorded)
+        self._recorded = names.difference(unrecorded)
+        self.found = [name for name in unrecorded if dream_folder.is_dream(self._root / name)]
+        self.names = self._recorded.union(self.found)
+        # A folder that is being copied in may yet become a dream, and its parent will not change again.
+        self._version = version if len(self.names) == len(names) else None
+
+
+async def _load_all(library: Library, folders: Sequence[Path]) -> list[Dream]:
+    await library.store.sync()
+    records = await dream_tables.records(library.store.db, [folder.name for folder in folders])
     dreams: list[Dream] = []
     for folder in folders:
         try:
-            dreams.append(await load(library, folder))
+            dreams.append(await _joined(library, folder, records))
         except SkillkeepError as error:
             library.store.warnings.append(str(error))
-    return sorted(dreams, key=lambda dream: (dream.row.time, dream.id), reverse=True)
+    return sorted(dreams, key=lambda dream: (dream.number, dream.row.time, dream.id), reverse=True)
 
 
 async def find_folder(library: Library, given: str, root: Path | None = None) -> Path:
     """The folder of the dream with this id, or with the only id that starts so."""
     db = library.store.db
+    if re.fullmatch(DREAM_ID, given) and dream_folder.is_dream(exact := (root or default_root(library)) / given):
+        return exact
     folders = {row.id: dream_tables.folder_of(db, row) for row in await dream_tables.all_dreams(db)}
     folders = {id: folder for id, folder in folders.items() if os.path.isdir(folder)}
     folders |= {folder.name: folder for folder in dream_folder.dreams_in(root or default_root(library))}

@@ -14,7 +14,7 @@ from ..library.library import Library
 from ..skills.names import is_legal, legal_name
 from ..store.layout import MEMORY_FILES
 from ..store.records import Skill, digest_of
-from ..store.tables.dreams import Decision, rejected_keys
+from ..store.tables.dreams import Decision, rejection
 from ..text.credentials import mask
 from ..text.encoding import decode
 from .effects import perform, summarise
@@ -51,10 +51,6 @@ class ProposalBuilder:
 
     async def build(self, ideas: Sequence[Idea], required: int) -> BuiltProposals:
         """An idea that fails is left out, but a failure among the first `required` is raised."""
-        for key, note in (await rejected_keys(self._library.store.db)).items():
-            self._unwanted[key] = (
-                f"a person rejected this before ({note})." if note else "a person rejected this before."
-            )
         for index, idea in enumerate(ideas):
             place = f"proposals[{index}]" if index < required else idea.evidence[0].place if idea.evidence else ""
             try:
@@ -91,6 +87,8 @@ class ProposalBuilder:
             one.model_copy(update={"revision": None}) if isinstance(one, SkillOperation) else one for one in asked
         ]
         key = idea.key or _key(operations)
+        if (note := await rejection(self._library.store.db, key)) is not None:
+            return f"a person rejected this before ({note})." if note else "a person rejected this before."
         if key in self._unwanted:
             return self._unwanted[key]
         known = len(asked) == 1 and not self._as_written and await self._is_known(asked[0])

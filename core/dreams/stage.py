@@ -11,13 +11,14 @@ from ..changes.operations import SkillOperation
 from ..changes.writer import writing
 from ..clock import iso
 from ..errors import Action, RefusedError, SkillkeepError
-from ..library.access import Actor
+from ..library.access import PERSON, Actor
 from ..library.library import Library
 from ..search.twins import near_twins
 from ..skills.document import read_skill
 from ..store.tables import dreams as dream_tables
 from ..store.tables.dreams import DreamRow
 from ..text.phrases import some
+from ..text.quoting import visible
 from . import folder as dream_folder
 from . import inbox
 from .inbox import Dream
@@ -28,13 +29,18 @@ from .report import clean, render_report
 _MOST_SKIPPED = 300
 
 
-async def require_room(library: Library) -> None:
-    if await dream_tables.pending_count(library.store.db) >= limits.PENDING_DREAMS:
+async def require_room(library: Library, actor: Actor = PERSON) -> None:
+    """Refuses an author whose share of the inbox is full. Nobody's dreams count against another's share."""
+    waiting = await dream_tables.waiting(library.store.db)
+    share = limits.PENDING_DREAMS if actor.is_owner else limits.PENDING_DREAMS_OF_A_TOKEN
+    if sum((row.author, row.scope) == (actor.name, actor.scope) for row in waiting) >= share:
         raise RefusedError(
-            f"{limits.PENDING_DREAMS} dreams are waiting, which is the limit, so nothing was staged.",
-            "A person can clear them with {} or {}.",
+            f"{share} dreams are waiting from {visible(actor.name)}, which is the limit for one author, so nothing was "
+            "staged.",
+            "A person can clear them with {}, {} or {}.",
             Action("dream review"),
             Action("dream expire"),
+            Action("dream discard", "--author", actor.name),
         )
 
 
@@ -58,7 +64,7 @@ async def stage(
     if via in ("person", "agent", "unattended"):
         ideas = [await _with_twins(library, idea) for idea in ideas]
     async with writing(library, stager, dry_run=dry_run) as w:
-        await require_room(library)
+        await require_room(library, stager)
         # What repeats by itself must not fill the inbox with copies.
         waiting = await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import") else set[str]()
         drafts = await ProposalBuilder(library, w, waiting).build(ideas, required)
@@ -80,10 +86,9 @@ async def _overlapping(library: Library, proposals: Sequence[Proposal]) -> list[
     """The dreams in which some of these proposals wait already."""
     db, keys = library.store.db, {proposal.key for proposal in proposals}
     dreams: list[Dream] = []
-    for row in await dream_tables.waiting(db) if keys & await dream_tables.waiting_keys(db) else ():
-        if any(decision.key in keys for decision in (await dream_tables.decisions(db, row.id)).values()):
-            with suppress(SkillkeepError):
-                dreams.append(await inbox.load(library, dream_tables.folder_of(db, row)))
+    for row in await dream_tables.waiting_with(db, keys):
+        with suppress(SkillkeepError):
+            dreams.append(await inbox.load(library, dream_tables.folder_of(db, row)))
     return [dream for dream in dreams if any(proposal.key in keys for proposal in dream.undecided)]
 
 
@@ -136,9 +141,7 @@ async def save_new(
         skipped=left_out,
     )
     place = inbox.stored_folder(library, folder)
-    # Dreams that are staged within one tick of the clock still have an order.
-    time = max(now.timestamp(), await dream_tables.latest_time(db, now.timestamp() + 1) + 1e-4)
-    row = DreamRow(id, time, place, manifest.live_root, via, actor.name, actor.scope)
+    row = DreamRow(id, now.timestamp(), place, manifest.live_root, via, actor.name, actor.scope)
     await keep_bases(library, drafts)
     # The record comes first: one with no folder waits for nobody, while a folder with no record has lost its author.
     await dream_tables.record(db, row, drafts.decisions, drafts.skills)

@@ -1,6 +1,6 @@
 """Writes that need a person. An agent's writes to one skill, or to one memory file, join one dream."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,10 +15,11 @@ from ..skills.names import leaf_of
 from ..store.layout import MEMORY_FILES
 from ..store.tables import dreams as dream_tables
 from . import inbox
+from .folder import read_proposals
 from .inbox import Dream
 from .preview import attempt
 from .proposals import BuiltProposals, ProposalBuilder
-from .records import Idea, Staged
+from .records import Idea, Proposal, Staged
 from .stage import keep_bases, require_room, save_new
 
 _CLASH = "It does not fit with the earlier proposals of this dream, so a person must choose between them."
@@ -32,11 +33,14 @@ async def stage_write(library: Library, actor: Actor, operations: Sequence[Opera
         if not alone.proposals:
             raise RefusedError(f"Nothing was staged: {alone.skipped[0].why}")
         skills, place = {key for key, _ in alone.skills}, _place(alone.proposals[0].target_path)
-        for dream in await _open_dreams(library, stager):
-            places = {_place(other.target_path) for other in dream.content}
-            if place in places or skills & await dream_tables.skills_of(library.store.db, dream.id):
-                return await _join(library, stager, dream, idea, alone)
-        await require_room(library)
+        concerned = {id for id, key in await dream_tables.waiting_skills(library.store.db) if key in skills}
+
+        def is_about_the_same(id: str, content: Sequence[Proposal]) -> bool:
+            return id in concerned or any(_place(other.target_path) == place for other in content)
+
+        if dreams := await _open_dreams(library, stager, is_about_the_same):
+            return await _join(library, stager, dreams[0], idea, alone)
+        await require_room(library, stager)
         return await save_new(library, stager, alone, Staged(proposals=alone.proposals), "write")
 
 
@@ -64,13 +68,17 @@ async def stage_sequel(
     raise failure
 
 
-async def _open_dreams(library: Library, actor: Actor) -> list[Dream]:
+async def _open_dreams(
+    library: Library, actor: Actor, is_wanted: Callable[[str, Sequence[Proposal]], bool] = lambda id, content: True
+) -> list[Dream]:
     """The dreams of this agent's staged writes that have room for another, newest first."""
     db, dreams = library.store.db, list[Dream]()
     for row in reversed(await dream_tables.waiting(db)):
         if (row.via, row.author, row.scope) == ("write", actor.name, actor.scope):
+            folder = dream_tables.folder_of(db, row)
             with suppress(SkillkeepError):
-                dreams.append(await inbox.load(library, dream_tables.folder_of(db, row)))
+                if is_wanted(row.id, read_proposals(folder)):
+                    dreams.append(await inbox.load(library, folder))
     return [dream for dream in dreams if dream.status == "staged" and len(dream.content) < limits.DREAM_PROPOSALS]
 
 

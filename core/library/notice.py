@@ -29,10 +29,14 @@ async def notice(library: Library) -> list[Waiting]:
     db = library.store.db
     if not db.path.exists():
         return []
-    recent = library.clock().timestamp() - NOTICE_DAYS * DAY
+    now = library.clock().timestamp()
+
+    def is_recent(time: float) -> bool:
+        return abs(now - time) < NOTICE_DAYS * DAY
+
     curator: dict[str, Any] = await db.get(STATE_KEY) or {}
     found: list[Waiting] = []
-    if (loss := await db.get(LOSS_KEY)) and loss["time"] > recent:
+    if (loss := await db.get(LOSS_KEY)) and is_recent(loss["time"]):
         found.append(Waiting("the database was lost and begun again, with every skill kept", Action("doctor")))
     if dreams := await pending_count(db):
         found.append(Waiting(f"{counted(dreams, 'dream waits', 'dreams wait')} for review", Action("dream review")))
@@ -40,7 +44,7 @@ async def notice(library: Library) -> list[Waiting]:
         found.append(Waiting(f"the last unattended {' and '.join(failed)} failed", Action("curate status")))
     if curator.get("review_due") and not curator.get("paused") and library.config.curator.enabled:
         found.append(Waiting("a review of the library is due", Action("curate review")))
-    if (curator.get("archived_at") or 0) > recent and (ids := await archived_ids(db, curator.get("archived", []))):
+    if is_recent(curator.get("archived_at") or 0) and (ids := await archived_ids(db, curator.get("archived", []))):
         named = ", ".join(shorten(id, 60) for id in ids[:_NAMED]) + (", …" if len(ids) > _NAMED else "")
         what = f"{counted(len(ids), 'unused skill was', 'unused skills were')} archived ({named})"
         found.append(Waiting(what, Action("restore", "ID"), undoes=True))

@@ -1,6 +1,7 @@
 """The handshake, the list of tools and the way of a call, in both eras."""
 
 import json
+import time
 
 import anyio
 import mcp_types as types
@@ -131,9 +132,9 @@ async def test_only_an_agents_work_counts_as_activity(connect, era):
     async with connect(era=era) as agent:
         await agent.client.list_tools()
         await agent.client.list_resources()
-        assert await silent_since(agent.library.store.db) is None
+        assert await silent_since(agent.library.store.db, time.time()) is None
         await agent.ok("skill_view")
-        assert await silent_since(agent.library.store.db)
+        assert await silent_since(agent.library.store.db, time.time())
 
 
 async def until(condition):

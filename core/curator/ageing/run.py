@@ -1,15 +1,16 @@
 """The ageing pass: marks unused skills stale, and archives those unused for long."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 
-from ...changes.operations import LifecycleOperation
-from ...changes.writer import writing
+from ...changes.operations import LifecycleOperation, UndoOperation
+from ...changes.writer import write, writing
 from ...clients.skill_folders import loaded_by_clients
-from ...errors import Action, SkillkeepError
+from ...errors import Action, ConflictError, RefusedError, SkillkeepError
 from ...library.access import Actor
 from ...library.library import Library
 from ...library.notice import NOTICE_DAYS
@@ -20,7 +21,7 @@ from ...store.tables import curator as curator_tables
 from ...store.tables.usage import Use
 from ...text.phrases import counted
 from ..report import leave_report, section
-from ..state import AGEING_TAG, load_state, note_aged
+from ..state import AGEING_TAG, aged_too_early, load_state, note_aged
 from . import rule
 from .still_needed import still_needed
 
@@ -71,7 +72,9 @@ async def age(library: Library, *, unattended: bool, dry_run: bool = False, as_o
     done = AgeingPass(dry_run or as_of is not None)
     await library.fresh(force=True)
     now = library.clock().timestamp() if as_of is None else as_of
-    steps, done.kept = await _plan(library, now, unattended)
+    spared = [] if done.dry_run else await _take_back_early_ageing(library)
+    steps, kept = await _plan(library, now, unattended)
+    done.kept = spared + kept
     if unattended:
         await _take_in_batches(library, steps, now, done)
     elif steps:
@@ -85,8 +88,8 @@ async def age(library: Library, *, unattended: bool, dry_run: bool = False, as_o
 async def unattended_hold(library: Library, now: float) -> str:
     """Why an unattended run archives nothing at present, if it does not."""
     db = library.store.db
-    returned = await curator_tables.last_silence(db, rule.ABSENCE_DAYS * rule.DAY)
-    if not rule.is_on_hold(await curator_tables.silent_since(db), returned, now):
+    returned = await curator_tables.last_silence(db, rule.ABSENCE_DAYS * rule.DAY, now)
+    if not rule.is_on_hold(await curator_tables.silent_since(db, now), returned, now):
         return ""
     return (
         f"the library lay unused for over {rule.ABSENCE_DAYS} days, so archiving waits until it has been in use again "
@@ -94,9 +97,21 @@ async def unattended_hold(library: Library, now: float) -> str:
     )
 
 
+async def _take_back_early_ageing(library: Library) -> list[Aged]:
+    """Undoes what was aged while the clock was ahead. A change that later ones stand in the way of stays."""
+    spared: list[Aged] = []
+    for change in reversed(await aged_too_early(library)):
+        with suppress(ConflictError, RefusedError):
+            await write(library, CURATOR, [UndoOperation(change=change.id)], "The clock was ahead.")
+            spared += [Aged(step.id, "it was aged while the clock was ahead") for step in change.transitions]
+    return spared
+
+
 async def _due(library: Library, now: float) -> list[tuple[Skill, rule.Step]]:
-    counts = await library.store.usage.counts()
-    return rule.steps_due(await library.skills(hidden=True), counts, library.config.curator, now)
+    counts, timeline = await library.store.usage.counts(), await library.store.usage.timeline()
+    return rule.steps_due(
+        map(timeline.corrected, await library.skills(hidden=True)), counts, library.config.curator, now
+    )
 
 
 async def _plan(library: Library, now: float, unattended: bool) -> tuple[list[tuple[Skill, rule.Step]], list[Aged]]:
@@ -152,9 +167,11 @@ async def _take_in_batches(
 async def _take(library: Library, steps: Sequence[tuple[Skill, rule.Step]], now: float, done: AgeingPass) -> None:
     taken = AgeingPass(done.dry_run)
     async with writing(library, CURATOR, dry_run=done.dry_run) as w:
+        counts, timeline = await library.store.usage.counts(), await library.store.usage.timeline()
         for planned, step in steps:
             # It may have been used, pinned or moved since the plan was made.
-            skill, use = library.catalogue.rows.get(planned.key), await library.store.usage.of(planned.key)
+            row, use = library.catalogue.rows.get(planned.key), counts.get(planned.key, Use())
+            skill = row and timeline.corrected(row)
             due = skill and rule.step_due(skill, use.last_used_at, library.config.curator, now)
             if not skill or due not in (step, "archive"):
                 continue
@@ -191,7 +208,7 @@ async def _record(library: Library, done: AgeingPass, now: float) -> None:
     done.report = await leave_report(library, "ageing", whole.summary, whole.lines())
     noted: dict[str, object] = {}
     if whole.archived:
-        recent = state.archived if now - (state.archived_at or 0) < NOTICE_DAYS * rule.DAY else ()
+        recent = state.archived if 0 <= now - (state.archived_at or 0) < NOTICE_DAYS * rule.DAY else ()
         ids = dict.fromkeys([*(aged.id for aged in whole.archived), *recent])
         noted = {"archived": list(ids), "archived_at": now}
     await note_aged(library, reported_change=max(changes, default=0), **noted)

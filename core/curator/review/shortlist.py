@@ -19,6 +19,7 @@ from ...store.records import Skill
 from ...store.tables import curator as curator_tables
 from ...store.tables import dreams as dream_tables
 from ...store.tables.curator import Pair, Reviewed
+from ...store.tables.timeline import Timeline, is_ahead
 from ...text.encoding import decode, with_line_feeds
 from ...text.phrases import shorten
 from ..ageing.rule import DAY, is_managed
@@ -67,7 +68,7 @@ def is_reviewable(library: Library, skill: Skill) -> bool:
 async def open_to_review(library: Library) -> list[Skill]:
     """The reviewable skills, but for those with a change waiting in a dream."""
     db = library.store.db
-    concerned = {key for dream in await dream_tables.waiting(db) for key in await dream_tables.skills_of(db, dream.id)}
+    concerned = {key for _, key in await dream_tables.waiting_skills(db)}
     return [
         skill
         for skill in await library.skills(hidden=True)
@@ -86,17 +87,22 @@ def skill_text(skill: Skill) -> str:
 
 async def make_shortlist(library: Library, among: Collection[int] | None = None) -> list[Case]:
     """The cases, with each skill in one: overlaps, then broken links and failures, then the longest unreviewed."""
-    db, now = library.store.db, library.clock().timestamp()
+    timeline = await library.store.usage.timeline()
     skills = [skill for skill in await open_to_review(library) if among is None or skill.key in among]
-    reviewed, declined = await curator_tables.reviewed(db), await _declined_merges(library)
+    stored = await curator_tables.reviewed(library.store.db)
+    # A review that is dated ahead must not keep its skills at the back of the queue.
+    reviewed = {pair: one._replace(time=0) if is_ahead(one.time, timeline.now) else one for pair, one in stored.items()}
+    declined = await _declined_merges(library, timeline)
     counts = await library.store.usage.counts()
     overlaps = await find_overlaps(library, skills) if len(skills) > 1 else []
     failures: dict[int, list[tuple[float, str]]] = defaultdict(list)
     for feedback in await library.store.usage.feedback():
         if feedback.outcome == "failed":
-            failures[feedback.skill].append((feedback.time, shorten(feedback.note, 400) or "no note"))
+            failures[feedback.skill].append(
+                (timeline.true_time(feedback.time), shorten(feedback.note, 400) or "no note")
+            )
     settled = (STAGED, kept_by(library.config.model.name.strip()))
-    resting = {key for pair, time in declined.items() if now - time < _RESTING_DAYS * DAY for key in pair}
+    resting = {key for pair, time in declined.items() if timeline.now - time < _RESTING_DAYS * DAY for key in pair}
 
     def choose() -> list[Case]:
         singles = {s.key: case for s in skills if (case := _examine(s, reviewed, failures.get(s.key, [])))}
@@ -160,13 +166,13 @@ def _examine(skill: Skill, reviewed: Mapping[Pair, Reviewed], failures: Sequence
     return Case((skill,), (*broken, *failed), urgent)
 
 
-async def _declined_merges(library: Library) -> dict[Pair, float]:
+async def _declined_merges(library: Library, timeline: Timeline) -> dict[Pair, float]:
     """The pairs whose merge a person turned down, whoever staged it, while neither skill has been edited since."""
     keys = await dream_tables.declined_keys(library.store.db)
     found: dict[Pair, float] = {}
     if not keys:
         return found
-    staged_at = {row.id: row.time for row in await dream_tables.all_dreams(library.store.db)}
+    staged_at = {row.id: timeline.true_time(row.time) for row in await dream_tables.all_dreams(library.store.db)}
     for dream in await list_dreams(library):
         operations = [op for proposal in dream.proposals if proposal.key in keys for op in proposal.operations]
         for op in operations:
@@ -176,17 +182,17 @@ async def _declined_merges(library: Library) -> dict[Pair, float]:
                 except SkillkeepError:
                     continue
                 time = staged_at.get(dream.id, 0)
-                if not any([await _edited_since(library, skill, time) for skill in both]):
+                if not any([await _edited_since(library, skill, time, timeline) for skill in both]):
                     found[_pair(*both)] = time
     return found
 
 
-async def _edited_since(library: Library, skill: Skill, time: float) -> bool:
+async def _edited_since(library: Library, skill: Skill, time: float, timeline: Timeline) -> bool:
     """Whether a skill's files differ from what they were at that time. An edit that was undone does not count."""
     first: dict[str, str | None] = {}
     last: dict[str, str | None] = {}
     for change in await library.store.history.log(skill.key):
-        for edit in change.edits if change.time > time else ():
+        for edit in change.edits if timeline.true_time(change.time) > time else ():
             if edit.skill == skill.key:
                 first[edit.file] = edit.old and edit.old.hash
                 last.setdefault(edit.file, edit.new and edit.new.hash)

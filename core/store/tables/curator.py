@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..db.database import Database
 from ..layout import HOME
+from .timeline import DAY, last_possible_day
 
 STATE_KEY = "curator"
 PROGRESS_KEY = "curator_progress"
@@ -38,14 +39,22 @@ async def has_managed_skills(db: Database) -> bool:
     return bool(found)
 
 
-async def silent_since(db: Database) -> float | None:
+async def silent_since(db: Database, now: float) -> float | None:
     """The time of the last request or, before the first, of the first skill that the curator could look after."""
-    return (await db.rows("SELECT time FROM silent_since"))[0][0]
+    rows = await db.rows(
+        """SELECT coalesce(
+            (SELECT last FROM active_days WHERE day <= ?1 ORDER BY day DESC LIMIT 1),
+            (SELECT min(coalesce(imported_at, since)) FROM skills WHERE origin = 'agent' AND since < (?1 + 1) * ?2)
+        )""",
+        (last_possible_day(now), DAY),
+    )
+    return rows[0][0]
 
 
-async def last_silence(db: Database, seconds: float) -> float | None:
+async def last_silence(db: Database, seconds: float, now: float) -> float | None:
     """When the last silence of at least this length ended."""
-    return (await db.rows("SELECT max(ended) FROM silences WHERE seconds >= ?", (seconds,)))[0][0]
+    query = "SELECT max(ended) FROM silences WHERE seconds >= ? AND ended < ?"
+    return (await db.rows(query, (seconds, (last_possible_day(now) + 1) * DAY)))[0][0]
 
 
 async def reviewed(db: Database) -> dict[Pair, Reviewed]:

@@ -1,8 +1,9 @@
 """Which dreams exist, who staged them, and what was decided."""
 
+import json
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -14,8 +15,10 @@ Decided = Literal["pending", "approved", "rejected", "applied"]
 
 # The tag commits with the change that applies a proposal, so it is true even when a crash kept `state` from following.
 _TAG = "'dream:' || p.dream || ':' || p.id"
-_WAITING = f"""proposals p JOIN dreams d ON d.id = p.dream
-    WHERE p.state IN ('pending', 'approved') AND d.closed = '' AND NOT EXISTS (SELECT 1 FROM tags WHERE tag = {_TAG})"""
+_WAITING = f"""inbox i INDEXED BY inbox_open
+    CROSS JOIN dreams d ON d.id = i.dream CROSS JOIN proposals p ON p.dream = d.id
+    WHERE i.open AND p.state IN ('pending', 'approved') AND NOT EXISTS (SELECT 1 FROM tags WHERE tag = {_TAG})"""
+_GIVEN = "(SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,19 @@ class Decision:
     withheld: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class DreamRecord:
+    """All that the database holds of one dream."""
+
+    row: DreamRow
+    number: int
+    """Its place in the order of staging."""
+    decisions: dict[str, Decision] = field(default_factory=dict[str, Decision])
+    changes: list[int] = field(default_factory=list[int])
+    """The changes that applied its proposals, newest first."""
+    ever_undone: set[int] = field(default_factory=set[int])
+
+
 def applied_tag(dream: str, proposal: str) -> str:
     return f"dream:{dream}:{proposal}"
 
@@ -50,7 +66,7 @@ def folder_of(db: Database, row: DreamRow) -> Path:
 
 async def waiting(db: Database) -> list[DreamRow]:
     """Returns the dreams with something left to decide or apply, oldest first, but for those whose folder is gone."""
-    rows = [DreamRow(*row) for row in await db.rows(f"SELECT DISTINCT d.* FROM {_WAITING} ORDER BY d.time, d.id")]
+    rows = [DreamRow(*row) for row in await db.rows(f"SELECT DISTINCT d.* FROM {_WAITING} ORDER BY i.number")]
     return [row for row in rows if os.path.isdir(folder_of(db, row))]
 
 
@@ -61,8 +77,9 @@ async def pending_count(db: Database) -> int:
 async def staged_for(db: Database, skill: Skill) -> list[str]:
     """The waiting dreams that would change a skill, oldest first."""
     found = await db.rows(
-        f"""SELECT DISTINCT d.* FROM proposal_skills s CROSS JOIN {_WAITING}
-        AND s.skill = ? AND s.dream = p.dream AND s.proposal = p.id ORDER BY d.time, d.id""",
+        f"""SELECT DISTINCT d.* FROM {_WAITING}
+        AND EXISTS (SELECT 1 FROM proposal_skills WHERE (skill, dream, proposal) = (?, p.dream, p.id))
+        ORDER BY i.number""",
         (skill.key,),
     )
     return [row.id for row in (DreamRow(*row) for row in found) if os.path.isdir(folder_of(db, row))]
@@ -73,9 +90,34 @@ async def waiting_keys(db: Database) -> set[str]:
     return {key for dream, key in await db.rows(f"SELECT p.dream, p.key FROM {_WAITING}") if dream in present}
 
 
-async def rejected_keys(db: Database) -> dict[str, str]:
-    """The key of each proposal that a person rejected, with the reason if one was given."""
-    return {row[0]: row[1] for row in await db.rows("SELECT key, note FROM proposals WHERE state = 'rejected'")}
+async def waiting_with(db: Database, keys: Collection[str]) -> list[DreamRow]:
+    """The dreams in which a proposal with one of these keys waits, oldest first."""
+    query = f"SELECT DISTINCT d.* FROM {_WAITING} AND +p.key IN {_GIVEN} ORDER BY i.number"
+    return [DreamRow(*row) for row in await db.rows(query, (json.dumps([*keys]),))]
+
+
+async def waiting_skills(db: Database) -> list[tuple[str, int]]:
+    """The id of each waiting dream, paired with the key of each skill that it concerns."""
+    ids = json.dumps([row.id for row in await waiting(db)])
+    rows = await db.rows(f"SELECT DISTINCT dream, skill FROM proposal_skills WHERE dream IN {_GIVEN}", (ids,))
+    return [(dream, skill) for dream, skill in rows]
+
+
+async def last_closed(db: Database, most: int) -> list[DreamRow]:
+    """The newest dreams in which nothing waits."""
+    query = "SELECT d.* FROM inbox CROSS JOIN dreams d ON d.id = dream WHERE NOT open ORDER BY number DESC LIMIT ?"
+    return [DreamRow(*row) for row in await db.rows(query, (most,))]
+
+
+async def unrecorded(db: Database, ids: Collection[str]) -> list[str]:
+    query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM dreams)"
+    return [id for (id,) in await db.rows(query, (json.dumps([*ids]),))]
+
+
+async def rejection(db: Database, key: str) -> str | None:
+    """The reason, which may be empty, for which a person rejected a proposal with this key. None if nobody did."""
+    rows = await db.rows("SELECT note FROM proposals WHERE state = 'rejected' AND key = ? ORDER BY note DESC", (key,))
+    return rows[0][0] if rows else None
 
 
 async def declined_keys(db: Database) -> set[str]:
@@ -95,14 +137,24 @@ async def all_dreams(db: Database) -> list[DreamRow]:
     return [DreamRow(*row) for row in await db.rows("SELECT * FROM dreams ORDER BY time, id")]
 
 
-async def decisions(db: Database, dream: str) -> dict[str, Decision]:
-    rows = await db.rows(
-        f"""SELECT id, digest, key,
-        CASE WHEN EXISTS (SELECT 1 FROM tags WHERE tag = {_TAG}) THEN 'applied' ELSE state END,
-        note, withheld FROM proposals p WHERE dream = ?""",
-        (dream,),
+async def records(db: Database, ids: Collection[str]) -> dict[str, DreamRecord]:
+    """The records of those of these dreams that have one."""
+    given = (json.dumps([*ids]),)
+    rows = await db.rows(f"SELECT number, d.* FROM dreams d JOIN inbox ON dream = d.id WHERE d.id IN {_GIVEN}", given)
+    found = {row[0]: DreamRecord(DreamRow(*row), number) for number, *row in rows}
+    proposals = await db.rows(
+        f"""SELECT dream, change, EXISTS (SELECT 1 FROM tags WHERE tag = 'undo:' || t.change),
+        id, digest, key, CASE WHEN change THEN 'applied' ELSE state END, note, withheld
+        FROM proposals p LEFT JOIN tags t ON t.tag = {_TAG} WHERE dream IN {_GIVEN}""",
+        (json.dumps([*found]),),
     )
-    return {row[0]: Decision(*row) for row in rows}
+    for dream, change, undone, *decision in proposals:
+        one = found[dream]
+        one.decisions[decision[0]] = Decision(*decision)
+        one.changes[:] = sorted({*one.changes, change} - {None}, reverse=True)
+        if undone:
+            one.ever_undone.add(change)
+    return found
 
 
 async def applying_changes(db: Database, dream: str) -> list[int]:
@@ -130,10 +182,6 @@ async def record(
         )
 
 
-async def latest_time(db: Database, before: float) -> float:
-    return (await db.rows("SELECT coalesce(max(time), 0) FROM dreams WHERE time < ?", (before,)))[0][0]
-
-
 async def note_backup(db: Database, dream: str, folder: str) -> None:
     await db.set(f"backups:{dream}", [*await backups_of(db, dream), folder])
 
@@ -141,10 +189,6 @@ async def note_backup(db: Database, dream: str, folder: str) -> None:
 async def backups_of(db: Database, dream: str) -> list[str]:
     """Returns the folders where applying a dream left copies, so that a purge can find them."""
     return await db.get(f"backups:{dream}") or []
-
-
-async def skills_of(db: Database, dream: str) -> set[int]:
-    return {key for (key,) in await db.rows("SELECT skill FROM proposal_skills WHERE dream = ?", (dream,))}
 
 
 async def proposals_for(db: Database, skill: Skill) -> list[tuple[str, str]]:

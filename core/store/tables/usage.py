@@ -1,13 +1,15 @@
 """Use counts, days of activity and agents' feedback. They are written without waiting for the disk to sync."""
 
+import json
 from contextlib import suppress
 from typing import NamedTuple
 
 from ...clock import Clock
 from ...errors import StorageError
-from ..db.database import Database
+from ..db.database import Database, Row
+from .timeline import DAY as DAY
+from .timeline import Timeline, is_ahead, last_possible_day, read_timeline
 
-DAY = 86_400
 ACTIVITY_SECONDS = 60
 
 
@@ -35,19 +37,38 @@ class Usage:
 
     async def counts(self) -> dict[int, Use]:
         """Maps each skill's key to its use. A skill that was never used is absent."""
-        rows = await self._db.rows("SELECT skill, uses, last_used_at FROM usage")
-        return {key: Use(uses, last) for key, uses, last in rows}
+        return await self._corrected(await self._db.rows("SELECT skill, uses, last_used_at FROM usage"))
 
     async def of(self, key: int) -> Use:
-        rows = await self._db.rows("SELECT uses, last_used_at FROM usage WHERE skill = ?", (key,))
-        return Use(*rows[0]) if rows else Use()
+        rows = await self._db.rows("SELECT skill, uses, last_used_at FROM usage WHERE skill = ?", (key,))
+        return (await self._corrected(rows)).get(key, Use())
+
+    async def timeline(self) -> Timeline:
+        return await read_timeline(self._db, self._clock().timestamp())
+
+    async def _corrected(self, rows: list[Row]) -> dict[int, Use]:
+        """Each skill's use, with a last use that no wrong clock has moved or hidden."""
+        timeline = await self.timeline()
+        lasts = {key: timeline.true_time(last) for key, _, last in rows if last}
+        if timeline.wrong_days:
+            # The stored last use is the greatest time, so one that lies ahead hides every use since.
+            hidden = [key for key, _, last in rows if last and is_ahead(last, timeline.now)]
+            days = await self._db.rows(
+                "SELECT skill, day FROM uses_by_day WHERE day IN (SELECT value FROM json_each(?))"
+                + (" OR skill IN (SELECT value FROM json_each(?))" if hidden else ""),
+                [json.dumps(among) for among in ([*timeline.wrong_days], hidden) if among],
+            )
+            for key, day in days:
+                lasts[key] = max(lasts.get(key, 0), min(timeline.true_time((day + 1) * DAY - 1), timeline.now))
+        return {key: Use(uses, lasts.get(key)) for key, uses, _ in rows}
 
     async def most_used(self, days: int) -> list[int]:
         """The keys of the skills used in the last days, the most used first."""
+        now = self._clock().timestamp()
         rows = await self._db.rows(
-            "SELECT skill FROM uses_by_day WHERE day > ? GROUP BY skill HAVING sum(uses) > 0 "
+            "SELECT skill FROM uses_by_day WHERE day > ? AND day <= ? GROUP BY skill HAVING sum(uses) > 0 "
             "ORDER BY sum(uses) DESC, skill",
-            (self._clock().timestamp() // DAY - days,),
+            (now // DAY - days, last_possible_day(now)),
         )
         return [key for (key,) in rows]
 
