@@ -32,6 +32,8 @@ class Cli(Output):
 
         async def call() -> int | None:
             async with open_session(self.home, self.skills or (), context.obj) as self.session:
+                with suppress(OSError):
+                    self.session = self.session.in_folder(".")
                 return await handler(self, **arguments)
 
         failed = True

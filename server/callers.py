@@ -52,14 +52,20 @@ class Callers:
         self._told: dict[object, set[str]] = {}
 
     def session(self, request: Request) -> Session:
-        return self._session.for_agent(self.actor(request), self._local, self._cwd)
+        session = self._session.for_agent(self.actor(request), self._local, self._cwd)
+        http = request.request
+        if named := http and (http.headers.get("skillkeep-project") or http.query_params.get("project")):
+            return session.in_project(named)
+        folder = (self._local and os.environ.get("CLAUDE_PROJECT_DIR")) or self._cwd
+        return session.in_folder(folder) if folder else session
 
     def actor(self, request: Request) -> Actor:
         if self._actor:
             return self._actor
+        client = _client(request)
         if request.request and (token := request.request.scope.get(TOKEN_KEY)):
-            return Actor("agent", token.name, token.scope)
-        return Actor("agent", _client(request) or "agent")
+            return Actor("agent", token.name, token.scope, client=client)
+        return Actor("agent", client or "agent", client=client)
 
     def model(self, request: Request) -> str | None:
         http = request.request

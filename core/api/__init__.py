@@ -7,9 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..library.access import PERSON, Actor
-from ..library.index_layout import skill_line
 from ..library.notice import Waiting
-from ..library.overview import Overview
+from ..library.overview.gather import Overview
+from ..library.overview.index_layout import skill_line
+from ..library.projects.registry import Project
 from ..library.view import OpenFile
 from ..store.layout import MemoryTarget
 from ..store.records import PLATFORM, Change, Skill
@@ -47,6 +48,7 @@ __all__ = [
     "OpenFile",
     "Operation",
     "Overview",
+    "Project",
     "Proposal",
     "Session",
     "Skill",

@@ -8,7 +8,9 @@ from pathlib import Path
 from ..clock import Clock
 from ..config import find_home
 from ..library.access import Actor, require_person
+from ..library.audience import Audience
 from ..library.library import Library
+from ..library.projects.registry import Project
 from ..store.layout import WRITABLE_ROOTS
 
 
@@ -49,6 +51,15 @@ class SessionPart:
     @property
     def home(self) -> Path:
         return self._libraries.home
+
+    @property
+    def project(self) -> Project | None:
+        """The project that the caller works in."""
+        return self._library.project_of(self.actor)
+
+    @property
+    def _audience(self) -> Audience:
+        return self._library.audience(self.actor)
 
     @property
     def _library(self) -> Library:

@@ -36,7 +36,7 @@ class Published(SessionPart):
 
     async def read(self, uri: str) -> PublishedFile:
         """Reading counts as a use."""
-        asked, file = await locate(self._library, to_path(uri))
+        asked, file = await locate(self._library, self._audience, to_path(uri))
         skill = absorber(self._library.catalogue, asked)
         data = served_bytes(self.addresses, Place(skill, file))
         await self._library.use(skill)
@@ -44,7 +44,7 @@ class Published(SessionPart):
 
     def fingerprint(self, uri: str) -> object:
         """A value that changes when the file does, or None while there is none. Taking it is not a use."""
-        if (place := last_known(self._library, to_path(uri))) is None:
+        if (place := last_known(self._library, self._audience, to_path(uri))) is None:
             return None
         skill = absorber(self._library.catalogue, place.skill)
         status = os.stat(os.path.join(skill.directory, find_file(skill, place.file)))
@@ -66,7 +66,7 @@ class Published(SessionPart):
 
     async def manifest(self, uri: str) -> SkillManifest:
         path = to_path(uri)
-        skill, _ = await locate(self._library, path)
+        skill, _ = await locate(self._library, self._audience, path)
         book = self.addresses
         if (target := absorber(self._library.catalogue, skill)) is not skill:
             # Reading this URI gives the other skill's bytes, which no manifest of this one could match.
@@ -79,12 +79,12 @@ class Published(SessionPart):
         path = to_path(uri)
         for force in (False, True):
             await self._library.fresh(force)
-            if (entries := folder_entries(self._library, path)) is not None:
+            if (entries := folder_entries(self._library, self._audience, path)) is not None:
                 return entries
         raise NotFoundError(f"{uri} is not a folder.", "Use skill://<id>, or a folder that listing it names.")
 
     async def prompts(self, reserved: str) -> dict[str, Skill]:
-        return await offered_prompts(self._library, reserved)
+        return await offered_prompts(self._library, self._audience, reserved)
 
     async def dream_ids(self) -> list[str]:
         """The dreams that wait, each of which is a resource."""

@@ -1,5 +1,6 @@
 """The session, and its parts. Each part is imported when it is first used, which keeps every start short."""
 
+import os
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -31,11 +32,19 @@ Part = TypeVar("Part", bound=SessionPart)
 
 
 class Session(SessionPart):
-    """A library, and who is asking: `session.search.find("deploy the blog")`."""
+    """A library, who is asking, and in which project: `session.search.find("deploy the blog")`."""
 
     def for_agent(self, actor: Actor, local: bool, cwd: Path | None = None) -> Self:
         """The same library as one client of a server sees it."""
         return replace(self, actor=actor, local=local, cwd=cwd)
+
+    def in_folder(self, folder: str | Path) -> Self:
+        """The same session, in the project that a folder belongs to."""
+        return replace(self, actor=replace(self.actor, folder=os.path.abspath(folder), project=""))
+
+    def in_project(self, name_or_remote: str) -> Self:
+        """The same session, in the project of a name or a remote."""
+        return replace(self, actor=replace(self.actor, folder="", project=name_or_remote))
 
     def open_home(self) -> None:
         """Reads the settings now, so that a mistake in them stops a server before it serves."""

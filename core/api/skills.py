@@ -7,9 +7,9 @@ from ..errors import SkillkeepError
 from ..library.access import why_read_only
 from ..library.categories import find_category, within
 from ..library.guidance import model_of_client
-from ..library.index import render_index
 from ..library.notice import Waiting, notice
-from ..library.overview import Overview, full_overview, quick_overview
+from ..library.overview.gather import Overview, full_overview, quick_overview
+from ..library.overview.index import render_index
 from ..library.resolve import absorber
 from ..library.view import OpenFile, find_file, read_file
 from ..search.query import Hit, search
@@ -48,7 +48,7 @@ class Listing:
 class Skills(SessionPart):
     async def served(self, hidden: bool = False) -> list[Skill]:
         """The live skills, by id. `hidden` adds those that agents open by name only."""
-        return await self._library.skills(hidden=hidden)
+        return await self._library.skills(hidden=hidden, audience=self._audience)
 
     async def listing(self, category: str | None = None, archived: bool = False) -> Listing:
         """The skills with their use, hidden ones too."""
@@ -82,10 +82,10 @@ class Skills(SessionPart):
 
         An agent's opening counts as a use, unless it comes `again` for a later page. A person's never does.
         """
-        library = self._library
-        skill = asked = await library.resolve(name, follow=False)
+        library, audience = self._library, self._audience
+        skill = asked = await library.resolve(name, follow=False, audience=audience)
         if absorber(library.catalogue, asked) is not asked:
-            skill = await library.resolve(name)
+            skill = await library.resolve(name, audience=audience)
         file = find_file(skill, file) if file else skill.main
         opened = OpenFile(skill, asked, file, read_file(skill, file), self.local)
         if self.actor.kind == "agent" and not again:
@@ -95,7 +95,7 @@ class Skills(SessionPart):
     async def files(self, name: str) -> list[str]:
         """A skill's files, SKILL.md first. A name that fits no skill has none."""
         try:
-            return ["SKILL.md", *served_files(await self._library.resolve(name))[1:]]
+            return ["SKILL.md", *served_files(await self._library.resolve(name, audience=self._audience))[1:]]
         except SkillkeepError:
             return []
 
@@ -104,7 +104,7 @@ class Skills(SessionPart):
         return await staged_for(self._library.store.db, skill)
 
     async def index(self, category: str | None = None) -> str:
-        return await render_index(self._library, category)
+        return await render_index(self._library, self._audience, category)
 
     async def quick_overview(self, model: str | None) -> Overview:
         """For a handshake: it scans nothing, and a broken home never fails it."""

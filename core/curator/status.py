@@ -8,8 +8,9 @@ from pathlib import Path
 from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
 from ..errors import Action
-from ..library.index import render_index
+from ..library.access import PERSON
 from ..library.library import Library
+from ..library.overview.index import render_index
 from ..store.layout import BUNDLED
 from ..store.records import Skill
 from ..store.tables.usage import Use
@@ -138,7 +139,10 @@ async def status(library: Library) -> CuratorStatus:
     soonest = sorted(soonest, key=lambda skill: skill.key in needed)[:_LISTED]
     by_use = sorted(live, key=lambda skill: (counts.get(skill.key, Use()).uses, idle_since(skill)))
     flat = sum(len(f"- {s.id}: {s.description}\n") for s in served if s.state != "archived" and not s.hidden)
-    flat, index = flat // _CHARACTERS_IN_A_TOKEN, len(await render_index(library)) // _CHARACTERS_IN_A_TOKEN
+    flat, index = (
+        flat // _CHARACTERS_IN_A_TOKEN,
+        len(await render_index(library, library.audience(PERSON))) // _CHARACTERS_IN_A_TOKEN,
+    )
     states = Counter(skill.state for skill in skills)
     report = library.home / state.last_report if state.last_report else None
     wait = rule.wait_after(settings, failed=state.review_unanswered)

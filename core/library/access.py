@@ -18,6 +18,12 @@ class Actor:
     scope: Scope = "owner"
     approved: bool = False
     """A person said yes. That passes what would be staged, never what is refused."""
+    client: str = ""
+    """The name that an agent's client gives itself."""
+    folder: str = ""
+    """The absolute path of the folder that the caller works in, which tells its project."""
+    project: str = ""
+    """The name or remote of the caller's project, where it gives no folder."""
 
     @property
     def is_owner(self) -> bool:

@@ -12,9 +12,12 @@ import anyio
 from ..clock import Clock, system_clock
 from ..config import CONFIG_FILE, Config, load_config, setting_path
 from ..errors import InvalidError
-from ..store.layout import BUNDLED
+from ..store.layout import BUNDLED, PROJECTS_FILE
 from ..store.records import Root, Skill
 from ..store.store import Store, make_roots
+from .access import Actor
+from .audience import Audience
+from .projects.registry import Project, Registry, read_registry
 from .resolve import resolve
 
 T = TypeVar("T")
@@ -26,7 +29,7 @@ class Library:
     def __init__(self, home: Path, roots: Sequence[str], clock: Clock, warnings: list[str]) -> None:
         self.home, self.clock = home, clock
         self._config_path = str(home / CONFIG_FILE)
-        self._config_stamp = self._stamp()
+        self._config_stamp = _stamp(self._config_path)
         self._config = load_config(home)
         listed = [root for root in os.environ.get("SKILLKEEP_SKILLS", "").split(os.pathsep) if root]
         paths = [os.path.expanduser(root) for root in (*roots, *listed)]
@@ -35,12 +38,14 @@ class Library:
         served = make_roots(home, [Path(os.path.abspath(path)) for path in paths], bundled)
         self.store = Store(home, served, clock, warnings)
         self.catalogue = self.store.catalogue
+        self._root_paths = [root.path for root in served]
+        self._registry: tuple[object, Registry] | None = None
         self._cached: dict[object, Any] = {}
 
     @property
     def config(self) -> Config:
         """The settings as the file has them now, or as it last had them without a mistake. Roots are read once."""
-        if (stamp := self._stamp()) != self._config_stamp:
+        if (stamp := _stamp(self._config_path)) != self._config_stamp:
             self._config_stamp = stamp
             try:
                 self._config = load_config(self.home)
@@ -48,30 +53,47 @@ class Library:
                 self.store.warnings.append(f"{error} The earlier settings stay in force.")
         return self._config
 
-    def _stamp(self) -> tuple[int, ...]:
-        try:
-            status = os.stat(self._config_path)
-        except OSError:
-            return ()
-        return status.st_size, status.st_mtime_ns, status.st_ino
+    @property
+    def projects(self) -> Registry:
+        """The projects as projects.toml has them now."""
+        stamp = _stamp(f"{self.home}/{PROJECTS_FILE}")
+        if self._registry is None or self._registry[0] != stamp:
+            self._registry = stamp, read_registry(self.home, self._root_paths)
+            if fault := self._registry[1].fault:
+                self.store.warnings.append(f"{fault} Until then no project's skills or memory are served.")
+        return self._registry[1]
+
+    def project_of(self, actor: Actor) -> Project | None:
+        if actor.folder:
+            return self.projects.of_folder(actor.folder)
+        return self.projects.named(actor.project) if actor.project else None
+
+    def audience(self, actor: Actor) -> Audience:
+        return Audience(actor.kind == "person", actor.client, self.project_of(actor), self.projects.names)
 
     async def fresh(self, force: bool = False) -> None:
         """Brings the catalogue up to date with other processes and, within three seconds, with the disk."""
         await self.store.fresh(force)
 
-    async def skills(self, archived: bool = False, hidden: bool = False) -> list[Skill]:
-        """The served skills, sorted by id. Archived and hidden ones are left out unless they are asked for."""
+    async def skills(
+        self, archived: bool = False, hidden: bool = False, audience: Audience | None = None
+    ) -> list[Skill]:
+        """The skills that an audience is shown, or else those of the whole library, sorted by id.
+
+        Archived and hidden ones are left out unless they are asked for.
+        """
         await self.fresh()
         found = [
             skill
             for skill in self.catalogue.served.values()
             if (archived or skill.state != "archived") and (hidden or not skill.hidden)
+            if (audience.shows(skill) if audience else not skill.in_checkout)
         ]
         return sorted(found, key=attrgetter("id"))
 
-    async def resolve(self, name: str, follow: bool = True) -> Skill:
+    async def resolve(self, name: str, follow: bool = True, audience: Audience | None = None) -> Skill:
         """The skill that a name means. With `follow`, a name that was merged away means the skill that absorbed it."""
-        return await resolve(self.store, name, follow)
+        return await resolve(self.store, name, follow, audience)
 
     async def use(self, skill: Skill) -> None:
         await self.store.use(skill)
@@ -90,6 +112,14 @@ class Library:
                         await close()
             finally:
                 await self.store.db.close()
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import unicodedata
+from typing import NamedTuple
 
 from ..errors import InvalidError, NotFoundError
 from ..skills.names import leaf_of
@@ -13,47 +14,102 @@ from ..store.layout import ARCHIVE
 from ..store.records import Skill
 from ..store.store import Store
 from ..text.phrases import some
+from .audience import Audience
 
 _LONGEST_NAME = 4096
 _MOST_NAMED = 20
 
 
-async def resolve(store: Store, name: str, follow: bool = True) -> Skill:
-    """The skill of a name. An exact id wins, then a name that fits one live skill, then an archived one."""
-    name = _clean(name)
+class _Known(NamedTuple):
+    """The catalogue as one audience may look skills up in it. Without an audience, that is the whole library."""
+
+    catalogue: Catalogue
+    audience: Audience | None
+
+    def reached(self, skill: Skill | None) -> Skill | None:
+        if skill is None:
+            return None
+        return skill if (self.audience.reaches(skill) if self.audience else not skill.in_checkout) else None
+
+    def live(self, id: str) -> Skill | None:
+        if (skill := self.catalogue.live(id)) or not id.startswith("@"):
+            return self.reached(skill)
+        return next((each for each in self.named(id) if each.in_checkout and each.id == id), None)
+
+    def archived(self, id: str) -> Skill | None:
+        return self.reached(self.catalogue.archived(id))
+
+    def named(self, name: str) -> list[Skill]:
+        fits = self.catalogue.named(name)
+        if (audience := self.audience) is None:
+            return [skill for skill in fits if not skill.in_checkout]
+        if audience.project and "/" in name:
+            fits += self.catalogue.named(f"{audience.project.category}/{name}")
+        reached = filter(audience.reaches, fits)
+        return [skill for skill in reached if audience.in_scope(skill) or fold(skill.id) == fold(name)]
+
+    def formerly(self, name: str) -> list[Skill]:
+        """A skill that was moved into a project no longer answers other projects' agents to its old name."""
+        moved, audience = self.catalogue.formerly(name), self.audience
+        if audience is None:
+            return moved
+        by_full_id = audience.is_person or name.startswith("@")
+        return self.own_first(
+            [each for each in filter(audience.reaches, moved) if by_full_id or audience.in_scope(each)]
+        )
+
+    def own_first(self, fits: list[Skill]) -> list[Skill]:
+        return [skill for skill in fits if self.audience and self.audience.is_own(skill)] or fits
+
+    def worth_naming(self) -> list[Skill]:
+        """The skills that a hint may name. A person is told of every project's."""
+        audience, served = self.audience, self.catalogue.served.values()
+        if audience is None or audience.is_person:
+            return [skill for skill in served if self.reached(skill)]
+        return list(filter(audience.shows, served))
+
+
+async def resolve(store: Store, name: str, follow: bool = True, audience: Audience | None = None) -> Skill:
+    """The skill of a name. An exact id wins, then a name that fits one live skill, then an archived one.
+
+    For an audience, a name means its project's skill before a global one, and never another project's.
+    """
+    name, known = _clean(name), _Known(store.catalogue, audience)
     await store.sync()
-    skill = store.catalogue.live(name)
+    skill = known.live(name)
     if skill is None or _outranked(store.catalogue, skill):
         await store.fresh(force=skill is not None or _on_disk(store.catalogue, name))
-    skill = await _checked(store, name)
+    skill = await _checked(store, known, name)
     if skill is None:
         await store.fresh(force=True)
-        skill = await _checked(store, name)
+        skill = await _checked(store, known, name)
     if skill is None:
-        raise _not_found(store.catalogue, name)
-    if follow and (target := absorber(store.catalogue, skill)) is not skill:
+        raise _not_found(known, name)
+    if follow and (target := absorber(store.catalogue, skill)) is not skill and known.reached(target):
         return await store.check(target) or skill
     return skill
 
 
-async def resolve_archived(store: Store, name: str) -> Skill:
+async def resolve_archived(store: Store, name: str, audience: Audience | None = None) -> Skill:
     """The archived skill of a name, even when a live one has that name too."""
     await store.fresh()
-    name, catalogue = _clean(name), store.catalogue
-    archived = _by_place(catalogue, name) or catalogue.archived(name)
-    if archived is None and catalogue.live(name) is None:
-        archived = _only(name, _archived_named(catalogue, name))
-    return (archived and await store.check(archived)) or await resolve(store, name, follow=False)
+    name, known = _clean(name), _Known(store.catalogue, audience)
+    archived = _by_place(known, name) or known.archived(name)
+    if archived is None and known.live(name) is None:
+        archived = _only(name, _archived_named(known, name))
+    return (archived and await store.check(archived)) or await resolve(store, name, follow=False, audience=audience)
 
 
-async def recall(store: Store, name: str) -> Skill:
+async def recall(store: Store, name: str, audience: Audience | None = None) -> Skill:
     """The skill of a name, even one that cannot be served or whose folder is gone."""
     try:
-        return await resolve(store, name, follow=False)
+        return await resolve(store, name, follow=False, audience=audience)
     except NotFoundError:
         name = _clean(name)
         lost = [skill for skill in store.catalogue.problems if skill.main] + await store.catalogue.vanished()
+        lost = [skill for skill in lost if audience is None or audience.reaches(skill)]
         fits = [skill for skill in lost if skill.id == name]
+        lost = [skill for skill in lost if audience is None or audience.in_scope(skill)]
         fits = fits or [skill for skill in lost if fold(name) in (fold(skill.name), fold(skill.leaf_name))]
         if found := _only(name, list({skill.id: skill for skill in reversed(fits)}.values())):
             return found
@@ -87,51 +143,51 @@ def _clean(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-async def _checked(store: Store, name: str) -> Skill | None:
+async def _checked(store: Store, known: _Known, name: str) -> Skill | None:
     """The best fit, once the disk has confirmed it."""
     for _ in range(3):
-        skill = _lookup(store.catalogue, name)
+        skill = _lookup(known, name)
         if skill is None:
             return None
         found = await store.check(skill)
         if found is skill:
             return skill
-    return _lookup(store.catalogue, name)
+    return _lookup(known, name)
 
 
-def _lookup(catalogue: Catalogue, name: str) -> Skill | None:
-    if skill := catalogue.live(name) or _fit(catalogue, name):
+def _lookup(known: _Known, name: str) -> Skill | None:
+    if skill := known.live(name) or _fit(known, name):
         return skill
     plain = name.strip().removeprefix("skill://").removesuffix("/SKILL.md").replace(":", "/").rstrip("/")
-    if plain != name and (skill := catalogue.live(plain) or _fit(catalogue, plain)):
+    if plain != name and (skill := known.live(plain) or _fit(known, plain)):
         return skill
     category, slash, leaf = plain.rpartition("/")
     if legal_spelling(leaf) == leaf:
         return None
-    respelled = catalogue.named(category + slash + legal_spelling(leaf))
+    respelled = known.own_first(known.named(category + slash + legal_spelling(leaf)))
     return _only(name, [skill for skill in respelled if skill.origin == "agent" and skill.root != ARCHIVE])
 
 
-def _fit(catalogue: Catalogue, name: str) -> Skill | None:
-    moved = catalogue.formerly(name)
+def _fit(known: _Known, name: str) -> Skill | None:
+    moved = known.formerly(name)
     had_id = [skill for skill in moved if name in skill.former_ids.splitlines()]
     # Of the skills that have had an id, it means the newest.
-    if holders := [*filter(None, [catalogue.archived(name)]), *had_id]:
+    if holders := [*filter(None, [known.archived(name)]), *had_id]:
         return max(holders, key=lambda skill: skill.key)
-    live = [skill for skill in catalogue.named(name) if skill.root != ARCHIVE]
+    live = known.own_first([skill for skill in known.named(name) if skill.root != ARCHIVE])
     exact = [skill for skill in live if name in (skill.name, skill.leaf_name)]
-    return _only(name, exact or live or _archived_named(catalogue, name) or moved) or _by_place(catalogue, name)
+    return _only(name, exact or live or _archived_named(known, name) or moved) or _by_place(known, name)
 
 
-def _archived_named(catalogue: Catalogue, name: str) -> list[Skill]:
-    return [skill for skill in catalogue.named(name) if catalogue.archived(skill.id) is skill]
+def _archived_named(known: _Known, name: str) -> list[Skill]:
+    return known.own_first([skill for skill in known.named(name) if known.archived(skill.id) is skill])
 
 
-def _by_place(catalogue: Catalogue, name: str) -> Skill | None:
+def _by_place(known: _Known, name: str) -> Skill | None:
     """`archive/deploy~2` names one of several archived skills of one id."""
     root, _, folder = name.partition("/")
-    skill = catalogue.folders[ARCHIVE].get(folder) if root == ARCHIVE else None
-    return skill if skill and not skill.problem else None
+    skill = known.catalogue.folders[ARCHIVE].get(folder) if root == ARCHIVE else None
+    return known.reached(skill) if skill and not skill.problem else None
 
 
 def _only(name: str, fits: list[Skill]) -> Skill | None:
@@ -162,15 +218,16 @@ def _is_skill(folder: str) -> bool:
     return os.path.isdir(folder) and holds_skill(folder)
 
 
-def _not_found(catalogue: Catalogue, name: str) -> NotFoundError:
-    for skill in catalogue.problems:
-        if name in (skill.id, skill.leaf_name):
+def _not_found(known: _Known, name: str) -> NotFoundError:
+    audience, others = known.audience, known.worth_naming()
+    for skill in filter(known.reached, known.catalogue.problems):
+        if name == skill.id or (name == skill.leaf_name and (audience is None or audience.in_scope(skill))):
             return NotFoundError(f"{skill.id} cannot be served. {skill.problem}")
     prefix = name.strip("/") + "/"
-    if any(skill.id.startswith(prefix) for skill in catalogue.served.values() if skill.root != ARCHIVE):
+    if any(skill.id.startswith(prefix) for skill in others if skill.root != ARCHIVE):
         return NotFoundError(f"{name!r} is a category, not a skill.", "Open it as a category to see its skills.")
     leaves: dict[str, str] = {}
-    for skill in catalogue.served.values():
+    for skill in others:
         leaves.setdefault(fold(skill.leaf_name), skill.id)
     leaf = fold(leaf_of(name.rstrip("/")))[:100]
     near = difflib.get_close_matches(leaf, leaves, n=3, cutoff=0.6)

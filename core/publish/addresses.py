@@ -2,10 +2,12 @@
 
 import os
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ..errors import InvalidError, NotFoundError, RefusedError
+from ..library.audience import Audience
 from ..library.library import Library
 from ..skills.names import NAME_CHARACTERS, is_legal, leaf_of, legal_name
 from ..store.files import SUPPORT_FOLDERS, is_main
@@ -46,16 +48,19 @@ class Addresses:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._generation = -1
-        self._keys: dict[str, int] = {}
+        self._keys: dict[str, list[int]] = {}
         self._renamed: dict[str, str] = {}
 
     def current(self) -> "Addresses":
         catalogue = self._library.catalogue
         if self._generation != catalogue.generation:
-            # Live skills come last, so that they win an id that an archived one has too.
+            # Live skills come last, so that they win an id that an archived one has too. Each checkout of a
+            # repository has its own skills under the same ids.
             skills = sorted(catalogue.served.values(), key=lambda skill: (skill.state != "archived", skill.key))
-            keys = {skill.id: skill.key for skill in skills}
-            former = {id: skill.key for skill in skills for id in skill.former_ids.splitlines()}
+            keys: dict[str, list[int]] = {}
+            for skill in skills:
+                keys.setdefault(skill.id, []).append(skill.key)
+            former = {id: [skill.key] for skill in skills for id in skill.former_ids.splitlines()}
             renamed: dict[str, str] = {}
             for id in sorted(id for id in keys if not is_legal(leaf_of(id))):
                 category, slash, folder = id.rpartition("/")
@@ -76,13 +81,23 @@ class Addresses:
     def uri(self, skill: Skill, file: str = MAIN) -> str:
         return to_uri(f"{self.path(skill)}/{file}")
 
-    def find(self, path: str) -> Place | None:
+    def find(self, path: str, audience: Audience) -> Place | None:
         """The innermost skill that a path lies in, as the catalogue knows it."""
+        return self._innermost(path, audience.reaches)
+
+    def inner(self, skill: Skill, file: str) -> Place:
+        """A skill's file, as the file of the innermost skill that holds it."""
+        path = f"{self.path(skill)}/{file}"
+        return self._innermost(path, lambda other: not other.in_checkout or other.root == skill.root) or Place(
+            skill, file
+        )
+
+    def _innermost(self, path: str, counts: Callable[[Skill], bool]) -> Place | None:
         parts = path.split("/")
         for length in range(len(parts), 0, -1):
-            key = self._keys.get(unicodedata.normalize("NFC", "/".join(parts[:length])), 0)
-            if skill := self._library.catalogue.rows.get(key):
-                return Place(skill, "/".join(parts[length:]))
+            for key in reversed(self._keys.get(unicodedata.normalize("NFC", "/".join(parts[:length])), ())):
+                if (skill := self._library.catalogue.rows.get(key)) and counts(skill):
+                    return Place(skill, "/".join(parts[length:]))
         return None
 
 
@@ -90,25 +105,25 @@ def addresses(library: Library) -> Addresses:
     return library.cache(Addresses).current()
 
 
-async def locate(library: Library, path: str) -> Place:
+async def locate(library: Library, audience: Audience, path: str) -> Place:
     """What a path means now, by the disk. A merged skill is not followed."""
     await library.store.sync()
-    if (place := addresses(library).find(path)) is None or _may_be_new_skill(place):
+    if (place := addresses(library).find(path, audience)) is None or _may_be_new_skill(place):
         await library.fresh(force=True)
-        place = addresses(library).find(path)
+        place = addresses(library).find(path, audience)
     if place:
-        return Place(await library.resolve(place.skill.id, follow=False), place.file)
+        return Place(await library.resolve(place.skill.id, follow=False, audience=audience), place.file)
     # No id fits. The resolver knows short names, and otherwise explains the miss.
     name, file = _split(library, path)
-    return Place(await library.resolve(name, follow=False), file)
+    return Place(await library.resolve(name, follow=False, audience=audience), file)
 
 
-def last_known(library: Library, path: str) -> Place | None:
+def last_known(library: Library, audience: Audience, path: str) -> Place | None:
     """What `locate` would give if the catalogue were true to the disk. It never sweeps."""
-    if place := addresses(library).find(path):
+    if place := addresses(library).find(path, audience):
         return place
     name, file = _split(library, path)
-    fits = library.catalogue.named(name)
+    fits = list(filter(audience.shows, library.catalogue.named(name)))
     fits = [skill for skill in fits if skill.state != "archived"] or fits
     return Place(fits[0], file) if len(fits) == 1 else None
 

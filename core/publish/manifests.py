@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ..errors import InvalidError, SkillkeepError
+from ..library.audience import Audience
 from ..library.library import Library
 from ..library.view import read_file
 from ..store.files import is_main, real_file, served_files
@@ -64,7 +65,7 @@ class Manifests:
         for file in _support_files(skill):
             # A file of an inner skill is served as that skill's. One that cannot be read cannot be promised.
             with suppress(SkillkeepError):
-                data = served_bytes(book, book.find(f"{book.path(skill)}/{file}") or Place(skill, file))
+                data = served_bytes(book, book.inner(skill, file))
                 files.append(ManifestFile(uri.removesuffix(MAIN) + quote(file), digest_of(data), len(data)))
         return SkillManifest(skill, main.frontmatter, files)
 
@@ -78,15 +79,16 @@ class Manifests:
         return known
 
 
-def folder_entries(library: Library, path: str) -> list[FolderEntry] | None:
+def folder_entries(library: Library, audience: Audience, path: str) -> list[FolderEntry] | None:
     """What lies in a skill's folder, one inside it, or a category. None when there is no such folder."""
     book = addresses(library)
     below = [
         f"{address[len(path) + 1 :]}/{MAIN}"
         for skill in library.catalogue.served.values()
         if (address := book.path(skill)).startswith(f"{path}/") and skill.state != "archived" and not skill.hidden
+        if audience.shows(skill)
     ]
-    place = book.find(path)
+    place = book.find(path, audience)
     if not below and not (place and _is_folder(place)):
         return None
     if place:

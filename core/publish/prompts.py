@@ -3,19 +3,21 @@
 from collections import Counter
 
 from .. import limits
-from ..library.index import core_skills
+from ..library.audience import Audience
 from ..library.library import Library
+from ..library.overview.index import core_skills
 from ..skills.names import legal_name
 from ..store.records import PLATFORM, Skill
 
 
-async def offered_prompts(library: Library, reserved: str) -> dict[str, Skill]:
+async def offered_prompts(library: Library, audience: Audience, reserved: str) -> dict[str, Skill]:
     """The core skills, then those that only a person starts. None of them takes the `reserved` name."""
-    core = await core_skills(library)
+    core = await core_skills(library, audience)
     manual = [
         skill
         for skill in library.catalogue.served.values()
         if skill.manual and skill.state != "archived" and PLATFORM in (skill.platforms or PLATFORM).split()
+        if audience.shows(skill)
     ]
     skills = [*core, *sorted(manual, key=lambda skill: skill.id)][: limits.PROMPTS - 1]
     short = [legal_name(skill.leaf_name) for skill in skills]

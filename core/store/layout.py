@@ -21,7 +21,8 @@ FIRST_FOLDERS = (*WRITABLE_ROOTS, *TEXT_FOLDERS, DREAMS)
 """The folders that a new home starts with."""
 MANAGED_FOLDERS = (*FIRST_FOLDERS, REPORTS)
 """The folders that Skillkeep writes. A dream reads them only when they are named."""
-CONTENT = (CONFIG_FILE, *MANAGED_FOLDERS, SCENARIOS)
+PROJECTS_FILE = "projects.toml"
+CONTENT = (CONFIG_FILE, PROJECTS_FILE, *MANAGED_FOLDERS, SCENARIOS)
 """All that a backup holds besides the database."""
 
 MemoryTarget = Literal["memory", "user", "fact"]
@@ -32,10 +33,38 @@ MEMORY_FILES: dict[MemoryTarget, str] = {
 }
 
 
+def project_folder(project: str) -> str:
+    """The folder of a project in skills/ and in memories/, which is also the start of its skills' ids."""
+    return f"@{project}"
+
+
+def project_in(id: str) -> str | None:
+    """`blog` of `@blog/deploy`. Only projects.toml tells whether there is such a project."""
+    return id[1 : id.index("/")] if id.startswith("@") and "/" in id else None
+
+
+def checkout_roots(project: str, checkout: str) -> str:
+    """How the names start of the roots that hold one checkout's own skills."""
+    return f"{project_folder(project)}/{checkout}//"
+
+
+def memory_path(target: MemoryTarget, project: str | None = None) -> str:
+    """The file of a project's memory or facts, or the global one."""
+    file = MEMORY_FILES[target]
+    return file.replace("/", f"/{project_folder(project)}/") if project else file
+
+
+def memory_project(path: str) -> str | None:
+    """The project whose memory or facts a path is, if it is a project's."""
+    return project_in(path.removeprefix(f"{MEMORIES}/")) if is_memory(path) else None
+
+
 def is_memory(path: str) -> bool:
     return path.startswith(f"{MEMORIES}/")
 
 
 def memory_target(path: str) -> MemoryTarget | None:
-    """Which of the memory files a path is, if it is one."""
-    return next((target for target, file in MEMORY_FILES.items() if file == path), None)
+    """Which of the memory files a path is, if it is one. A project has memory and facts, but no profile."""
+    project = memory_project(path)
+    found: MemoryTarget | None = next((each for each in MEMORY_FILES if memory_path(each, project) == path), None)
+    return None if project and found == "user" else found

@@ -111,6 +111,11 @@ class Skill:
         return self.root in WRITABLE_ROOTS
 
     @property
+    def in_checkout(self) -> bool:
+        """Whether the skill is a repository's own, served from where it is checked out."""
+        return self.root.startswith("@")
+
+    @property
     def pinned(self) -> bool:
         return bool(self.pin)
 

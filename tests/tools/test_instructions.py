@@ -9,7 +9,7 @@ from skillkeep.core.errors import RefusedError
 from skillkeep.core.library.access import Actor
 from skillkeep.core.library.agent_paths import agent_path
 from skillkeep.core.library.notice import notice
-from skillkeep.core.library.overview import quick_overview
+from skillkeep.core.library.overview.gather import quick_overview
 from skillkeep.tools.instructions import instructions
 from skillkeep.tools.wording import notice_line
 

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
-from skillkeep.core.library.index import core_skills, render_index
-from skillkeep.core.library.index_layout import lay_out_category, lay_out_index
+from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.overview.index import core_skills, render_index
+from skillkeep.core.library.overview.index_layout import lay_out_category, lay_out_index
 from skillkeep.core.store.records import Skill
 
 
@@ -118,9 +119,12 @@ async def test_core_is_the_configured_skills_then_the_most_used_of_thirty_days(h
     for n in range(9):
         for _ in range(n + 1):
             await library.use(await library.resolve(f"s{n}"))
-    assert [skill.name for skill in await core_skills(library)] == ["s9", *(f"s{n}" for n in range(2, 9))]
+    assert [skill.name for skill in await core_skills(library, library.audience(PERSON))] == [
+        "s9",
+        *(f"s{n}" for n in range(2, 9)),
+    ]
     clock.advance(days=31)
-    assert [skill.name for skill in await core_skills(library)] == ["s9"]
+    assert [skill.name for skill in await core_skills(library, library.audience(PERSON))] == ["s9"]
 
 
 async def test_the_bytes_change_only_with_the_library_or_the_core_set(make_skill, library):
@@ -128,13 +132,13 @@ async def test_the_bytes_change_only_with_the_library_or_the_core_set(make_skill
         make_skill(name)
     for name in ("a", "a", "b"):
         await library.use(await library.resolve(name))
-    before = await render_index(library)
+    before = await render_index(library, library.audience(PERSON))
     for _ in range(3):
         await library.use(await library.resolve("b"))
-    assert await render_index(library) == before
+    assert await render_index(library, library.audience(PERSON)) == before
     make_skill("c", description="Edited by hand.")
     await library.fresh(force=True)
-    assert "- c: Edited by hand." in await render_index(library)
+    assert "- c: Edited by hand." in await render_index(library, library.audience(PERSON))
 
 
 async def test_hidden_and_archived_skills_are_left_out(make_skill, cli, connect):

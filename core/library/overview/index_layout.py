@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from .. import limits
-from ..store.records import Skill
-from ..text.phrases import counted, shorten, tool_call
-from ..text.quoting import visible
-from .categories import EVERYTHING, count_below, within
+from ... import limits
+from ...store.records import Skill
+from ...text.phrases import counted, shorten, tool_call
+from ...text.quoting import visible
+from ..categories import EVERYTHING, count_below, within
 
 # The general guidance and the notice follow it in the same reply, and should fit the limit with it.
 _BUDGET = limits.INDEX_CHARACTERS - 400

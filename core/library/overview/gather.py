@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import SkillkeepError
-from ..store.layout import MEMORY_FILES, MemoryTarget
-from ..store.records import Skill
-from .access import Actor, may_read
-from .guidance import guidance_for
+from ...errors import SkillkeepError
+from ...store.layout import MEMORY_FILES, MemoryTarget
+from ...store.records import Skill
+from ..access import Actor, may_read
+from ..guidance import guidance_for
+from ..library import Library
+from ..memory import newest_facts, read_entries
+from ..notice import Waiting, notice
 from .index import last_known_core, render_index
-from .library import Library
-from .memory import newest_facts, read_entries
-from .notice import Waiting, notice
 from .project_instructions import ProjectFile, project_files
 
 _FACT_CHARACTERS = 2_000
@@ -40,7 +40,7 @@ async def quick_overview(library: Library, actor: Actor, model: str | None) -> O
     """An overview that scans nothing. It has the core skills as they were last known, and no index."""
     known = _from_files(library, actor, model)
     try:
-        unseen, core = await last_known_core(library)
+        unseen, core = await last_known_core(library, library.audience(actor))
         return replace(known, core=core, unseen_core=unseen, waiting=await notice(library))
     except SkillkeepError as error:
         return replace(known, fault=str(error))
@@ -52,7 +52,7 @@ async def full_overview(
     return replace(
         _from_files(library, actor, model),
         project_files=project_files(library, workdir, cwd) if workdir else None,
-        index=await render_index(library),
+        index=await render_index(library, library.audience(actor)),
         facts=_readable(lambda: newest_facts(library.home, _FACT_CHARACTERS).strip().splitlines()),
         waiting=await notice(library),
     )

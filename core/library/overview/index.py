@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from .. import limits
-from ..store.catalogue import fold
-from ..store.records import Skill
-from ..store.tables.skills import stored_skills
-from .categories import find_category
+from ... import limits
+from ...store.catalogue import fold
+from ...store.records import Skill
+from ...store.tables.skills import stored_skills
+from ..audience import Audience
+from ..categories import find_category
+from ..library import Library
 from .index_layout import lay_out_category, lay_out_index
-from .library import Library
 
 _USE_WINDOW_DAYS = 30
 _CANDIDATES = 200
@@ -23,30 +24,30 @@ class _Rendered:
         self.text = ""
 
 
-async def render_index(library: Library, category: str | None = None) -> str:
+async def render_index(library: Library, audience: Audience, category: str | None = None) -> str:
     """The index, or all of one category."""
     if category and category.strip():
-        skills = await library.skills()
+        skills = await library.skills(audience=audience)
         return lay_out_category(skills, find_category(skills, category))
-    core = await core_skills(library)
+    core = await core_skills(library, audience)
     rendered = library.cache(_Rendered)
-    version = (library.catalogue.generation, [skill.key for skill in core])
+    version = (library.catalogue.generation, audience, [skill.key for skill in core])
     if rendered.version != version:
-        rendered.text, rendered.version = lay_out_index(await library.skills(), core), version
+        rendered.text, rendered.version = lay_out_index(await library.skills(audience=audience), core), version
     return rendered.text
 
 
-async def core_skills(library: Library) -> list[Skill]:
+async def core_skills(library: Library, audience: Audience) -> list[Skill]:
     """The core skills: those named in the settings, then the most used of the last 30 days."""
     await library.fresh()
     used = await library.store.usage.most_used(_USE_WINDOW_DAYS)
     catalogue = library.catalogue
-    named = [_meant(name, catalogue.named(name)) for name in _configured(library)]
+    named = [_meant(name, catalogue.named(name), audience) for name in _configured(library)]
     served = catalogue.served
-    return _choose(named, (served.get(key) for key in used))
+    return _choose(audience, named, (served.get(key) for key in used))
 
 
-async def last_known_core(library: Library) -> tuple[list[str], list[Skill]]:
+async def last_known_core(library: Library, audience: Audience) -> tuple[list[str], list[Skill]]:
     """The core set with no scan: the names in the settings that no sweep has met yet, and the skills."""
     names = _configured(library)[:_CANDIDATES]
     if not library.store.db.path.exists():
@@ -58,8 +59,8 @@ async def last_known_core(library: Library) -> tuple[list[str], list[Skill]]:
     fits = {name: [skill for skill in rows if fold(name) in _names(skill)] for name in names}
     unseen = [name for name in names if not fits[name]][: limits.CORE_SKILLS]
     present = {skill.key: skill for skill in rows if os.path.exists(f"{skill.directory}/{skill.main}")}
-    named = [_meant(name, [skill for skill in fits[name] if skill.key in present]) for name in names]
-    return unseen, _choose(named, map(present.get, used), limits.CORE_SKILLS - len(unseen))
+    named = [_meant(name, [skill for skill in fits[name] if skill.key in present], audience) for name in names]
+    return unseen, _choose(audience, named, map(present.get, used), limits.CORE_SKILLS - len(unseen))
 
 
 def _configured(library: Library) -> list[str]:
@@ -70,14 +71,17 @@ def _names(skill: Skill) -> set[str]:
     return {fold(skill.id), fold(skill.leaf_name), fold(skill.name)}
 
 
-def _meant(name: str, fits: Sequence[Skill]) -> Skill | None:
+def _meant(name: str, fits: Sequence[Skill], audience: Audience) -> Skill | None:
     """The one live skill that a name in the settings means. A wrong name must not break every index."""
-    live = [skill for skill in fits if skill.state != "archived"]
+    live = [skill for skill in fits if skill.state != "archived" and audience.shows(skill)]
     exact = next((skill for skill in live if skill.id == name), None)
+    live = list(filter(audience.is_own, live)) or live
     return exact or (live[0] if len({skill.id for skill in live}) == 1 else None)
 
 
-def _choose(named: Iterable[Skill | None], used: Iterable[Skill | None], most: int = limits.CORE_SKILLS) -> list[Skill]:
+def _choose(
+    audience: Audience, named: Iterable[Skill | None], used: Iterable[Skill | None], most: int = limits.CORE_SKILLS
+) -> list[Skill]:
     chosen: dict[str, Skill] = {}
 
     def take(candidates: Iterable[Skill | None]) -> list[Skill]:
@@ -85,7 +89,7 @@ def _choose(named: Iterable[Skill | None], used: Iterable[Skill | None], most: i
         for skill in candidates:
             if len(chosen) >= most:
                 break
-            if skill and not skill.hidden and skill.state != "archived":
+            if skill and not skill.hidden and skill.state != "archived" and audience.shows(skill):
                 chosen.setdefault(skill.id, skill)
         return list(chosen.values())[before:]
 

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import limits
-from ..errors import InvalidError, NotFoundError, RefusedError
-from ..store.files import entries, is_within, read_bytes
-from ..text.encoding import decode, is_binary
-from .agent_paths import agent_path, is_open, open_folders
-from .library import Library
+from ... import limits
+from ...errors import InvalidError, NotFoundError, RefusedError
+from ...store.files import entries, is_within, read_bytes
+from ...text.encoding import decode, is_binary
+from ..agent_paths import agent_path, is_open, open_folders
+from ..library import Library
 
 _NAMES = ("AGENTS.md", "CLAUDE.md", "HARNESS.md")
 
