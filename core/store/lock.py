@@ -1,20 +1,20 @@
 """The lock that every writer of a home takes. The operating system frees it when a process dies."""
 
 import asyncio
+import os
 import time
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import StorageError
+from .waiting import Waiter, holder_of, is_hurried
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 PATIENCE_SECONDS = 120
-LONGEST_PAUSE = 0.025
-"""The longest wait between two tries. Waiters that try much more often take the processor from the holder."""
 
 
 def locks_folder(home: Path) -> Path:
@@ -39,20 +39,15 @@ def try_lock(path: Path) -> "BaseFileLock | None":
     return lock
 
 
-def pauses(seconds: float) -> Iterator[float]:
-    """How long to sleep after each try, until the time is up."""
-    deadline, pause = time.monotonic() + seconds, 0.001
-    while time.monotonic() < deadline:
-        yield (pause := min(2 * pause, LONGEST_PAUSE))
-
-
 class HomeLock:
     """A lock that excludes other processes and other tasks. The task that holds it may take it again."""
 
-    def __init__(self, home: Path) -> None:
-        self._path = locks_folder(home) / "store.lock"
-        self._tasks = asyncio.Lock()
+    def __init__(self, home: Path, name: str = "store") -> None:
+        self._path = locks_folder(home) / f"{name}.lock"
+        self._note = locks_folder(home) / f"{name}.holder"
+        self._queue = asyncio.Lock()
         self._owners: set[asyncio.Task[object] | None] = set()
+        self.waiter = Waiter(self._path, lambda: self.noted_holder() or holder_of(self._path))
 
     @property
     def held(self) -> bool:
@@ -60,10 +55,22 @@ class HomeLock:
 
     def is_taken(self) -> bool:
         """Whether `hold` would have to wait."""
-        if self._tasks.locked() or (file := try_lock(self._path)) is None:
+        if self._owners or (file := try_lock(self._path)) is None:
             return True
         file.release()
+        self.waiter.done()
         return False
+
+    def is_stalled(self) -> bool:
+        """Whether the lock is taken by a process that a read should not wait for."""
+        return not self.held and self.is_taken() and self.waiter.is_hopeless
+
+    def noted_holder(self) -> int | None:
+        """The process that says that it holds the lock."""
+        try:
+            return int(self._note.read_bytes())
+        except (OSError, ValueError):
+            return None
 
     def lend(self) -> None:
         """Counts this task as a holder. The task that took the lock must be waiting for it."""
@@ -75,21 +82,19 @@ class HomeLock:
         if self.held:
             yield
             return
-        async with self._tasks:
-            file = await self._acquire()
+        since = time.monotonic()
+        # A read stays out of the queue of this process's writers, since the first of them may wait for long.
+        async with nullcontext() if is_hurried() else self._queue:
+            while self._owners or (file := try_lock(self._path)) is None:
+                await self.waiter.pause(since, PATIENCE_SECONDS)
+            self.waiter.done()
             self._owners.add(asyncio.current_task())
             try:
+                with suppress(OSError):
+                    self._note.write_text(str(os.getpid()), encoding="ascii")
                 yield
             finally:
+                with suppress(OSError):
+                    self._note.unlink()
                 self._owners.clear()
                 file.release()
-
-    async def _acquire(self) -> "BaseFileLock":
-        for pause in pauses(PATIENCE_SECONDS):
-            if file := try_lock(self._path):
-                return file
-            await asyncio.sleep(pause)
-        raise StorageError(
-            f"Another Skillkeep process has held {self._path} for {PATIENCE_SECONDS} seconds. Nothing was changed.",
-            "Try again, or end the process that hangs.",
-        )

@@ -4,8 +4,9 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from anyio import to_thread
@@ -16,18 +17,21 @@ from .catalogue import Catalogue, save_skills
 from .db.database import DamagedError, Database
 from .journal.commit import recover
 from .journal.history import History
+from .journal.unfinished import Unfinished
 from .layout import ARCHIVE, HOME
-from .lock import LONGEST_PAUSE, HomeLock, pauses
+from .lock import HomeLock
 from .records import Root, Skill
 from .scan.discovery import discover, examine
 from .scan.hand_edits import HandEdits
+from .scan.slow_roots import SlowRoots, ask, may_hang, peek
 from .scan.sweep import News, differs, identify
+from .scan.sweep_times import last_swept, note_swept
 from .tables.usage import Usage
+from .waiting import LONGEST_PAUSE, READ_SECONDS, BusyError, hurry, is_hurried
 
 SWEEP_SECONDS = 2.5
 """How old a sweep may be. It is under the three seconds within which a hand edit must show."""
 
-_ONE_WRITE_SECONDS = 5
 _TRACKED_AT_ONCE = 64
 _TRACKED_KEY = "tracked_at"
 
@@ -43,9 +47,13 @@ class Store:
         self.usage = Usage(self.db, clock)
         self.history = History(self.db)
         self.tracker = HandEdits(home, self.db, self.catalogue, clock)
+        self._unfinished = Unfinished(home, self.history)
+        self._slow_roots = SlowRoots(warnings)
         self._sweeping = asyncio.Lock()
+        self._put_off = False
+        """Whether the last sweep could not save what it found, because a lock was taken."""
         # Real time, not the clock's: it measures how old our knowledge of the disk is.
-        self._swept, self._swept_epoch = 0.0, 0
+        self._swept, self._home_swept, self._swept_epoch = 0.0, 0.0, 0
 
     @asynccontextmanager
     async def locked(self) -> AsyncGenerator[None]:
@@ -58,27 +66,45 @@ class Store:
             await self.catalogue.refresh()
             if self.catalogue.unapplied:
                 await recover(self)
+            if self._put_off and not is_hurried():
+                await self.fresh(force=True)
             yield
 
     async def sync(self) -> None:
-        """Takes in what other processes have committed, and finishes what a dead one left."""
+        """Takes in what other processes have committed, and finishes what a dead one left. It waits for no writer."""
         if self.lock.held:
             # `locked` has done both, and no other process can commit meanwhile.
             return
         await self.catalogue.refresh()
-        if not (unapplied := self.catalogue.unapplied):
-            return
-        with self._reading():
-            # While its writer lives, a reader waits for that one change and not behind every writer in the queue.
-            for pause in pauses(_ONE_WRITE_SECONDS):
-                if not self.lock.is_taken():
-                    break
-                await asyncio.sleep(pause)
-                await self.catalogue.refresh()
-                if self.catalogue.unapplied != unapplied:
-                    return
-            async with self.locked():
-                pass
+        if not self.catalogue.unapplied:
+            self._unfinished.close()
+        elif not self.lock.is_taken():
+            with self.reading():
+                async with self.locked():
+                    pass
+
+    async def whole(self, skill: Skill) -> Skill:
+        """Returns the skill or, while a writer is stalled half way through its files, a copy of it from before."""
+        change = await self._stalled_change(skill)
+        return await self._unfinished.skill_before(change, skill) if change else skill
+
+    async def whole_home(self) -> Path:
+        """Returns the folder to read memory and guidance from: the home, or a copy as `whole` makes of a skill."""
+        self.db.require_home()
+        if not self.db.path.exists():
+            return self.home
+        try:
+            unapplied = self.catalogue.unapplied = await self.history.first_unapplied()
+        except StorageError:
+            return self.home
+        if unapplied:
+            await self.sync()
+        change = await self._stalled_change(None)
+        return await self._unfinished.home_before(change) if change else self.home
+
+    async def close(self) -> None:
+        self._unfinished.close()
+        await self.db.close()
 
     @property
     def is_swept(self) -> bool:
@@ -91,36 +117,47 @@ class Store:
         await self.sync()
         if not force and self._is_swept(wanted):
             return
+        if (self._put_off or self.catalogue.unapplied) and self.lock.is_stalled():
+            self._put_off = True
+            return
         # A holder of the home's lock must not wait for a sweep that waits for that lock.
         async with nullcontext() if self.lock.held else self._sweeping:
             if not force and (self._is_swept(wanted) or await self._swept_elsewhere(wanted)):
                 return
-            with self._reading():
+            with self.reading():
                 try:
                     await self._sweep()
                 except DamagedError:
                     await self._sweep()
+                except BusyError:
+                    self._put_off = True
+                    raise
 
     async def check(self, skill: Skill) -> Skill | None:
         """Returns one skill as the disk has it now, or None when it is gone."""
         root = self.catalogue.roots[skill.root]
-        found = examine(root, skill.folder, skill)
+        if (may_hang(root) and self.lock.held) or await self._stalled_change(skill):
+            return skill
+        found = await ask(root, lambda: examine(root, skill.folder, skill))
         if found is None:
             await self.fresh(force=True)
         elif differs(skill, found):
             # What differs may be a write that has just been made, and that needs no lock to be taken in.
             await self.sync()
+            if await self._stalled_change(skill):
+                return skill
             if (row := self.catalogue.rows.get(skill.key)) is not skill and row and row.digest != skill.digest:
                 return row
-            with self._reading():
+            with self.reading():
                 async with self.locked():
                     if known := self.catalogue.rows.get(skill.key):
-                        again = examine(self.catalogue.roots[known.root], known.folder, known)
+                        own = self.catalogue.roots[known.root]
+                        again = found if may_hang(own) else examine(own, known.folder, known)
                         await self._save(News(changed=[(known, again)]) if again else News(gone=[known]))
         return self.catalogue.rows.get(skill.key) if found else None
 
     async def use(self, skill: Skill) -> None:
-        with self._reading():
+        with self.reading():
             await self.usage.count(skill.key)
             if skill.state == "stale":
                 async with self.locked():
@@ -138,7 +175,7 @@ class Store:
         started = time.time()
         due = not 0 <= started - (await self.db.get(_TRACKED_KEY) or 0) < max_age
         skills = [row for row in self.catalogue.rows.values() if row.in_home] if due else await self.tracker.untracked()
-        with self._reading():
+        with self.reading():
             for start in range(0, len(skills), _TRACKED_AT_ONCE):
                 await self.notice_edits(skills[start : start + _TRACKED_AT_ONCE])
             await self.notice_edits([None])
@@ -147,43 +184,67 @@ class Store:
 
     async def notice_edits(self, skills: Sequence[Skill | None]) -> None:
         """Records hand edits to any file of these skills. None stands for memory and guidance."""
+        if self.catalogue.unapplied and self.lock.is_stalled():
+            return
         if suspects := await self.tracker.suspects(skills, busy=lambda: not self.lock.held and self.lock.is_taken()):
-            async with self.locked():
-                rows = self.catalogue.rows
-                await self.tracker.record([s and rows[s.key] for s in suspects if s is None or s.key in rows])
+            with self.reading():
+                async with self.locked():
+                    rows = self.catalogue.rows
+                    await self.tracker.record([s and rows[s.key] for s in suspects if s is None or s.key in rows])
             # Long enough for a waiting writer, which polls, to get its turn.
             await asyncio.sleep(LONGEST_PAUSE if len(suspects) == _TRACKED_AT_ONCE else 0)
 
     @contextmanager
-    def _reading(self) -> Generator[None]:
-        """Lets a read go on with what is already known when a write to the disk fails."""
-        try:
+    def reading(self) -> Generator[None]:
+        """Lets a read go on with what is already known when a lock stays taken or a write to the disk fails."""
+        if is_hurried() or self.lock.held or not self.catalogue.rows:
             yield
+            return
+        try:
+            with hurry():
+                yield
         except StorageError as error:
-            if not self.catalogue.rows or self.lock.held:
-                raise
             if str(error) not in self.warnings:
                 self.warnings.append(str(error))
 
+    async def _stalled_change(self, skill: Skill | None) -> int | None:
+        """Waits a moment for a change that is being written to a skill, and returns its id if it stays half made."""
+        change, since = self.catalogue.unapplied, time.monotonic()
+        if not change or self.lock.held or not await self._unfinished.touches(change, skill):
+            return None
+        # A reader waits for this one change, and not behind every writer in the queue.
+        with hurry(), suppress(BusyError):
+            while self.catalogue.unapplied == change and self.lock.is_taken():
+                await self.lock.waiter.pause(since, READ_SECONDS)
+                await self.catalogue.refresh()
+        await self.sync()
+        return change if self.catalogue.unapplied == change else None
+
     def _is_swept(self, wanted: float) -> bool:
-        return self._swept_epoch == self.db.epoch and wanted <= self._swept <= time.time()
+        swept = self._home_swept if self.lock.held else self._swept
+        return self._swept_epoch == self.db.epoch and wanted <= swept <= time.time()
 
     async def _swept_elsewhere(self, wanted: float) -> bool:
         """Whether another process has just swept. A process makes its first sweep itself, to see the latest edit."""
         if self._swept_epoch != self.db.epoch:
             return False
-        times = dict[str, float](await self.db.rows("SELECT root, time FROM sweeps"))
-        oldest = min(times.get(name, 0.0) for name in self.catalogue.roots)
+        oldest = min(last_swept(self.home, name) for name in self.catalogue.roots)
         if not wanted <= oldest <= time.time():
             return False
         await self.sync()
-        self._swept = oldest
+        self._swept = self._home_swept = oldest
         return True
 
     async def _sweep(self) -> None:
         await self.catalogue.refresh()
         started, seen = time.time(), (self.db.epoch, self.catalogue.seq)
-        if (news := await self._scan()) and not (news.can_wait and not self.lock.held and self.lock.is_taken()):
+        # A root that may hang is never looked into under the lock.
+        roots = [root for root in self.catalogue.roots.values() if not (may_hang(root) and self.lock.held)]
+        known = {root: dict(self.catalogue.folders[root.name]) for root in roots if may_hang(root)}
+        outside = await self._slow_roots.scan(known, self.db.epoch)
+        news = await self._scan()
+        can_wait = news.can_wait and outside.can_wait
+        if (news or outside) and not (can_wait and not self.lock.held and self.lock.is_taken()):
             async with self.locked():
                 if seen != (self.db.epoch, self.catalogue.seq):
                     # The scan may have met a change half made. Mostly that is all its news, and writers need not
@@ -191,14 +252,22 @@ class Store:
                     await to_thread.run_sync(news.drop_recorded, self.catalogue)
                     if seen[0] != self.db.epoch or not news.can_wait:
                         news = await self._scan()
+                outside.drop_overtaken(self.catalogue)
+                news.add(outside)
+                del outside
                 await self._save(news)
-        self._swept, self._swept_epoch = started, self.db.epoch
-        async with self.db.transaction() as tx:
-            await tx.executemany("REPLACE INTO sweeps VALUES (?, ?)", ((n, started) for n in self.catalogue.roots))
+        if self._swept_epoch != self.db.epoch:
+            self._swept = 0.0
+        self._put_off, self._home_swept, self._swept_epoch = False, started, self.db.epoch
+        if len(roots) == len(self.catalogue.roots):
+            self._swept = started
+        note_swept(self.home, [root.name for root in roots], started)
         await self.notice_edits([None])
 
     async def _scan(self) -> News:
-        known = [(root, dict(self.catalogue.folders[root.name])) for root in self.catalogue.roots.values()]
+        """Compares the home's own roots, and the bundled one, with the catalogue."""
+        roots = [root for root in self.catalogue.roots.values() if not may_hang(root)]
+        known = [(root, dict(self.catalogue.folders[root.name])) for root in roots]
 
         def scan() -> News:
             news = News()
@@ -237,8 +306,8 @@ class Store:
 
 def make_roots(home: Path, read_only: Sequence[Path], bundled: Root) -> list[Root]:
     """Returns the roots in order of precedence, with each real folder once."""
-    named = [(HOME, str(home / HOME)), *((str(path), str(path)) for path in read_only)]
-    roots = [Root(name, path, os.path.realpath(path)) for name, path in named]
+    roots = [Root(HOME, str(home / HOME), os.path.realpath(home / HOME))]
+    roots += [Root(path, path, peek(path, partial(os.path.realpath, path), path)) for path in map(str, read_only)]
     unique = {root.real: root for root in reversed(roots)}
     archive = Root(ARCHIVE, str(home / ARCHIVE), os.path.realpath(home / ARCHIVE))
     return [*(root for root in roots if unique[root.real] is root), bundled, archive]

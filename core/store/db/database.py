@@ -1,9 +1,12 @@
 """The connections to skillkeep.db. A damaged or missing database is set aside and begun again."""
 
 import asyncio
+import contextvars
 import json
 import os
 import sqlite3
+import time
+from collections import deque
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -16,7 +19,10 @@ from ...clock import Clock
 from ...errors import Action, StorageError
 from ..layout import DATABASE, FIRST_FOLDERS
 from ..lock import HomeLock, locks_folder
+from ..waiting import BusyError, Waiter, holder_of, hurry, is_suspended
 from .migrations import FORMAT, format_of, is_misshapen, migrate
+from .snapshot import finish_restore, restoring_folder
+from .write_log import SUFFIXES, WriteLog, inode_of
 
 Row = tuple[Any, ...]
 Params = Sequence[object]
@@ -24,6 +30,8 @@ Params = Sequence[object]
 LOSS_KEY = "database_lost"
 _BUSY_SECONDS = 30
 """This is under a minute, after which clients give up on a call and would never see the error."""
+_UPKEEP_SECONDS = 0.5
+_MOST_RECORDS = 10_000
 _SET = "INSERT OR REPLACE INTO kv VALUES (?, ?)"
 
 
@@ -64,8 +72,14 @@ class Database:
         self.path = home / DATABASE
         self.epoch = 0
         """A counter that rises each time a database is opened. Keys from another epoch mean nothing."""
+        self.replaced_at = 0.0
+        """When this process last found another database in the place of the one that it had open."""
         self._lock, self._clock, self._warnings = lock, clock, warnings
-        self._marker = locks_folder(home) / "database"
+        self._log = WriteLog(self.path)
+        self._waiter = Waiter(self.path, self._writing_process)
+        self._records: deque[tuple[str, Params]] = deque(maxlen=_MOST_RECORDS)
+        self._upkeep: asyncio.Task[None] | None = None
+        self._has_committed = False
         self._connections: tuple[aiosqlite.Connection, aiosqlite.Connection] | None = None
         self._inode = 0
         self._damaged: int | None = None
@@ -83,17 +97,24 @@ class Database:
 
     async def execute(self, sql: str, params: Params = ()) -> None:
         """Runs one statement that writes, and does not wait for the disk to sync it."""
-        async with self._writer(durable=False) as connection:
-            await connection.execute_fetchall(sql, params)
+        async with self._begun(False, sql, params):
+            pass
+
+    async def record(self, sql: str, params: Params = ()) -> None:
+        """Runs a statement that notes something about a read. While the database is busy, it is kept for later."""
+        self._records.append((sql, params))
+        if not self._writing.locked():
+            with suppress(StorageError):
+                await self._write_records()
 
     @asynccontextmanager
     async def transaction(self, durable: bool = False) -> AsyncGenerator[Transaction]:
         """A write transaction that cancellation cannot split. Keep it short; `durable` syncs it to disk."""
-        async with self._writer(durable) as connection:
+        async with self._begun(durable, "BEGIN IMMEDIATE") as connection:
             try:
-                await connection.execute_fetchall("BEGIN IMMEDIATE")
                 yield Transaction(connection)
                 await connection.commit()
+                self._has_committed |= durable
             except BaseException:
                 with suppress(sqlite3.Error):
                     await connection.rollback()
@@ -116,7 +137,76 @@ class Database:
             self._damaged = self._inode
             await self._ready()
 
+    async def empty_log(self) -> bool:
+        """Moves all that was committed into the database's own file. Returns False if another process prevents it."""
+        since = time.monotonic()
+        with hurry(), suppress(BusyError):
+            while not await self._try_empty_log():
+                await self._waiter.pause(since, _BUSY_SECONDS)
+            return True
+        return False
+
     async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            if self._upkeep:
+                async with self._writing:
+                    self._upkeep.cancel()
+                await asyncio.wait([self._upkeep])
+            with hurry(), suppress(StorageError):
+                while self._records and self._connections and self._usable():
+                    await self.execute(*self._records.popleft())
+                if self._has_committed and self._connections and self._usable() and not self._log.is_empty:
+                    await self._try_empty_log()
+            self._upkeep = None
+            await self._disconnect()
+
+    async def _keep_up(self) -> None:
+        """Writes the records that had to wait, and keeps an idle database whole in one file."""
+        while True:
+            await asyncio.sleep(_UPKEEP_SECONDS)
+            with suppress(StorageError):
+                if self._records and self._usable():
+                    await self._write_records()
+                if self._log.is_due and self._usable():
+                    await self._try_empty_log()
+
+    async def _write_records(self) -> None:
+        async with self._writer(durable=False) as connection:
+            while self._records:
+                if not await _ran(connection, *(record := self._records.popleft())):
+                    self._records.appendleft(record)
+                    break
+
+    async def _try_empty_log(self) -> bool:
+        with suppress(BusyError):
+            async with self._writer(durable=False) as connection:
+                return await self._log.empty(connection)
+        return False
+
+    @asynccontextmanager
+    async def _begun(self, durable: bool, sql: str, params: Params = ()) -> AsyncGenerator[aiosqlite.Connection]:
+        """Gives the connection once a first statement has run. Between tries, other tasks may have the connection."""
+        since = time.monotonic()
+        await self._ready()
+        epoch = self.epoch
+        while True:
+            async with self._writer(durable) as connection:
+                if epoch != self.epoch:
+                    raise self._replaced()
+                if await _ran(connection, sql, params):
+                    self._waiter.done()
+                    yield connection
+                    return
+            await self._waiter.pause(since, _BUSY_SECONDS)
+
+    def _writing_process(self) -> int | None:
+        noted = self._lock.noted_holder()
+        return noted if is_suspended(noted) else holder_of(f"{self.path}-shm")
+
+    def _replaced(self) -> DamagedError:
+        return DamagedError(f"{self.path} was replaced during this call. Nothing was changed.", "Try again.")
+
+    async def _disconnect(self) -> None:
         connections, self._connections = self._connections or (), None
         with anyio.CancelScope(shield=True):
             for connection in connections:
@@ -135,7 +225,7 @@ class Database:
         connections = await self._ready()
         async with self._writing:
             if connections is not self._connections:
-                raise DamagedError(f"{self.path} was replaced during this call. Nothing was changed.", "Try again.")
+                raise self._replaced()
             try:
                 with anyio.CancelScope(shield=True):
                     if durable != self._durable:
@@ -152,8 +242,8 @@ class Database:
         if damaged or (code == sqlite3.SQLITE_ERROR and self._inode_on_disk() and is_misshapen(self.path)):
             self._damaged = self._inode
             return DamagedError(f"{self.path} is damaged and will be set aside. No skill is lost.", "Try again.")
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            return StorageError(f"Another program keeps {self.path} locked.", "Close it, and try again.")
+        if _is_busy(error):
+            return BusyError(f"Another program keeps {self.path} locked.", "Close it, and try again.")
         if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
             return StorageError(
                 f"Cannot use {self.path}: {error}.", "Check that its disk is not full and that the home is writable."
@@ -161,13 +251,10 @@ class Database:
         return error
 
     def _inode_on_disk(self) -> int:
-        try:
-            return os.stat(self.path).st_ino or 1
-        except OSError:
-            return 0
+        return inode_of(self.path)
 
     def _usable(self) -> bool:
-        return self._damaged is None and self._inode == self._inode_on_disk()
+        return self._damaged is None and self._log.is_still_open()
 
     async def _ready(self) -> tuple[aiosqlite.Connection, aiosqlite.Connection]:
         while self._connections is None or not self._usable():
@@ -175,12 +262,16 @@ class Database:
                 with suppress(DamagedError):
                     if await self._open(repair=False):
                         continue
-            self._make_home()
-            async with self._lock.hold():
-                with suppress(DamagedError):
+            if not restoring_folder(self.path.parent).exists():
+                self._make_home()
+            # Without a database a read has nothing to go on with, so it waits as a write does.
+            with hurry(False):
+                async with self._lock.hold():
+                    finish_restore(self.path.parent)
+                    with suppress(DamagedError):
+                        await self._open(repair=True)
+                        continue
                     await self._open(repair=True)
-                    continue
-                await self._open(repair=True)
         return self._connections
 
     async def _open(self, repair: bool) -> bool:
@@ -189,8 +280,13 @@ class Database:
             if self._connections and self._usable():
                 return True
             with anyio.CancelScope(shield=True):
-                await self.close()
+                if self._connections and self._damaged is None and self._inode_on_disk():
+                    self._note_replacement()
+                await self._disconnect()
+                if not repair and self._log.is_foreign():
+                    return False
                 loss = self._set_aside() if repair else ""
+                self._log.forget_other_database()
                 try:
                     return await self._connect(repair, loss)
                 except sqlite3.Error as error:
@@ -206,17 +302,20 @@ class Database:
                 if not repair:
                     return False
                 await migrate(writer, self.path)
-                if not found and self._marker.exists():
+                if not found and self._log.marker.exists():
                     await self._record_loss(writer, loss or "was missing or empty")
-                with suppress(OSError):
-                    self._marker.touch()
             await writer.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -1000;"
-                "SELECT 1 FROM kv LIMIT 0"
+                "SELECT 1 FROM kv LIMIT 1; PRAGMA wal_autocheckpoint = 0; PRAGMA busy_timeout = 0"
             )
             opened.append(reader := await aiosqlite.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None))
             self._connections, self._durable, opened = (reader, writer), False, []
+            self._log.note_opened()
+            if self.epoch:
+                self._records.clear()
             self.epoch += 1
+            # With a context of its own, so that it keeps nothing of the request that happened to come first.
+            self._upkeep = self._upkeep or asyncio.create_task(self._keep_up(), context=contextvars.Context())
             return True
         finally:
             for connection in opened:
@@ -231,22 +330,31 @@ class Database:
         self._warnings.append(message)
         await Transaction(writer).set(LOSS_KEY, {"time": self._clock().timestamp(), "message": message})
 
+    def _note_replacement(self) -> None:
+        self.replaced_at = self._clock().timestamp()
+        self._warnings.append(
+            f"{self.path} was replaced while this process ran, as by a restore or a sync service. The new one is in "
+            "use, with its history and pins."
+        )
+
     def _set_aside(self) -> str:
-        """Renames a damaged database, or the log of a deleted one, and says what happened to it."""
+        """Renames a damaged database, or the log of one that is gone, and says what happened to the database."""
         inode, damaged, self._damaged = self._inode_on_disk(), self._damaged, None
-        if inode and inode != damaged:
-            return ""
-        aside = base = f"{self.path}.damaged-{self._clock():%Y%m%dT%H%M%SZ}"
-        copies = 1
-        while os.path.lexists(aside):
-            copies += 1
-            aside = f"{base}-{copies}"
         try:
-            for suffix in ("-wal", "-shm", ""):
+            if self._log.is_foreign():
+                if self._log.remove(aside := self._unused_name("replaced")):
+                    self._warnings.append(
+                        f"{self.path} was replaced. The last writes to the earlier one are kept in {aside}-wal."
+                    )
+                return ""
+            if inode and inode != damaged:
+                return ""
+            aside = self._unused_name("damaged")
+            for suffix in (*SUFFIXES, ""):
                 with suppress(FileNotFoundError):
                     os.rename(f"{self.path}{suffix}", aside + suffix)
             if inode:
-                self._marker.touch()
+                self._log.marker.touch()
         except OSError as error:
             raise StorageError(
                 f"{self.path} is damaged and cannot be set aside: {error.strerror}.",
@@ -254,7 +362,24 @@ class Database:
             ) from error
         return f"was damaged and is kept as {Path(aside).name}" if inode else ""
 
+    def _unused_name(self, why: str) -> str:
+        name = base = f"{self.path}.{why}-{self._clock():%Y%m%dT%H%M%SZ}"
+        copies = 1
+        while os.path.lexists(name) or os.path.lexists(f"{name}-wal"):
+            copies += 1
+            name = f"{base}-{copies}"
+        return name
+
+    def require_home(self) -> None:
+        """Refuses to go on when the home that this process had open is gone, so that it is not begun again."""
+        if self.epoch and not self._inode_on_disk() and not self._log.marker.exists():
+            raise StorageError(
+                f"The home {self.path.parent} was moved or removed while Skillkeep ran. Nothing was changed.",
+                "Put it back, or start Skillkeep again with --home naming its new place.",
+            )
+
     def _make_home(self) -> None:
+        self.require_home()
         home = self.path.parent
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -264,3 +389,18 @@ class Database:
         except OSError as error:
             cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
             raise StorageError(f"Cannot make the home {home}: {cause}.", "Choose another with --home.") from error
+
+
+async def _ran(connection: aiosqlite.Connection, sql: str, params: Params) -> bool:
+    """Runs a statement, or returns False if another process is writing."""
+    try:
+        await connection.execute_fetchall(sql, params)
+    except sqlite3.Error as error:
+        if _is_busy(error):
+            return False
+        raise
+    return True
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)

@@ -58,7 +58,7 @@ async def erase_skills(store: Store, skills: Sequence[Skill], author: str) -> No
 async def scrub(store: Store) -> None:
     """Rewrites the database, so that nothing erased lingers in free pages or in the log."""
     await store.db.execute("VACUUM")
-    await store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    await store.db.empty_log()
 
 
 def _own_paths(store: Store, skill: Skill) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -16,9 +16,12 @@ from ..layout import ARCHIVE, BUNDLED, WRITABLE_ROOTS
 from ..records import Root, Skill, digest_of, skill_id
 
 
-def discover(root: Root, known: Mapping[str, Skill]) -> dict[str, Skill]:
-    """Maps each folder to its skill. An unchanged skill is the very object in `known`, and a new one has key 0."""
-    return _Walk(root, known).run()
+def discover(root: Root, known: Mapping[str, Skill], step: Callable[[], None] = lambda: None) -> dict[str, Skill]:
+    """Maps each folder to its skill. An unchanged skill is the very object in `known`, and a new one has key 0.
+
+    `step` is called for each folder.
+    """
+    return _Walk(root, known, step).run()
 
 
 def examine(root: Root, folder: str, known: Skill | None) -> Skill | None:
@@ -59,8 +62,8 @@ def _opened(path: str) -> Generator[tuple[str, int | None]]:
 
 
 class _Walk:
-    def __init__(self, root: Root, known: Mapping[str, Skill]) -> None:
-        self._root, self._known = root, known
+    def __init__(self, root: Root, known: Mapping[str, Skill], step: Callable[[], None]) -> None:
+        self._root, self._known, self._step = root, known, step
         self._found: dict[str, Skill] = {}
         self._visited: set[str] = set()
         # Links wait until the real folders are done, so that a skill with two paths keeps its real one.
@@ -81,6 +84,7 @@ class _Walk:
         if real in self._visited:
             return
         self._visited.add(real)
+        self._step()
         known = self._known.get(folder)
         try:
             skill, inside = _look(self._root, folder, real, known)
@@ -113,6 +117,7 @@ class _Walk:
                 plain = known and known.leaf and not (known.link or entry.is_symlink())
                 if known and plain and _is_unchanged(known, way + entry.name, descriptor):
                     self._found[known.folder] = known
+                    self._step()
                 else:
                     rest.append(entry)
         return rest

@@ -35,6 +35,21 @@ class News:
                 self.changed.append((old, skill))
         self.gone += [skill for folder, skill in known.items() if folder not in found]
 
+    def add(self, other: "News") -> None:
+        self.changed += other.changed
+        self.arrived += other.arrived
+        self.gone += other.gone
+
+    def drop_overtaken(self, catalogue: Catalogue) -> None:
+        """Takes out all that concerns a row which has changed since the scan. It does not look at the disk."""
+
+        def row(skill: Skill) -> Skill | None:
+            return catalogue.folders.get(skill.root, {}).get(skill.folder)
+
+        self.changed = [(old, new) for old, new in self.changed if row(old) is old]
+        self.arrived = [skill for skill in self.arrived if row(skill) is None]
+        self.gone = [skill for skill in self.gone if row(skill) is skill]
+
     def drop_recorded(self, catalogue: Catalogue) -> None:
         """Takes out what a writer has put on record since the scan. Hold the lock."""
 

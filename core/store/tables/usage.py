@@ -1,11 +1,9 @@
 """Use counts, days of activity and agents' feedback. They are written without waiting for the disk to sync."""
 
 import json
-from contextlib import suppress
 from typing import NamedTuple
 
 from ...clock import Clock
-from ...errors import StorageError
 from ..db.database import Database, Row
 from .timeline import DAY as DAY
 from .timeline import Timeline, is_ahead, last_possible_day, read_timeline
@@ -33,7 +31,7 @@ class Usage:
         self.activity_seconds: float = ACTIVITY_SECONDS
 
     async def count(self, key: int) -> None:
-        await self._db.execute("INSERT INTO new_uses VALUES (?, ?)", (key, self._clock().timestamp()))
+        await self._db.record("INSERT INTO new_uses VALUES (?, ?)", (key, self._clock().timestamp()))
 
     async def counts(self) -> dict[int, Use]:
         """Maps each skill's key to its use. A skill that was never used is absent."""
@@ -78,11 +76,10 @@ class Usage:
         if abs(now - self._noted) < self.activity_seconds:
             return
         self._noted = now
-        with suppress(StorageError):
-            await self._db.execute(
-                "INSERT INTO active_days VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET last = max(last, excluded.last)",
-                (int(now // DAY), now),
-            )
+        await self._db.record(
+            "INSERT INTO active_days VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET last = max(last, excluded.last)",
+            (int(now // DAY), now),
+        )
 
     async def add_feedback(self, key: int, author: str, outcome: str, note: str) -> None:
         await self._db.execute(
