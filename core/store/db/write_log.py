@@ -19,8 +19,8 @@ _LARGE_BYTES = 4_000_000
 class WriteLog:
     def __init__(self, database: Path) -> None:
         self._database, self._log = str(database), f"{database}-wal"
-        self._locks = locks_folder(database.parent)
-        self.marker = self._locks / "database"
+        self._turn = locks_folder(database.parent) / "checkpoint.lock"
+        self.marker = locks_folder(database.parent) / "database"
         """A file that shows that this home has had a database. It notes which log went with it."""
         self._opened = (0, 0)
         self._written_at = 0
@@ -88,7 +88,7 @@ class WriteLog:
         Up to 3.51.2, SQLite can lose pages when a writer starts the log again just as a checkpoint begins. A log
         starts again only after a whole checkpoint. So ours take turns, and each first adds a page to the log.
         """
-        if (turn := try_lock(self._locks / "checkpoint.lock")) is None:
+        if (turn := try_lock(self._turn)) is None:
             return False
         try:
             await writer.execute_fetchall("PRAGMA application_id = 0")
@@ -101,10 +101,20 @@ class WriteLog:
 
     def _is_overwritten(self) -> bool:
         """Whether the database changed after its log was last emptied, which SQLite itself never lets happen."""
-        database, log = _status(self._database), _status(self._log)
-        if database is None or log is None or log.st_size:
+
+        def is_newer() -> bool:
+            database, log = _status(self._database), _status(self._log)
+            if database is None or log is None or log.st_size:
+                return False
+            return log.st_mtime_ns < database.st_ctime_ns <= time.time_ns()
+
+        # In a checkpoint it can seem so for a moment, since a file's size falls before its time is set.
+        if not is_newer() or (turn := try_lock(self._turn)) is None:
             return False
-        return log.st_mtime_ns < database.st_ctime_ns <= time.time_ns()
+        try:
+            return is_newer()
+        finally:
+            turn.release()
 
     def _noted(self) -> list[int]:
         try:

@@ -124,7 +124,7 @@ def _start(look: Callable[[], T]) -> futures.Future[T]:
     def run() -> None:
         try:
             future.set_result(look())
-        except BaseException as error:
+        except Exception as error:  # noqa: BLE001 - it is raised to whoever asks for the result
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
