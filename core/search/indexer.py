@@ -2,23 +2,24 @@
 
 import asyncio
 import os
-import time
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 
 import anyio
 
 from ..errors import StorageError
 from ..library.library import Library
-from ..store.lock import locks_folder, try_lock
+from ..store.lock import HomeLock
 from ..store.records import Skill
+from ..store.scan.slow_roots import is_hanging
 from ..store.tables import search_index
 from ..store.tables.postings import BLOCK
-from .analysis import Analyst
+from ..store.waiting import hurry
+from .analysis import Analyst, read_main
+from .index_view import IndexView
 
 LARGE_JOB = 500
 _MOST_PROCESSES = 4
-_PATIENCE_SECONDS = 60
 
 
 class Indexer:
@@ -29,6 +30,10 @@ class Indexer:
         """The database's epoch and the catalogue's seq."""
         self._again: set[int] = set()
         """The keys of skills that changed while they were being indexed."""
+        self._hanging: set[int] = set()
+        """The keys of skills that are due, in a root that does not answer."""
+        self._long_jobs = HomeLock(library.home, "search")
+        self._overlay: tuple[tuple[int, int], IndexView] | None = None
 
     async def catch_up(self) -> None:
         catalogue, db = self._library.catalogue, self._library.store.db
@@ -43,7 +48,20 @@ class Indexer:
             else:
                 async with self._alone():
                     again = await self._index(await self._due())
-            self._reached, self._again = goal, again
+            self._reached, self._again, self._overlay = goal, again | self._hanging, None
+
+    async def view(self) -> IndexView:
+        """Returns the index with the skills laid over it that `catch_up` could not store, as the database was busy."""
+        library = self._library
+        goal = (library.store.db.epoch, library.catalogue.seq)
+        if self._reached == goal:
+            return IndexView(library)
+        if self._overlay is None or self._overlay[0] != goal:
+            due, gone = await self.lag()
+            skills = [library.catalogue.served[key] for key in due if key in library.catalogue.served]
+            written = [(skill, read_main(await library.store.whole(skill))) for skill in skills]
+            self._overlay = goal, await asyncio.to_thread(IndexView, library, written, gone)
+        return self._overlay[1]
 
     async def lag(self) -> tuple[list[int], list[int]]:
         """Returns the keys that `catch_up` would index, and those that it would take out. It waits for nothing."""
@@ -64,7 +82,13 @@ class Indexer:
         due, gone = await search_index.due(db, catalogue.roots, self._reached[1], self._again)
         if gone:
             await search_index.remove_gone(db)
-        return [catalogue.rows[key] for key in due if key in catalogue.rows]
+        if due and self._overlay:
+            # The database was busy the last time. If it still is, this fails before any skill is read.
+            async with db.transaction():
+                pass
+        skills = [catalogue.rows[key] for key in due if key in catalogue.rows]
+        self._hanging = {skill.key for skill in skills if is_hanging(catalogue.roots[skill.root].path)}
+        return [await self._library.store.whole(skill) for skill in skills if skill.key not in self._hanging]
 
     async def _index(self, skills: list[Skill], afresh: bool = False) -> set[int]:
         """Indexes the skills, and returns the keys of those that changed meanwhile."""
@@ -96,13 +120,8 @@ class Indexer:
     @asynccontextmanager
     async def _alone(self) -> AsyncGenerator[None]:
         """Takes a lock, so that servers that start together do not each do one long job. Safety does not need it."""
-        path, lock = locks_folder(self._library.home) / "search.lock", None
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        with suppress(StorageError):
-            while not (lock := try_lock(path)) and time.monotonic() < deadline:
-                await asyncio.sleep(0.05)
-        try:
+        async with AsyncExitStack() as stack:
+            # A process at work on it is worth waiting for, since doing the job here would take as long.
+            with hurry(self._long_jobs.is_stalled()), suppress(StorageError):
+                await stack.enter_async_context(self._long_jobs.hold())
             yield
-        finally:
-            if lock:
-                lock.release()

@@ -45,7 +45,7 @@ async def search(
     if category:
         shown = _in_category(library, category, shown)
     try:
-        hits = await by_text(IndexView(library), query, shown, limit)
+        hits = await by_text(await library.cache(Indexer).view(), query, shown, limit)
     except (ValueError, TypeError):
         # SQLite does not notice damage inside a value.
         await rebuild(library)
@@ -80,7 +80,8 @@ async def prepare(library: Library) -> None:
     """Brings the index up to date with the disk. Every search does so; doing it earlier saves that search the wait."""
     await library.fresh()
     try:
-        await library.cache(Indexer).catch_up()
+        with library.store.reading():
+            await library.cache(Indexer).catch_up()
     except (ValueError, TypeError):
         await rebuild(library)
 
