@@ -46,7 +46,7 @@ async def test_dreams_and_dry_runs_answer_while_a_writer_holds_the_lock(
         await agent.ok("skill_manage", action="create", name="idle", content=skill_text("idle"))
         clock.advance(days=45)
         with lock_held():
-            assert "has held" in cli("pin", "idle", code=1).err
+            assert "has kept" in cli("pin", "idle", code=1).err
             replies = [
                 (dreams("status"), waiting),
                 (dreams("diff", waiting), "+Deploy on Fridays."),
