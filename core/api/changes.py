@@ -203,5 +203,5 @@ class Changes(SessionPart):
         # The write stands, so a failed search must not make it look failed.
         with suppress(SkillkeepError):
             body = OpenFile(skill, skill, skill.main, read_file(skill, skill.main), local=False).body
-            return await near_twins(self._library, skill.name, skill.description, body)
+            return await near_twins(self._library, self._audience, skill.name, skill.description, body)
         return []

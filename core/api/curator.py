@@ -40,7 +40,7 @@ class Curator(SessionPart):
         return self._library.config.model.name
 
     async def status(self) -> CuratorStatus:
-        return await status(self._library)
+        return await status(self._library, self._audience)
 
     async def age(self, dry_run: bool = False, as_of: float | None = None) -> Ageing:
         """A pass that an agent asks for has the caution of an unattended one."""
@@ -66,7 +66,7 @@ class Curator(SessionPart):
 
     async def whole_skill(self, name: str) -> str:
         """One skill with all its files, as a reviewer reads it."""
-        return await show_whole(self._library, name)
+        return await show_whole(self._library, self._audience, name)
 
     async def overlaps(self) -> list[Overlap]:
         return await find_overlaps(self._library)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from anyio import to_thread
 
 from ..errors import NotFoundError, SkillkeepError
-from ..library.resolve import absorber
+from ..library.merges import absorber
 from ..library.view import find_file
 from ..publish.addresses import MAIN, Addresses, Place, addresses, last_known, locate, to_path
 from ..publish.manifests import FolderEntry, Manifests, SkillManifest, folder_entries, served_bytes
@@ -39,6 +39,7 @@ class Published(SessionPart):
         asked, file = await locate(self._library, self._audience, to_path(uri))
         skill = absorber(self._library.catalogue, asked)
         data = served_bytes(self.addresses, Place(skill, file))
+        self._audience.require_file(skill, find_file(skill, file))
         await self._library.use(skill)
         return PublishedFile(skill, asked, file, data)
 
@@ -53,11 +54,12 @@ class Published(SessionPart):
     async def manifests(self, skills: Sequence[Skill]) -> list[SkillManifest]:
         """A skill that cannot be read is left out."""
         book, manifests, found = self.addresses, self._library.cache(Manifests), list[SkillManifest]()
+        audience = self._audience
 
         def read() -> None:
             for skill in skills:
                 try:
-                    found.append(manifests.of(book, skill, book.uri(skill)))
+                    found.append(manifests.of(book, audience, skill, book.uri(skill)))
                 except (SkillkeepError, ValueError) as error:
                     logger.warning("%s is left out of skills/list: %s", skill.id, error)
 
@@ -73,7 +75,7 @@ class Published(SessionPart):
             raise NotFoundError(f"{skill.id} was merged into {target.id}.", f"Get {book.uri(target)}.")
         if path != f"{book.path(skill)}/{MAIN}":
             raise NotFoundError(f"No skill has the URI {uri}.", f"The nearest is {book.uri(skill)}.")
-        return await to_thread.run_sync(self._library.cache(Manifests).of, book, skill, uri)
+        return await to_thread.run_sync(self._library.cache(Manifests).of, book, self._audience, skill, uri)
 
     async def folder(self, uri: str) -> list[FolderEntry]:
         path = to_path(uri)

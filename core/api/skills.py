@@ -7,10 +7,10 @@ from ..errors import SkillkeepError
 from ..library.access import why_read_only
 from ..library.categories import find_category, within
 from ..library.guidance import model_of_client
+from ..library.merges import absorber
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
-from ..library.resolve import absorber
 from ..library.view import OpenFile, find_file, read_file
 from ..search.query import Hit, search
 from ..store.files import served_files
@@ -87,7 +87,8 @@ class Skills(SessionPart):
         if absorber(library.catalogue, asked) is not asked:
             skill = await library.resolve(name, audience=audience)
         file = find_file(skill, file) if file else skill.main
-        opened = OpenFile(skill, asked, file, read_file(skill, file), self.local)
+        audience.require_file(skill, file)
+        opened = OpenFile(skill, asked, file, read_file(skill, file), self.local, audience)
         if self.actor.kind == "agent" and not again:
             await library.use(skill)
         return opened
@@ -95,7 +96,8 @@ class Skills(SessionPart):
     async def files(self, name: str) -> list[str]:
         """A skill's files, SKILL.md first. A name that fits no skill has none."""
         try:
-            return ["SKILL.md", *served_files(await self._library.resolve(name, audience=self._audience))[1:]]
+            skill = await self._library.resolve(name, audience=self._audience)
+            return ["SKILL.md", *self._audience.allowed_files(skill, served_files(skill)[1:])]
         except SkillkeepError:
             return []
 

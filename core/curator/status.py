@@ -9,6 +9,7 @@ from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
 from ..errors import Action
 from ..library.access import PERSON
+from ..library.audience import Audience
 from ..library.library import Library
 from ..library.overview.index import render_index
 from ..store.layout import BUNDLED
@@ -112,11 +113,11 @@ class CuratorStatus:
         ]
 
 
-async def status(library: Library) -> CuratorStatus:
+async def status(library: Library, audience: Audience) -> CuratorStatus:
     """Gathers the status. The skills that ship with Skillkeep are left out of the counts."""
     settings, state, now = library.config.curator, await load_state(library), library.clock().timestamp()
     served = await library.skills(archived=True, hidden=True)
-    skills = [skill for skill in served if skill.root != BUNDLED]
+    skills = [skill for skill in served if skill.root != BUNDLED and not audience.is_denied(skill)]
     live = [skill for skill in skills if skill.state != "archived"]
     counts = await library.store.usage.counts()
     managed = [skill for skill in live if rule.is_managed(skill)]

@@ -62,7 +62,7 @@ async def stage(
     stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False)
     db = library.store.db
     if via in ("person", "agent", "unattended"):
-        ideas = [await _with_twins(library, idea) for idea in ideas]
+        ideas = [await _with_twins(library, actor, idea) for idea in ideas]
     async with writing(library, stager, dry_run=dry_run) as w:
         await require_room(library, stager)
         # What repeats by itself must not fill the inbox with copies.
@@ -100,7 +100,7 @@ def _overlap_note(dream: Dream, proposals: Sequence[Proposal]) -> str:
     return f"{note} Nothing else waits there, so it can be discarded." if covered else note
 
 
-async def _with_twins(library: Library, idea: Idea) -> Idea:
+async def _with_twins(library: Library, actor: Actor, idea: Idea) -> Idea:
     """Warns of a new skill that the library nearly has. It may have to build the search index, so hold no lock."""
     warnings = list(idea.warnings)
     absorbs = any(isinstance(one, SkillOperation) and one.absorbed_into for one in idea.operations)
@@ -108,7 +108,7 @@ async def _with_twins(library: Library, idea: Idea) -> Idea:
         if isinstance(operation, SkillOperation) and operation.action == "create" and operation.content:
             with suppress(SkillkeepError):
                 new = read_skill(operation.content.encode(errors="replace"), operation.name)
-                twins = await near_twins(library, operation.name, new.description, new.body)
+                twins = await near_twins(library, library.audience(actor), operation.name, new.description, new.body)
                 warnings += [f"It is much like {twin.id}. A patch of that skill may serve better." for twin in twins]
     return replace(idea, warnings=warnings)
 

@@ -69,7 +69,9 @@ class Library:
         return self.projects.named(actor.project) if actor.project else None
 
     def audience(self, actor: Actor) -> Audience:
-        return Audience(actor.kind == "person", actor.client, self.project_of(actor), self.projects.names)
+        return Audience(
+            actor.kind == "person", actor.client, self.project_of(actor), self.projects.names, self.catalogue
+        )
 
     async def fresh(self, force: bool = False) -> None:
         """Brings the catalogue up to date with other processes and, within three seconds, with the disk."""

@@ -15,6 +15,7 @@ from ..store.records import Skill
 from ..store.store import Store
 from ..text.phrases import some
 from .audience import Audience
+from .merges import absorber
 
 _LONGEST_NAME = 4096
 _MOST_NAMED = 20
@@ -114,16 +115,6 @@ async def recall(store: Store, name: str, audience: Audience | None = None) -> S
         if found := _only(name, list({skill.id: skill for skill in reversed(fits)}.values())):
             return found
         raise
-
-
-def absorber(catalogue: Catalogue, skill: Skill) -> Skill:
-    """The skill at the end of a chain of merges."""
-    seen = {skill.key}
-    while skill.state == "archived" and (target := catalogue.served.get(skill.absorbed_into or 0)):
-        if target.key in seen:
-            break
-        seen.add((skill := target).key)
-    return skill
 
 
 def legal_spelling(name: str) -> str:

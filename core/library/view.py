@@ -16,6 +16,7 @@ from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_by
 from ..store.records import Skill, digest_of
 from ..text.encoding import decode, is_binary
 from ..text.phrases import some
+from .audience import Audience
 
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/" if os.name != "nt" else r"/|~/|[A-Za-z]:")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -35,6 +36,7 @@ class OpenFile:
     data: bytes
     local: bool
     """The reader shares this machine, and may be told where the skill lies."""
+    audience: Audience | None = None
 
     @property
     def was_merged(self) -> bool:
@@ -53,13 +55,17 @@ class OpenFile:
         """SKILL.md without its frontmatter."""
         return read_skill(self.data, self.skill.leaf_name).body
 
-    @cached_property
+    @property
     def files(self) -> list[str]:
+        return self.audience.allowed_files(self.skill, self._all_files) if self.audience else self._all_files
+
+    @cached_property
+    def _all_files(self) -> list[str]:
         return served_files(self.skill)
 
     @property
     def revision(self) -> str:
-        return revision(self.skill, self.files, self.data if self.file == self.skill.main else None)
+        return revision(self.skill, self._all_files, self.data if self.file == self.skill.main else None)
 
     def with_folder(self, text: str) -> str:
         """For a local reader, puts the skill's folder where the text has the variables of Claude Code and Hermes."""

@@ -59,10 +59,10 @@ class Manifests:
     def __init__(self, library: Library) -> None:
         self._known: dict[int, _Main] = {}
 
-    def of(self, book: Addresses, skill: Skill, uri: str) -> SkillManifest:
+    def of(self, book: Addresses, audience: Audience, skill: Skill, uri: str) -> SkillManifest:
         main = self._main(skill, book.name(skill))
         files = [ManifestFile(uri, main.digest, main.size)]
-        for file in _support_files(skill):
+        for file in _support_files(audience, skill):
             # A file of an inner skill is served as that skill's. One that cannot be read cannot be promised.
             with suppress(SkillkeepError):
                 data = served_bytes(book, book.inner(skill, file))
@@ -93,7 +93,8 @@ def folder_entries(library: Library, audience: Audience, path: str) -> list[Fold
         return None
     if place:
         prefix = f"{place.file}/" if place.file else ""
-        below += [file[len(prefix) :] for file in [MAIN, *_support_files(place.skill)] if file.startswith(prefix)]
+        files = [MAIN, *_support_files(audience, place.skill)]
+        below += [file[len(prefix) :] for file in files if file.startswith(prefix)]
     own = place.skill if place and not place.file else None
     parts = (file.partition("/") for file in below)
     return list(
@@ -101,9 +102,10 @@ def folder_entries(library: Library, audience: Audience, path: str) -> list[Fold
     )
 
 
-def _support_files(skill: Skill) -> list[str]:
+def _support_files(audience: Audience, skill: Skill) -> list[str]:
     """Leaves out a second SKILL.md in other letters, and names that hosts take for a way out of the folder."""
-    return [file for file in served_files(skill)[1:] if "\\" not in file and not is_main(file)]
+    files = audience.allowed_files(skill, served_files(skill)[1:])
+    return [file for file in files if "\\" not in file and not is_main(file)]
 
 
 def _is_folder(place: Place) -> bool:

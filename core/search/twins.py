@@ -1,6 +1,7 @@
 """The skills that a new one may repeat."""
 
 from .. import limits
+from ..library.audience import Audience
 from ..library.library import Library
 from ..store.records import Skill
 from ..store.tables import search_index
@@ -12,13 +13,13 @@ from .terms import Analyser
 _CANDIDATES, _MOST_NAMED = 15, 3
 
 
-async def near_twins(library: Library, name: str, description: str, body: str) -> list[Skill]:
-    """Returns similar skills, archived and hidden ones too, the closest first. The new skill itself is left out."""
+async def near_twins(library: Library, audience: Audience, name: str, description: str, body: str) -> list[Skill]:
+    """The similar skills that the audience is shown, hidden ones too, the closest first, but for the new one."""
     said = f"{name} {description}"[: limits.QUERY_CHARACTERS]
     if not said.strip():
         return []
-    found = [hit.skill for hit in await search(library, said, _CANDIDATES, hidden=True)]
-    others = {skill.key: skill for skill in found + library.catalogue.named(name)}
+    found = [hit.skill for hit in await search(library, said, _CANDIDATES, shown=audience.shows)]
+    others = {skill.key: skill for skill in found + library.catalogue.named(name) if audience.shows(skill)}
     same = [
         skill.key
         for skill in others.values()

@@ -18,7 +18,8 @@ Step = Literal["stale", "archive"]
 
 def is_managed(skill: Skill) -> bool:
     """Whether it is the curator's to age and to review."""
-    return skill.origin == "agent" and not skill.pinned and skill.root == HOME and skill.state != "archived"
+    is_left_alone = skill.pinned or bool(skill.disabled)
+    return skill.origin == "agent" and not is_left_alone and skill.root == HOME and skill.state != "archived"
 
 
 def unused_since(skill: Skill, last_used_at: float | None) -> float:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...errors import RefusedError, SkillkeepError
+from ...library.audience import Audience
 from ...library.library import Library
 from ...library.view import read_file
 from ...llm.prompt import load_prompt
@@ -39,16 +40,16 @@ async def brief(library: Library, size: int, *, record: bool) -> Briefing:
     return briefing
 
 
-async def show_whole(library: Library, name: str) -> str:
+async def show_whole(library: Library, audience: Audience, name: str) -> str:
     """One skill with the text of all its files. Reading it here is not a use."""
-    skill = await library.resolve(name)
+    skill = await library.resolve(name, audience=audience)
     if not is_reviewable(library, skill):
         raise RefusedError(
             f"{skill.id} is not the curator's to review: only live, unpinned skills that agents made are.",
             f"Open it with {tool_call('skill_view', name=skill.id)}.",
         )
     parts = [show_skill(skill)]
-    for file in served_files(skill)[1:]:
+    for file in audience.allowed_files(skill, served_files(skill)[1:]):
         data = read_file(skill, file)
         text = f"[binary, {counted(len(data), 'byte')}]" if is_binary(data) else decode(data).text.rstrip()
         parts.append(tagged("file", text, path=file) + "\n")
