@@ -26,6 +26,8 @@ State = Literal["active", "stale", "archived"]
 Pin = Literal["", "locked", "editable"]
 AuthorKind = Literal["person", "agent", "curator", "hand"]
 
+PIN_STRENGTH: dict[Pin, int] = {"": 0, "editable": 1, "locked": 2}
+
 STANDING = (
     *("root", "folder", "origin", "state", "pin", "since", "absorbed_into", "source", "imported_at"),
     *("disabled", "former_ids", "put_away", "identity"),
@@ -123,6 +125,12 @@ class Skill:
     def hidden(self) -> bool:
         """Whether the skill is left out of what agents browse."""
         return bool(self.manual or (self.platforms and PLATFORM not in self.platforms.split()))
+
+
+def standing_changes(old: Skill, new: Skill) -> dict[str, tuple[Any, Any]]:
+    """Maps each field of `STANDING` that differs to its value before and after."""
+    pairs = ((name, getattr(old, name), getattr(new, name)) for name in STANDING)
+    return {name: (before, after) for name, before, after in pairs if before != after}
 
 
 _COPY_NUMBER = re.compile(r"~\d+(?=/|$)")

@@ -23,8 +23,9 @@ from .lock import HomeLock
 from .records import Root, Skill
 from .scan.discovery import discover, examine
 from .scan.hand_edits import HandEdits
+from .scan.identity import identify
 from .scan.slow_roots import SlowRoots, ask, may_hang, peek
-from .scan.sweep import News, differs, identify
+from .scan.sweep import News, differs
 from .scan.sweep_times import last_swept, note_swept
 from .tables.usage import Usage
 from .waiting import LONGEST_PAUSE, READ_SECONDS, BusyError, hurry, is_hurried
@@ -280,28 +281,19 @@ class Store:
     async def _save(self, news: News) -> None:
         if not news:
             return
-        vanished = await self.catalogue.vanished([*self.catalogue.roots]) if news.arrived else []
-        arrived, moves = identify(news.arrived, news.gone + vanished, self.clock().timestamp())
-        gone = [skill for skill in news.gone if skill.key not in moves]
+        present, gone, before = await identify(news, self.catalogue, self.db, self.clock().timestamp())
         async with self.db.transaction() as tx:
-            keys = await save_skills(
-                tx,
-                [(skill, False) for skill in gone]
-                + [(skill, True) for _, skill in news.changed]
-                + [(skill, True) for skill in arrived],
-            )
-        new_keys, returned_keys = keys[len(keys) - len(arrived) :], [skill.key for skill in arrived if skill.key]
+            keys = await save_skills(tx, [(skill, False) for skill in gone] + [(skill, True) for skill in present])
+        were_present = self.catalogue.rows.keys() & before.keys()
         # Let go before the rows are read back, or a large library is in memory twice, and the process stays that size.
-        arrived.clear()
+        present.clear()
         news.arrived.clear()
         await self.catalogue.refresh()
         rows = self.catalogue.rows
-        edited = [rows[new.key] for old, new in news.changed if differs(old, new)]
-        returned = [rows[key] for key in returned_keys]
-        new = [rows[key] for key in new_keys if rows[key].in_home]
+        known = [rows[key] for key, old in before.items() if key not in were_present or differs(old, rows[key])]
+        new = [rows[key] for key in keys[len(gone) :] if key not in before and rows[key].in_home]
         # Storing many new skills would hold up the request. `track` comes to them.
-        first = [skill for skill in new if skill not in returned] if len(new) <= _TRACKED_AT_ONCE else []
-        await self.tracker.record([*gone, *edited, *returned, *first], moves)
+        await self.tracker.record([*gone, *known, *(new if len(new) <= _TRACKED_AT_ONCE else [])], before)
 
 
 def make_roots(home: Path, read_only: Sequence[Path], bundled: Root) -> list[Root]:

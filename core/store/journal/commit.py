@@ -20,6 +20,8 @@ from ..lock import HomeLock, locks_folder
 from ..records import NO_SKILL, AuthorKind, Change, Edit, Skill, Transition, skill_id
 from ..scan.discovery import examine
 from ..scan.hand_edits import HandEdits
+from ..scan.standing import owned, strictest
+from ..tables.skills import versions_of
 from .apply import Applier, survey
 from .draft import Draft
 from .history import History, drop_change, pack, save_blobs, save_change
@@ -151,7 +153,7 @@ async def _with_keys(tx: Transaction, draft: Draft, change: Change) -> Change:
 
 async def _settle(store: StoreParts, change: Change, conflicts: Sequence[Edit]) -> None:
     """Brings the rows, the known files and the counts into line with an applied change, and marks it."""
-    rows = [await _row(store, transition) for transition in change.transitions]
+    rows = [await _row(store, change, transition) for transition in change.transitions]
     written = [(e.skill, e.file, e.new.hash, _mode(store, e, e.new.mode)) for e in change.edits if e.new]
     async with store.db.transaction() as tx:
         await save_skills(tx, rows)
@@ -178,7 +180,7 @@ async def _settle(store: StoreParts, change: Change, conflicts: Sequence[Edit]) 
         await store.tracker.record([*(skill for skill, _ in rows), None])
 
 
-async def _row(store: StoreParts, transition: Transition) -> tuple[Skill, bool]:
+async def _row(store: StoreParts, change: Change, transition: Transition) -> tuple[Skill, bool]:
     """The skill's row after the change, and whether its folder is there."""
     skill = await store.catalogue.record(transition.skill)
     assert skill
@@ -190,7 +192,22 @@ async def _row(store: StoreParts, transition: Transition) -> tuple[Skill, bool]:
     root = store.catalogue.roots[skill.root]
     skill = replace(skill, base=root.path, id=skill_id(root, skill.folder), stamp=0)
     found = examine(root, skill.folder, skill)
-    return found or skill, found is not None
+    if found is None:
+        return skill, False
+    written = {edit.new.hash for edit in change.edits if edit.skill == skill.key and edit.new}
+    if skill.digest and not found.link and found.digest not in (skill.digest, *written):
+        # Somebody has replaced the file meanwhile. The next look at it decides which skill it is.
+        return skill, True
+    if not skill.digest and change.kind == "agent":
+        found = await _as_its_twins(store, found)
+    return found, True
+
+
+async def _as_its_twins(store: StoreParts, skill: Skill) -> Skill:
+    """Gives a new skill the standing of any that had its very text, since that one could return over it unseen."""
+    holders = (await versions_of(store.db, [skill.digest])).get(skill.digest, {})
+    twins = [twin for key in holders if (twin := await store.catalogue.record(key))]
+    return strictest(owned(skill, all(holders.values())), twins)
 
 
 def _mode(store: StoreParts, edit: Edit, planned: int) -> int:

@@ -13,7 +13,19 @@ from ...skills.names import leaf_of
 from ..catalogue import Catalogue
 from ..files import LINK_MODE, SUPPORT_FOLDERS, holds_skill, is_main, is_skipped, read_entry, real_file, served_files
 from ..layout import ARCHIVE, HOME, TEXT_FOLDERS
-from ..records import FOLDER_LINK, NO_SKILL, STANDING, Edit, Entry, Folders, Skill, Transition, digest_of, skill_id
+from ..records import (
+    FOLDER_LINK,
+    NO_SKILL,
+    STANDING,
+    Edit,
+    Entry,
+    Folders,
+    Skill,
+    Transition,
+    digest_of,
+    skill_id,
+    standing_changes,
+)
 from .claims import Places
 from .diffs import Side, file_diff, standing_diff
 
@@ -218,7 +230,7 @@ class Draft:
         found: list[Transition] = []
         for key, skill in self.after.items():
             old = self.before.get(key, skill)
-            fields = {n: (getattr(old, n), getattr(skill, n)) for n in STANDING if getattr(old, n) != getattr(skill, n)}
+            fields = standing_changes(old, skill)
             uses, edited = self._uses.get(key, _Uses()), bool(self._edits(key))
             if edited or fields or uses.carried or uses.last_used_at:
                 found.append(Transition(key, skill.id, skill.place, fields, *uses[:2], uses.used and edited))

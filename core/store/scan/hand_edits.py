@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from anyio import to_thread
 
@@ -18,10 +18,7 @@ from ..db.database import Database, Transaction
 from ..files import MOST_LISTED, is_unicode, is_within, own_files, read_entry, real_file, stamp_of
 from ..journal.history import pack, save_blobs, save_change
 from ..layout import ARCHIVE, HOME, TEXT_FOLDERS
-from ..records import FOLDER_LINK, NO_SKILL, Change, Edit, Entry, Skill, Transition
-
-Moves = Mapping[int, dict[str, tuple[Any, Any]]]
-"""For each skill that a person moved, the fields that changed."""
+from ..records import FOLDER_LINK, NO_SKILL, Change, Edit, Entry, Skill, Transition, standing_changes
 
 _BATCH = 64
 
@@ -82,35 +79,60 @@ class HandEdits:
         can_wait = all(scan.known is not None and not scan.edits() for scan in news)
         return [] if news and can_wait and busy() else [scan.skill for scan in news]
 
-    async def record(self, skills: Sequence[Skill | None], moves: Moves | None = None) -> None:
-        """Stores what is new in these skills. Hold the lock."""
-        for start in range(0, len(skills), _BATCH):
-            scans = await self._scan(skills[start : start + _BATCH], store=True)
-            if news := [scan for scan in scans if scan.found != scan.known or scan.key in (moves or ())]:
-                async with self._db.transaction() as tx:
-                    for scan in news:
-                        await self._save_change(tx, scan, (moves or {}).get(scan.key, {}))
-                    await _save_files(tx, news)
-                await self._catalogue.refresh()
+    async def record(self, skills: Sequence[Skill | None], before: Mapping[int, Skill] | None = None) -> None:
+        """Stores what is new in these skills. `before` has their rows from before a sweep. Hold the lock."""
+        before = before or {}
+        moved: dict[tuple[str, str], list[Skill]] = defaultdict(list)
+        rest: list[Skill | None] = []
+        for skill in skills:
+            if skill and (old := before.get(skill.key, skill)).place != skill.place:
+                moved[_moved_folder(old, skill)].append(skill)
+            else:
+                rest.append(skill)
+        for start in range(0, len(rest), _BATCH):
+            await self._save(await self._scan(rest[start : start + _BATCH], store=True), before)
+        for (source, target), together in moved.items():
+            summary = f"Move {len(together)} skills from {source} to {target} by hand" if len(together) > 1 else ""
+            await self._save(await self._scan(together, store=True), before, summary)
 
-    async def _save_change(self, tx: Transaction, scan: _Scan, fields: dict[str, tuple[Any, Any]]) -> None:
-        edits, skill, now = scan.edits(), scan.skill, self._clock().timestamp()
-        if not edits and not fields:
+    async def _save(self, scans: Sequence[_Scan], before: Mapping[int, Skill], summary: str = "") -> None:
+        """Records a change for each scan that has news, or with a `summary` one change for them all."""
+        found = [(scan, self._changes(scan, before.get(scan.key))) for scan in scans]
+        if not (news := [scan for scan, changes in found if changes or scan.found != scan.known]):
             return
-        if skill is None:
-            for edit in edits:
-                change = Change(0, now, "hand", "hand edit", f"Edit {edit.path} by hand", (edit,), (), (), {}, {})
+        changes = [change for _, changes in found for change in changes]
+        if summary and changes:
+            edits = tuple(edit for change in changes for edit in change.edits)
+            transitions = tuple(transition for change in changes for transition in change.transitions)
+            changes = [replace(changes[0], summary=summary, edits=edits, transitions=transitions)]
+        async with self._db.transaction() as tx:
+            for change in changes:
                 await save_change(tx, change, applied=True)
-            return
-        present = skill.key in self._catalogue.rows
-        verb = "Move" if fields else "Remove" if not present else "Edit" if scan.known else "Bring back"
-        transition = Transition(skill.key, skill.id, skill.place, fields, used=verb == "Edit")
-        summary = f"{verb} {skill.id} by hand"
-        await save_change(tx, Change(0, now, "hand", "hand edit", summary, (*edits,), (transition,), (), {}, {}), True)
-        if transition.used:
-            await tx.execute("INSERT INTO new_uses VALUES (?, ?)", (skill.key, now))
-            if (row := self._catalogue.rows[skill.key]).state == "stale":
-                await save_skills(tx, [(replace(row, state="active"), True)])
+                for transition in change.transitions:
+                    if transition.used:
+                        await tx.execute("INSERT INTO new_uses VALUES (?, ?)", (transition.skill, change.time))
+                        if (row := self._catalogue.rows[transition.skill]).state == "stale":
+                            await save_skills(tx, [(replace(row, state="active"), True)])
+            await _save_files(tx, news)
+        await self._catalogue.refresh()
+
+    def _changes(self, scan: _Scan, old: Skill | None) -> list[Change]:
+        """Returns what a scan found as changes: one for a skill, or one for each file of memory and guidance."""
+        edits, skill = scan.edits(), scan.skill
+        blank = Change(0, self._clock().timestamp(), "hand", "hand edit", "", (), (), (), {}, {})
+        if skill is None:
+            return [replace(blank, summary=f"Edit {edit.path} by hand", edits=(edit,)) for edit in edits]
+        fields = standing_changes(old, skill) if old else {}
+        if not edits and not fields:
+            return []
+        if old and old.place != skill.place:
+            verb = "Move"
+        elif skill.key not in self._catalogue.rows:
+            verb = "Remove"
+        else:
+            verb = "Bring back" if scan.known == {} else "Edit"
+        transition = Transition(skill.key, skill.id, skill.place, fields, used=verb == "Edit" and bool(edits))
+        return [replace(blank, summary=f"{verb} {skill.id} by hand", edits=(*edits,), transitions=(transition,))]
 
     async def _scan(self, skills: Sequence[Skill | None], store: bool) -> list[_Scan]:
         scans = [_Scan(skill, None) for skill in skills if skill is None or _can_track(skill, self._catalogue)]
@@ -186,6 +208,14 @@ class HandEdits:
                     yield path, entry.path, path
                 elif os.path.isfile(entry) and is_unicode(real := os.path.realpath(entry.path)):
                     yield real, real, path
+
+
+def _moved_folder(old: Skill, new: Skill) -> tuple[str, str]:
+    """Returns the outermost folder whose move would take a skill from its old place to its new one, and its target."""
+    source, target = old.place.split("/"), new.place.split("/")
+    while min(len(source), len(target)) > 1 and source[-1] == target[-1]:
+        source, target = source[:-1], target[:-1]
+    return "/".join(source), "/".join(target)
 
 
 def _can_track(skill: Skill, catalogue: Catalogue) -> bool:

@@ -1,12 +1,10 @@
 """Matching what a scan found on the disk with the catalogue's rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from ..catalogue import Catalogue, fold
-from ..layout import ARCHIVE
-from ..records import STANDING, Skill
+from ..catalogue import Catalogue
+from ..records import Skill
 from .discovery import examine
 
 
@@ -72,54 +70,3 @@ class News:
 def differs(old: Skill, new: Skill) -> bool:
     """Whether two rows differ in more than the fields that only spare a later scan some work."""
     return old is not new and replace(new, stamp=old.stamp, leaf=old.leaf) != old
-
-
-def identify(
-    arrived: Sequence[Skill], vanished: Iterable[Skill], now: float
-) -> tuple[list[Skill], dict[int, dict[str, tuple[Any, Any]]]]:
-    """Gives each new folder the row of a vanished one with its content, or else a row as the user's.
-
-    Also gives, by key, the fields that changed for each skill that was moved.
-    """
-    by_digest: dict[str, list[Skill]] = {}
-    pins: dict[tuple[str, str], Skill] = {}
-    for old in vanished:
-        if old.digest:
-            by_digest.setdefault(old.digest, []).append(old)
-        if old.pin:
-            pins.setdefault((old.root, old.folder), old)
-            pins.setdefault((old.root, fold(old.name)), old)
-
-    def claim(skill: Skill, moved: bool) -> Skill | None:
-        for old in by_digest.get(skill.digest, ()):
-            if (old.in_home and skill.in_home) if moved else old.place == skill.place:
-                by_digest[skill.digest].remove(old)
-                return old
-        return None
-
-    # Those back in their own place first, so that a copy elsewhere cannot take their row.
-    returned = [claim(skill, moved=False) for skill in arrived]
-    rows: list[Skill] = []
-    moves: dict[int, dict[str, tuple[Any, Any]]] = {}
-    for skill, old in zip(arrived, returned, strict=True):
-        if old := old or claim(skill, moved=True):
-            row = _with_standing(skill, old, now)
-            if row.place != old.place:
-                pairs = ((name, getattr(old, name), getattr(row, name)) for name in STANDING)
-                moves[row.key] = {name: (before, after) for name, before, after in pairs if before != after}
-        else:
-            # A pin outlasts its row: a skill that comes back edited is still not for agents to change.
-            pinned = pins.get((skill.root, skill.folder)) or pins.get((skill.root, fold(skill.name)))
-            # No copy: the scan has just made it, and there may be 100,000.
-            row, skill.since, skill.pin = skill, now, pinned.pin if pinned else ""
-        rows.append(row)
-    return rows, moves
-
-
-def _with_standing(skill: Skill, old: Skill, now: float) -> Skill:
-    row = replace(skill, key=old.key, **{name: getattr(old, name) for name in STANDING[2:]})
-    if skill.root == old.root:
-        return row
-    if skill.root == ARCHIVE:
-        return replace(row, state="archived")
-    return replace(row, state="active", since=now, absorbed_into=None)

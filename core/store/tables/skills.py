@@ -1,5 +1,6 @@
-"""Reading a few skills straight from the database, for a handshake that cannot wait for the whole catalogue."""
+"""Reading skills straight from the database: a few for a handshake that cannot wait, and the texts they have had."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from ..db.database import Database
@@ -31,3 +32,20 @@ async def archived_ids(db: Database, ids: Sequence[str]) -> list[str]:
     """Returns those of the ids that are in the archive."""
     found = {id for (id,) in await db.rows("SELECT id FROM skills WHERE root = ? AND present", (ARCHIVE,))}
     return [id for id in ids if id in found]
+
+
+async def versions_of(db: Database, digests: Sequence[str]) -> dict[str, dict[int, bool]]:
+    """Maps each digest to the keys of the skills whose SKILL.md has had it, and to whether each was an agent's then."""
+    found: dict[str, dict[int, bool]] = {}
+    for digest, key, by_agent in await db.rows(
+        "SELECT digest, skill, by_agent FROM versions WHERE digest IN (SELECT value FROM json_each(?))",
+        (json.dumps(digests),),
+    ):
+        found.setdefault(digest, {})[key] = bool(by_agent)
+    return found
+
+
+async def last_readable(db: Database, key: int) -> str:
+    """Returns the digest of the last SKILL.md of a skill that could be read, or an empty string."""
+    found = await db.rows("SELECT digest FROM versions WHERE skill = ? ORDER BY seq DESC LIMIT 1", (key,))
+    return found[0][0] if found else ""
