@@ -10,9 +10,8 @@ from ..skills.document import read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
 from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, is_memory, memory_target
-from ..store.records import NO_SKILL, Skill
+from ..store.records import NO_SKILL, PIN_STRENGTH, Skill
 
-_PIN_STRENGTH = {"": 0, "editable": 1, "locked": 2}
 _COPY = "To make a copy that you can change, view it and create a skill with that content under another name."
 
 
@@ -113,7 +112,7 @@ class Guard:
             if old.origin != new.origin and not old.in_home:
                 self._refuse_read_only(old)
             return []
-        if _PIN_STRENGTH[new.pin] < _PIN_STRENGTH[old.pin]:
+        if PIN_STRENGTH[new.pin] < PIN_STRENGTH[old.pin]:
             raise RefusedError(
                 f"{old.id} is pinned, and only a person unpins.", "Ask the user to run {}.", Action("unpin")
             )

@@ -23,8 +23,10 @@ from .lock import HomeLock
 from .records import Root, Skill
 from .scan.discovery import discover, examine
 from .scan.hand_edits import HandEdits
-from .scan.identity import identify
+from .scan.identity import identify, may_be_another
 from .scan.slow_roots import SlowRoots, ask, may_hang, peek
+from .scan.sweep import News, differs
+from .scan.sweep_times import last_swept, note_swept
 from .scan.sweep import News, differs
 from .scan.sweep_times import last_swept, note_swept
 from .tables.usage import Usage
@@ -149,6 +151,10 @@ class Store:
                 return skill
             if (row := self.catalogue.rows.get(skill.key)) is not skill and row and row.digest != skill.digest:
                 return row
+            if may_be_another(skill, found):
+                # Only a look at every folder can tell an edit from a swap or a move.
+                await self.fresh(force=True)
+                return self.catalogue.folders[skill.root].get(skill.folder)
             with self.reading():
                 async with self.locked():
                     if known := self.catalogue.rows.get(skill.key):

@@ -116,6 +116,9 @@ class _Matching:
     async def run(self, folders: list[_Folder]) -> None:
         at_home = [folder for folder in folders if folder.found.in_home]
         versions = await versions_of(self._db, [folder.found.digest for folder in at_home])
+        for row in self._loose.values():
+            if row.problem and row.in_home and row.digest:
+                versions.setdefault(row.digest, {}).setdefault(row.key, row.origin == "agent")
         known = [(folder, versions[folder.found.digest]) for folder in at_home if folder.found.digest in versions]
         # Those in their own place first, so that a copy elsewhere cannot take their row.
         for in_place in (True, False):
