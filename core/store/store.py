@@ -27,8 +27,6 @@ from .scan.identity import identify, may_be_another
 from .scan.slow_roots import SlowRoots, ask, may_hang, peek
 from .scan.sweep import News, differs
 from .scan.sweep_times import last_swept, note_swept
-from .scan.sweep import News, differs
-from .scan.sweep_times import last_swept, note_swept
 from .tables.usage import Usage
 from .waiting import LONGEST_PAUSE, READ_SECONDS, BusyError, hurry, is_hurried
 
