@@ -21,8 +21,8 @@ from ..store.records import digest_of
 from ..text.phrases import counted
 from .ask_model import Dreamer
 from .markers import find_markers
-from .reader import SourceReader, text_passages
-from .sources import FoundSources
+from .reading.reader import SourceReader, text_passages
+from .reading.sources import FoundSources
 from .transcripts.base import Passage
 
 Provider = Literal["markers", "openai"]

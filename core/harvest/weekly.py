@@ -23,8 +23,8 @@ from ..store.tables import dreams as dream_tables
 from .ask_model import Dreamer
 from .markers import find_markers
 from .on_request import Harvest
-from .reader import SourceReader
-from .sources import find_sources
+from .reading.reader import SourceReader
+from .reading.sources import find_sources
 from .transcripts.base import Passage
 
 _ACTOR = Actor("agent", "weekly dream")

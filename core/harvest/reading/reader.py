@@ -10,16 +10,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .. import limits
-from ..dreams.records import Skipped, Source
-from ..errors import InvalidError
-from ..skills.links import Fences
-from ..text.credentials import MASK
-from ..text.encoding import decode_lines, with_line_feeds
+from ... import limits
+from ...dreams.records import Skipped, Source
+from ...errors import InvalidError
+from ...skills.links import Fences
+from ...text.credentials import MASK
+from ...text.encoding import decode_lines, with_line_feeds
 from .databases import SIGNATURE, DatabaseReader
 from .source_file import Bookmark, SourceFile
-from .transcripts.base import Passage, Record, Transcript, as_record, printable
-from .transcripts.known import CLIENT_NAMES, JSON_FORMATS
+from ..transcripts.base import Passage, Record, Transcript, as_record, printable
+from ..transcripts.known import CLIENT_NAMES, JSON_FORMATS
 
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
 _KEY_LINE = re.compile(r"[\s>]*+[A-Za-z0-9+/=]++\s*+")
@@ -43,6 +43,8 @@ class SourceReader:
     def __init__(self, path: Path, bookmark: Bookmark | None = None) -> None:
         self.path = path
         self.problems: list[Skipped] = []
+        self.unread: list[tuple[int, str]] = []
+        """The same, as lines and reasons. Line 0 is the file as a whole."""
         self.bookmark = bookmark or Bookmark()
         self.is_resumed = False
         self.kind = "text"
@@ -57,6 +59,14 @@ class SourceReader:
     def close(self) -> None:
         self._passages.close()
 
+    def is_transcript(self) -> bool:
+        """Whether the file holds conversations, and not notes."""
+        try:
+            with SourceFile(self.path) as file, closing(decode_lines(file)) as lines:
+                return file.peek().startswith(SIGNATURE) or holds_json(self.path, "".join(first_lines(lines)))
+        except OSError as error:
+            raise self._unreadable(error) from error
+
     def _read(self) -> Generator[Passage]:
         try:
             with SourceFile(self.path) as file, closing(decode_lines(file)) as lines:
@@ -64,7 +74,7 @@ class SourceReader:
                     yield from self._database()
                     return
                 head = first_lines(lines)
-                if is_transcript(self.path, "".join(head)):
+                if holds_json(self.path, "".join(head)):
                     yield from self._json(file, chain(head, lines))
                 else:
                     yield from self._text(self._counted(chain(head, lines)))
@@ -168,6 +178,7 @@ class SourceReader:
         with closing(database.passages()) as passages:
             yield from passages
         self.kind, self._line, self.bookmark = database.client, database.rows, database.bookmark
+        self.is_resumed = database.is_resumed
 
     def _opens_document(self, line: str) -> bool:
         """Whether a file's first line starts JSON that goes on in the next, and is not just a broken line of JSONL."""
@@ -177,9 +188,10 @@ class SourceReader:
 
     def _report(self, line: int, why: str, fault: bool = False) -> None:
         self.problems.append(Skipped(f"{self._shown}:{line}" if line else self._shown, why, fault))
+        self.unread.append((line, why))
 
 
-def is_transcript(path: Path, head: str) -> bool:
+def holds_json(path: Path, head: str) -> bool:
     """Whether a file that starts like this holds JSON, and not notes."""
     head = head[:_HEAD]
     if path.suffix.lower() in _TRANSCRIPTS:

@@ -6,18 +6,18 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import limits
-from ..dreams.folder import is_output
-from ..dreams.records import Skipped
-from ..dreams.report import REPORT_MARK
-from ..errors import InvalidError, NotFoundError
-from ..store.files import is_within, skips_folder
-from ..store.layout import MANAGED_FOLDERS
-from ..text.encoding import decode_lines, is_binary
+from ... import limits
+from ...dreams.folder import is_output
+from ...dreams.records import Skipped
+from ...dreams.report import REPORT_MARK
+from ...errors import InvalidError, NotFoundError
+from ...store.files import is_within, skips_folder
+from ...store.layout import MANAGED_FOLDERS
+from ...text.encoding import decode_lines, is_binary
 from .databases import SIGNATURE, DatabaseReader
-from .reader import first_lines, is_transcript
+from .reader import first_lines, holds_json
 from .source_file import Bookmark, SourceFile
-from .transcripts.known import DATABASE_NAMES, transcripts_below
+from ..transcripts.known import DATABASE_NAMES, transcripts_below
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst", ".log", ".jsonl", ".ndjson", ".json")
 _OWN_OUTPUT = "it is a dream's own output, which is never read."
@@ -110,7 +110,7 @@ def _unfit(file: Path, named: bool) -> str:
                 return ""
             size = os.fstat(opened.fileno()).st_size
             head = "".join(first_lines(decode_lines(opened)))
-            if size > limits.DREAM_SOURCE_BYTES and not is_transcript(file, head):
+            if size > limits.DREAM_SOURCE_BYTES and not holds_json(file, head):
                 limit = limits.DREAM_SOURCE_BYTES // limits.MIB
                 raise InvalidError(
                     f"The source {file} is {size:,} bytes, past the limit of {limit} MiB.",

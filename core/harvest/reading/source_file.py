@@ -1,12 +1,14 @@
 """A source on disk, read in blocks of whole lines, and the bookmark from which it can be read on."""
 
 import io
+import os
+from contextlib import suppress
 from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import limits
-from ..store.records import digest_of
+from ... import limits
+from ...store.records import digest_of
 
 _CHECKED_BYTES = 4096
 
@@ -19,6 +21,16 @@ class Bookmark(NamedTuple):
     """How many lines lie before the place. In a database, the number of a row."""
     check: str = ""
     """A hash of what stands there. It differs once the source has been rewritten."""
+
+
+def stamp_of(file: Path) -> tuple[int, int]:
+    """Returns when a source was last written, and its size. A database's newest messages are in its log."""
+    modified = size = 0
+    for path in (file, f"{file}-wal"):
+        with suppress(OSError):
+            if (status := os.stat(path)).st_size:
+                modified, size = max(modified, status.st_mtime_ns), size + status.st_size
+    return modified, size
 
 
 class SourceFile(io.BufferedReader):

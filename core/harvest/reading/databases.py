@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from ..errors import InvalidError
+from ...errors import InvalidError
 from .source_file import Bookmark
-from .transcripts.base import DatabaseTranscript, Passage, Record
-from .transcripts.known import DATABASE_FORMATS
+from ..transcripts.base import DatabaseTranscript, Passage, Record
+from ..transcripts.known import DATABASE_FORMATS
 
 SIGNATURE = b"SQLite format 3\0"
 
@@ -17,11 +17,11 @@ _ROWS_READ_AGAIN = 200
 
 
 class DatabaseReader:
-    """`client`, `rows` and `bookmark` are set once all the passages have been given."""
+    """Its attributes are set once all the passages have been given."""
 
     def __init__(self, path: Path, bookmark: Bookmark) -> None:
         self._path, self.bookmark = path, bookmark
-        self.client, self.rows = "", 0
+        self.client, self.rows, self.is_resumed = "", 0, False
 
     def passages(self) -> Generator[Passage]:
         try:
@@ -51,6 +51,7 @@ class DatabaseReader:
             return Bookmark(0, row[0], str(row[1])) if row else Bookmark()
 
         start = self.bookmark.line if bookmark_at(self.bookmark.line) == self.bookmark else 0
+        self.is_resumed = start > 0
         query = f"SELECT rowid AS row_number, * FROM {transcript.table} WHERE rowid > ? ORDER BY rowid"
         for row in map(dict[str, object], db.execute(query, (start,))):
             if transcript.conversation != str(row["session_id"]):
