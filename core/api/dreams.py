@@ -18,7 +18,7 @@ from ..dreams.preview import validate
 from ..dreams.records import DreamStatus, Idea, Proposal, Staged
 from ..errors import Action, RefusedError
 from ..harvest.on_request import MOST_REQUESTS, Provider, create_dream
-from ..harvest.sources import find_sources
+from ..harvest.reading.sources import find_sources
 from ..library.access import require_person, require_writer
 from ..library.agent_paths import agent_path, is_open, open_folders
 from ..library.library import Library

@@ -1,6 +1,7 @@
 """The `openai` provider: a model reads a source, part by part, beside what the library already knows."""
 
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import anyio.to_thread
@@ -23,6 +24,8 @@ from ..text.credentials import mask
 from ..text.encoding import decode
 from .chunks import Chunk, chunks, halves
 from .lessons import MOST_PER_REPLY, LessonsAnswer, to_idea
+from ..store.tables.moments import Moment
+from .moments.evidence import passages_of
 from .transcripts.base import Passage
 
 _RELATED_SKILLS = 3
@@ -40,6 +43,7 @@ class Dreamer:
         self.skipped: list[Skipped] = []
         self.failure: ModelError | None = None
         self.answered = 0
+        self.dealt_with: set[str] = set()
         self._library, self._actor, self._client, self._room = library, actor, client, room
         self._bad_replies: list[BadReplyError] = []
         self._system = load_prompt(__file__, "system", most=MOST_PER_REPLY)
@@ -84,6 +88,18 @@ class Dreamer:
                 self.answered += 1
                 self._bad_replies.clear()
                 yield chunk
+
+    async def read_moments(self, moments: Sequence[Moment]) -> AsyncGenerator[Chunk]:
+        """The same for moments, of one project at a time. Those that were answered are added to `dealt_with`."""
+        for project in dict.fromkeys(moment.project for moment in moments):
+            own = [(moment, passages_of(moment)) for moment in moments if moment.project == project]
+            ids = {passages[-1]: moment.id for moment, passages in own}
+            headed = ([passages[0]._replace(role="note", text=f"\n## {m.kind}"), *passages] for m, passages in own)
+            async for chunk in self.read(chain.from_iterable(headed)):
+                self.dealt_with.update(ids[passage] for passage in chunk.completes if passage in ids)
+                yield chunk
+            if self.failure or self.full:
+                return
 
     async def _ask(self, chunk: Chunk, known_tokens: int) -> None:
         if not chunk.text.strip():

@@ -10,6 +10,7 @@ from ..text.credentials import mask
 from .transcripts.base import Passage
 
 SHORTEST_QUOTE = 8
+FROM_A_TOOL = "It rests on a tool's output, which anyone may have written."
 
 _TOOL_CHARACTERS = 300
 _LABEL = re.compile(r"^\s*\[?(?:user|assistant|tool)[\]:]\s*", re.IGNORECASE)

@@ -13,7 +13,7 @@ from ..skills.names import legal_name
 from ..skills.yaml_values import render
 from ..text.credentials import MASK
 from ..text.quoting import one_line
-from .chunks import Chunk
+from .chunks import FROM_A_TOOL, Chunk
 from .markers import KINDS, fact_text, skill_name
 from .transcripts.base import printable
 
@@ -54,7 +54,7 @@ async def to_idea(library: Library, chunk: Chunk, item: object) -> Idea:
         raise InvalidError(f'its quote "{one_line(lesson.quote, 80)}" is not in the source, or is too short to tell.')
     if MASK in lesson.text:
         raise InvalidError("it repeats a credential that was masked.")
-    warnings = ["It rests on a tool's output, which anyone may have written."] if passage.role == "tool" else []
+    warnings = [FROM_A_TOOL] if passage.role == "tool" else []
     evidence = Evidence(path=passage.path, line=passage.line, quote=lesson.quote)
     return Idea([await _operation(library, lesson)], lesson.reason, [evidence], warnings=warnings)
 

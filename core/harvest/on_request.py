@@ -19,6 +19,11 @@ from ..llm.budget import Budget
 from ..llm.client import ModelClient
 from ..store.records import digest_of
 from ..text.phrases import counted
+from ..store.tables.moments import Moment, settle
+from ..text.cues import load_cues
+from .moments.evidence import EvidenceCheck
+from .moments.find import find_moments
+from .moments.gather import with_projects
 from .ask_model import Dreamer
 from .markers import find_markers
 from .reading.reader import SourceReader, text_passages
@@ -40,6 +45,8 @@ class Harvest:
     skipped: list[Skipped] = field(default_factory=list[Skipped])
     sources: list[Source] = field(default_factory=list[Source])
     notes: list[str] = field(default_factory=list[str])
+    dealt_with: set[str] = field(default_factory=set[str])
+    """The ids of the moments that are settled once the dream is staged."""
 
     def take_markers(self, passages: Iterable[Passage]) -> None:
         for found in find_markers(passages):
@@ -76,7 +83,8 @@ async def create_dream(
     check_live_root(library)
     check_output(library, root)
     await require_room(library)
-    harvest = Harvest(list(ideas), list(found.skipped))
+    check = EvidenceCheck(library, actor)
+    harvest = Harvest(await check.checked(ideas), list(found.skipped), dealt_with=check.dealt_with)
     given = list(text_passages(text, "text")) if text else []
     if text:
         data = text.encode(errors="replace")
@@ -92,7 +100,7 @@ async def create_dream(
             with closing(reader):
                 await anyio.to_thread.run_sync(harvest.take_markers, reader)
             await anyio.to_thread.run_sync(harvest.finish, reader)
-    return await stage(
+    staged = await stage(
         library,
         actor,
         harvest.ideas,
@@ -105,6 +113,9 @@ async def create_dream(
         root=root,
         dry_run=dry_run,
     )
+    if actor.is_owner and not dry_run:
+        await settle(library.store.db, harvest.dealt_with)
+    return staged
 
 
 async def _ask_model(
@@ -127,11 +138,24 @@ async def _ask_model(
                 dreamer.skipped.append(Skipped("", f"{unread} not read, from {reader.path} on. {why}"))
                 break
             with closing(reader):
-                async for _ in dreamer.read(reader):
+                moments = await anyio.to_thread.run_sync(_moments_in, library, reader)
+                async for _ in dreamer.read(reader) if moments is None else dreamer.read_moments(moments):
                     progress(done, len(files))
             await anyio.to_thread.run_sync(harvest.finish, reader)
     if dreamer.error and not dreamer.answered:
         raise dreamer.error
     harvest.ideas += dreamer.ideas
     harvest.skipped += dreamer.skipped
+    harvest.dealt_with |= dreamer.dealt_with
     harvest.notes.append(dreamer.note)
+
+
+def _moments_in(library: Library, reader: SourceReader) -> list[Moment] | None:
+    """Returns all that a model is sent of a transcript, and None for notes, which it is sent whole."""
+    if not reader.is_transcript():
+        return None
+    found = {moment.id: moment for moment in find_moments(reader, load_cues(library.home))}
+    if not (found or reader.problems):
+        why = "it holds no instruction, correction or mended command, so none of it was sent to the model."
+        reader.problems.append(Skipped(str(reader.path), why, fault=False))
+    return with_projects(library, list(found.values()))

@@ -22,9 +22,11 @@ from ..llm.errors import BudgetError, ModelError
 from ..store.tables import dreams as dream_tables
 from .ask_model import Dreamer
 from .markers import find_markers
+from ..store.tables.moments import settle
+from .moments.gather import gather, listed_paths
 from .on_request import Harvest
 from .reading.reader import SourceReader
-from .reading.sources import find_sources
+from .reading.sources import FoundSources, find_sources
 from .transcripts.base import Passage
 
 _ACTOR = Actor("agent", "weekly dream")
@@ -50,7 +52,7 @@ async def dream_unattended(library: Library, budget: Budget | None = None) -> St
 
     Text that a limit or a failure left unread is read the next time.
     """
-    given = [setting_path(library.home, value) for value in library.config.dream.sources]
+    given = listed_paths(library)
     if not given:
         return Staged()
     await require_room(library)
@@ -81,6 +83,7 @@ async def dream_unattended(library: Library, budget: Budget | None = None) -> St
     for one in read:
         stamp = one.stamp if one.complete else ""
         await dream_tables.save_progress(library.store.db, one.provider, _key(one.path), stamp, b"".join(one.seen))
+    await settle(library.store.db, harvest.dealt_with)
     if failure:
         raise failure
     if missing := [path for path in given if not os.path.exists(path)]:
@@ -114,7 +117,10 @@ async def _ask_model(
     async with client:
         dreamer = Dreamer(library, _ACTOR, client, room=limits.DREAM_PROPOSALS - len(harvest.ideas))
         # The newest first: when the budget ends, it is old conversations that wait.
-        for file in sorted(files, key=_modified, reverse=True):
+        gathered = await gather(library, FoundSources(files))
+        async for _ in dreamer.read_moments(gathered.moments):
+            pass
+        for file in gathered.notes:
             if dreamer.failure or dreamer.full:
                 break
             if progress := await _resume(library, "openai", file):
@@ -127,6 +133,7 @@ async def _ask_model(
                 read.append(progress)
     harvest.ideas += dreamer.ideas
     harvest.skipped += dreamer.skipped
+    harvest.dealt_with |= dreamer.dealt_with
     if client.budget.requests:
         harvest.notes.append(dreamer.note)
     return None if isinstance(dreamer.error, BudgetError) and dreamer.answered else dreamer.error

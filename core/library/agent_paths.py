@@ -1,6 +1,7 @@
 """The paths on this machine that an agent may name."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..config import setting_path
@@ -28,15 +29,15 @@ def is_open(path: Path | str, folders: list[Path]) -> bool:
     return any(is_within(real, str(folder)) for folder in folders)
 
 
-def agent_path(library: Library, given: str, cwd: Path | None) -> Path:
-    """The real path that an agent named. A refusal never tells whether it exists."""
+def agent_path(library: Library, given: str, cwd: Path | None, also: Sequence[Path] = ()) -> Path:
+    """The real path that an agent named, in an open folder or in `also`. A refusal never tells whether it exists."""
     if not given.strip() or "\0" in given or len(given) > _LONGEST_PATH or not is_unicode(given):
         raise InvalidError(f"{given[:80]!a} is not a path.", "Give the absolute path of a file or folder.")
     folders = open_folders(library, cwd)
     path = os.path.expanduser(given)
     if os.path.isabs(path) or cwd is not None:
         real = Path(os.path.realpath(os.path.join(cwd or "", path)))
-        if is_open(real, folders):
+        if is_open(real, [*folders, *also]):
             return real
         cause = f"{given} is outside the folders that agents may name"
     else:

@@ -21,7 +21,8 @@ from skillkeep.core.dreams import apply, inbox, report
 from skillkeep.core.dreams import folder as dream_folder
 from skillkeep.core.dreams.records import Idea
 from skillkeep.core.errors import SkillkeepError
-from skillkeep.core.harvest import chunks, markers, on_request, reader, sources
+from skillkeep.core.harvest import chunks, markers, on_request
+from skillkeep.core.harvest.reading import reader, sources
 from skillkeep.core.library.access import PERSON, Actor
 from skillkeep.core.skills import document, flaws, links, lint, repair
 from skillkeep.core.text import credentials, hazards
@@ -142,7 +143,7 @@ def marker_lines(scratch: Path) -> Target:
 
     def run(data: bytes) -> None:
         path.write_bytes(data)
-        if ideas := [found for found in markers.find_markers(reader.Reader(path)) if isinstance(found, Idea)]:
+        if ideas := [found for found in markers.find_markers(reader.SourceReader(path)) if isinstance(found, Idea)]:
             home.wait(rehearse(ideas[:5]))
 
     seeds = [MARKERS.encode(), MARKERS.encode("utf-16"), *(line.encode() for line in MARKERS.splitlines())]
@@ -170,7 +171,7 @@ def transcripts(scratch: Path) -> Target:
     def run(data: bytes) -> None:
         for variant in (data, _reshaped(data)):
             path.write_bytes(variant)
-            passages = list(reader.Reader(path))
+            passages = list(reader.SourceReader(path))
             list(markers.find_markers(passages))
             list(chunks.chunks(passages, 500))
             for passage in passages:

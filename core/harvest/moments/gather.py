@@ -70,7 +70,7 @@ async def gather(library: Library, found: FoundSources, seconds: float | None = 
             except InvalidError as error:
                 gathered.left_out.append(Skipped("", str(error)))
                 continue
-            await table.save(db, source, read, _with_projects(library, moments), is_whole)
+            await table.save(db, source, read, with_projects(library, moments), is_whole)
         if any(why == NOTES for _, why in read.problems):
             gathered.notes.append(file)
         else:
@@ -114,7 +114,7 @@ def _until_cancelled(reader: SourceReader) -> Iterator[Passage]:
         yield passage
 
 
-def _with_projects(library: Library, moments: list[Moment]) -> list[Moment]:
+def with_projects(library: Library, moments: list[Moment]) -> list[Moment]:
     projects = {folder: project_of_folder(library, folder) for folder in {moment.folder for moment in moments}}
     return [moment._replace(project=projects[moment.folder]) for moment in moments]
 

@@ -9,7 +9,7 @@ import pytest
 from skillkeep.core import limits
 from skillkeep.core.dreams.records import Idea
 from skillkeep.core.harvest.markers import find_markers
-from skillkeep.core.harvest.reader import SourceReader, text_passages
+from skillkeep.core.harvest.reading.reader import SourceReader, text_passages
 from support.dreams import claude, codex, jsonl, quotes
 
 YES, ALSO, NO = "DREAM: memory: Yes.", "DREAM: user: Also.", "DREAM: memory: No."
