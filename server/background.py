@@ -30,6 +30,7 @@ async def run_background(server: SkillServer) -> None:
         tasks.start_soon(_keep_running, server.notifier.run)
         tasks.start_soon(_keep_running, partial(_prepare_and_track, server))
         tasks.start_soon(_keep_running, partial(_do_chores, server))
+        tasks.start_soon(_keep_running, partial(_harvest, server))
 
 
 async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
@@ -68,6 +69,14 @@ def _give_memory_back() -> None:
     with suppress(OSError, AttributeError):
         if sys.platform == "linux":
             ctypes.CDLL(None).malloc_trim(0)
+
+
+async def _harvest(server: SkillServer) -> None:
+    """Keeps the notice's count of moments fresh, so that no request has to read a transcript for it."""
+    await anyio.sleep(FIRST_CHORES_SECONDS)
+    while True:
+        await server.session.upkeep.harvest()
+        await anyio.sleep(_RETRY_SECONDS)
 
 
 async def _do_chores(server: SkillServer) -> None:

@@ -9,6 +9,7 @@ from ..core.api import Session, continued, one_line
 from ..core.errors import Action, InvalidError
 from .arguments import Arguments, Record
 from .base import Call, Tool
+from .dream_harvest import harvest_reply
 from .dream_proposals import idea_of
 from .dream_text import proposal_line, proposal_text
 from .paging import clip, page
@@ -17,7 +18,7 @@ _MOST_LISTED = 50
 
 
 class StageArguments(Arguments):
-    action: Literal["create", "status", "diff", "validate", "discard"] = "create"
+    action: Literal["create", "status", "diff", "validate", "discard", "harvest"] = "create"
     id: str = Field("", description="A dream's id.")
     sources: list[str] = Field([], max_length=1000, description="Paths of notes or transcripts, files or folders.")
     text: str = Field(
@@ -29,11 +30,16 @@ class StageArguments(Arguments):
         description="Each has skill_manage or memory arguments, a reason, and optional evidence (a quote).",
     )
     provider: Literal["markers", "openai"] | None = Field(None, description="openai: a model reads the sources.")
+    dismiss: list[str] = Field([], max_length=limits.DREAM_PROPOSALS)
     offset: int = Field(0, ge=0)
 
 
 async def run(call: Call, arguments: StageArguments) -> str:
     session, action = call.session, arguments.action
+    if arguments.dismiss and action != "harvest":
+        raise InvalidError(f'dismiss goes with action="harvest", not with {action}.', "Make that a call of its own.")
+    if action == "harvest":
+        return await _harvest(call, arguments)
     if action == "create":
         return clip(await _create(session, arguments), call.page_bytes, 'action="diff" shows the whole dream.')
     if given := next((name for name in ("sources", "text", "proposals") if arguments.given.get(name)), None):
@@ -68,6 +74,13 @@ async def _create(session: Session, arguments: StageArguments) -> str:
     return "\n".join([*lines, apply if session.actor.may_apply else ask, *more])
 
 
+async def _harvest(call: Call, arguments: StageArguments) -> str:
+    if given := next((name for name in ("text", "proposals") if arguments.given.get(name)), None):
+        raise InvalidError(f'{given} goes with action="create", not with harvest.', "Make that a call of its own.")
+    handed = await call.session.moments.hand_out(arguments.sources, arguments.dismiss)
+    return harvest_reply(handed, call.page_bytes, had_sources=bool(arguments.sources))
+
+
 async def _list(session: Session) -> str:
     recent = await session.dreams.recent()
     dreams = sorted(recent.dreams, key=lambda dream: dream.status != "staged")
@@ -100,7 +113,8 @@ async def _one_dream(session: Session, action: str, id: str) -> str:
 TOOL = Tool(
     "dream_stage",
     "Stage changes to skills and memory as a dream, to be reviewed before anything lands. Use it for lessons from "
-    "a long session, merges, or what you are unsure of. Never changes live state: dream_apply does.",
+    "a long session, merges, or what you are unsure of. Never changes live state: dream_apply does. "
+    "harvest gives lessons from past chats.",
     StageArguments,
     run,
     open_world=True,

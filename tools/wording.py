@@ -49,6 +49,8 @@ def _as_call(action: Action) -> str:
             return tool_call("curate", action="restore", name="<id>" if name == "ID" else name)
         case "curate review", []:
             return tool_call("curate", action="review")
+        case "dream harvest", []:
+            return tool_call("dream_stage", action="harvest")
         case "log", [_]:
             return 'action="history"'
         case _:

@@ -12,6 +12,7 @@ from ...core.api.shown_dream import ShownDream
 from ..context import Cli, UsageError
 from ..display import dreams as display
 from ..display.dreams import dream_json
+from ..display.moments import left_out_lines, moment_json, moment_lines
 from ..display.tables import table
 from ..options import DryRun, full_path, not_empty
 from ..review import review_dreams
@@ -76,8 +77,23 @@ async def create(
     if provider == "markers" and not (staged.proposals or staged.skipped):
         lines.append("Only marker lines are read, such as `DREAM: memory: TEXT`.")
         lines.append("To have a model find the lessons in other text, add --provider openai.")
+        lines.append("`skillkeep dream harvest` finds those of a transcript with no model.")
     cli.report(data, lines)
     return 1 if faults and not staged.proposals else 0
+
+
+@app.command("harvest")
+async def harvest(
+    cli: DreamCli,
+    source: Annotated[
+        list[Path], Option(metavar="PATH...", parser=full_path, help="files or folders (default: those of the settings)")
+    ] = [],
+) -> int:
+    """List the moments of transcripts that are worth learning from. It asks no model, and stages nothing."""
+    listed = await cli.session.moments.all(source)
+    cli.warn(*left_out_lines(listed))
+    cli.report([moment_json(*pair) for pair in listed.moments], moment_lines(cli, listed))
+    return 1 if not listed.transcripts and any(skipped.fault for skipped in listed.left_out) else 0
 
 
 @app.command("status")

@@ -11,7 +11,6 @@ from ..dreams.records import Skipped
 from ..errors import Action, InvalidError, NotFoundError, RefusedError
 from ..harvest.moments.evidence import note_handed_out
 from ..harvest.moments.gather import NOTES, Gathered, gather, gather_listed, listed_paths
-from ..harvest.moments.nearby import Nearby, nearby
 from ..harvest.reading.sources import find_sources
 from ..library.access import require_person
 from ..library.agent_paths import agent_path, is_open, open_folders
@@ -19,11 +18,17 @@ from ..library.moments import project_key, project_of_moment
 from ..store.tables import moments as table
 from ..store.tables.moments import Moment
 from ..text.phrases import some
-from .base import SessionPart
+from ..search.claims import related_entries
+from ..search.confidence import SUGGESTED_FROM
+from ..search.in_memory import MemorySearch
+from ..search.query import judge, search
+from ..store.records import Skill
+from .search import SearchPart
 
 __all__ = ["HandedOut", "Listed", "Moment", "Moments", "Nearby"]
 
 _AT_A_TIME = 10
+_NEAREST = 2
 _SECONDS_OF_AN_AGENT = 20
 """Its client gives up on a call that takes much longer."""
 
@@ -37,6 +42,14 @@ class Listed:
 
 
 @dataclass(frozen=True, slots=True)
+class Nearby:
+    """What the library already has on a moment's subject."""
+
+    skills: list[Skill]
+    memory: list[str]
+
+
+@dataclass(frozen=True, slots=True)
 class HandedOut:
     moments: list[tuple[Moment, Nearby]]
     waiting: int
@@ -45,7 +58,7 @@ class HandedOut:
     left_out: list[Skipped]
 
 
-class Moments(SessionPart):
+class Moments(SearchPart):
     async def all(self, sources: Sequence[Path] = ()) -> Listed:
         """The moments of every project that wait in these sources, or else in those of the settings."""
         require_person(self.actor)
@@ -70,8 +83,15 @@ class Moments(SessionPart):
         first = sorted(own, key=lambda moment: moment.kind == "failure")[:_AT_A_TIME]
         if first:
             await note_handed_out(library, self.actor)
-        moments = [(moment, await nearby(library, self.actor, moment.quote)) for moment in first]
+        moments = [(moment, await self._nearby(moment.quote)) for moment in first]
         return HandedOut(moments, len(own), project and project.name, _left_out(gathered))
+
+    async def _nearby(self, text: str) -> Nearby:
+        hits, entries = await search(self._library, text, _NEAREST, shown=self._shown), self._entries()
+        memory = [related.entry for related in related_entries(text, entries)]
+        memory += await self._library.cache(MemorySearch).fitting(text, entries)
+        skills = [] if judge(text, hits) == "none" else [hit.skill for hit in hits]
+        return Nearby(skills, list(dict.fromkeys(memory))[:_NEAREST])
 
     async def _dismiss(self, ids: set[str]) -> None:
         if not ids:

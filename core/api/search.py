@@ -35,6 +35,14 @@ class SearchPart(SessionPart):
     def _shown(self, skill: Skill) -> bool:
         return not skill.hidden
 
+    def _entries(self) -> list[str]:
+        entries: list[str] = []
+        for target, path in MEMORY_FILES.items():
+            # A file that cannot be read must not fail a search. The instructions and `doctor` tell of it.
+            with suppress(StorageError):
+                entries += read_entries(self.home, target) if may_read(self.actor, path) else []
+        return entries
+
 
 class Search(SearchPart):
     async def find(self, query: str, limit: int = 5, category: str | None = None) -> Found:
@@ -51,11 +59,3 @@ class Search(SearchPart):
         """Records that an agent opened a skill, for the queries that led there and for its conversation."""
         learn(self._library, self.actor, self._asker, skill)
         self._library.cache(Conversations).note_opened(self._asker, skill)
-
-    def _entries(self) -> list[str]:
-        entries: list[str] = []
-        for target, path in MEMORY_FILES.items():
-            # A file that cannot be read must not fail a search. The instructions and `doctor` tell of it.
-            with suppress(StorageError):
-                entries += read_entries(self.home, target) if may_read(self.actor, path) else []
-        return entries

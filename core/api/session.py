@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .dreams import Dreams
     from .exchange import Exchange
     from .guidance import Guidance
+    from .moments import Moments
     from .published import Published
     from .tidying import Tidying
     from .tokens import Tokens
@@ -88,6 +89,12 @@ class Session(SessionPart):
         from .dreams import Dreams
 
         return self._part(Dreams)
+
+    @property
+    def moments(self) -> "Moments":
+        from .moments import Moments
+
+        return self._part(Moments)
 
     @property
     def curator(self) -> "Curator":

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # A sweep takes up to 25 µs a skill. This pause keeps an idle server's sweeps well under 1% of a core.
 _PAUSE_PER_SKILL = 0.012
+_HARVESTED_KEY = "harvested_at"
+_HARVEST_EVERY_SECONDS = 600
 
 
 class Upkeep(SessionPart):
@@ -46,6 +48,18 @@ class Upkeep(SessionPart):
                     await do_chore(library, chore)
 
             await do_what_is_due(self._library, work)
+
+    async def harvest(self) -> None:
+        """Searches what is new in `[dream] sources` for moments, unless another process has just done so."""
+        library = self._library
+        if not library.config.dream.sources:
+            return
+        now, last = library.clock().timestamp(), await library.store.db.get(_HARVESTED_KEY) or 0
+        if not 0 <= now - last < _HARVEST_EVERY_SECONDS:
+            from ..harvest.moments.gather import gather_listed
+
+            await library.store.db.set(_HARVESTED_KEY, now)
+            await gather_listed(library)
 
     async def sweep(self) -> float:
         """Looks for edits by hand, and gives the seconds that an idle server should wait before it looks again."""

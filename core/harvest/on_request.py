@@ -82,7 +82,7 @@ async def create_dream(
     """Stages a dream. `ideas` are an agent's own, so a bad one among them is an error, which the agent can mend."""
     check_live_root(library)
     check_output(library, root)
-    await require_room(library)
+    await require_room(library, actor)
     check = EvidenceCheck(library, actor)
     harvest = Harvest(await check.checked(ideas), list(found.skipped), dealt_with=check.dealt_with)
     given = list(text_passages(text, "text")) if text else []

@@ -55,7 +55,7 @@ async def dream_unattended(library: Library, budget: Budget | None = None) -> St
     given = listed_paths(library)
     if not given:
         return Staged()
-    await require_room(library)
+    await require_room(library, _ACTOR)
     found = await anyio.to_thread.run_sync(lambda: find_sources(library.home, given, strict=False))
     harvest = Harvest(skipped=list(found.skipped))
     read: list[_Progress] = []

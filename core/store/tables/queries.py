@@ -116,6 +116,10 @@ class QueryLog:
             (max(since, self._oldest),),
         )
 
+    def add_repeat(self, entry: str) -> None:
+        with self._writing() as db:
+            db.execute("INSERT INTO repeats VALUES (?, ?)", (self._now, entry))
+
     def repeats(self, since: float) -> list[tuple[str, int]]:
         """Returns each instruction that was repeated, and how often, the most repeated first."""
         sql = "SELECT text, count(*) AS times FROM repeats WHERE time >= ? GROUP BY text ORDER BY times DESC, text"
