@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import anyio
 
 from ..search.use.learning import query_log
+from ..search.use.reminding import Reminder, reminder_for
 from ..search.use.suggesting import Conversations, sure_hits, typed_part
 from ..store.layout import DATABASE
 from ..store.records import Skill
@@ -22,29 +23,33 @@ class Suggestion:
     """It is empty for most prompts."""
 
     skills: tuple[Skill, ...] = ()
+    reminder: Reminder | None = None
 
 
 class Suggestions(SearchPart):
     async def for_prompt(self, prompt: str, conversation: str = "") -> Suggestion:
         """The skills that surely fit a prompt, as a client sent it. A fault or a cold index gives none, and no error.
 
-        With the id of a `conversation`, a skill comes once in it, and not after it was opened.
+        With the id of a `conversation`, a skill comes once in it, and not after it was opened. A prompt
+        that holds a lasting instruction draws a reminder too.
         """
+        typed, reminder = typed_part(prompt), None
         try:
+            reminder = reminder_for(self._library, self.actor, typed, self._entries)
             if (self.home / DATABASE).is_file():
                 with anyio.move_on_after(_PATIENCE_SECONDS):
-                    return await self._suggest(typed_part(prompt), conversation.strip())
+                    return Suggestion(await self._skills(typed, conversation.strip()), reminder)
         except Exception:
             # Whatever is wrong, the prompt must go on. The next search says what it is.
             logger.debug("No suggestion was made.", exc_info=True)
-        return Suggestion()
+        return Suggestion((), reminder)
 
     def last_asked(self) -> dict[str, float]:
         """Maps the name of each client whose hook has fired to when it last did, in seconds since the epoch."""
         return query_log(self._library).hook_calls()
 
-    async def _suggest(self, prompt: str, conversation: str) -> Suggestion:
+    async def _skills(self, prompt: str, conversation: str) -> tuple[Skill, ...]:
         library = self._library
         hits = await sure_hits(library, prompt, self._shown) if prompt else []
         news = library.cache(Conversations).offer(self._asker, conversation, prompt, hits)
-        return Suggestion(tuple(hit.skill for hit in news))
+        return tuple(hit.skill for hit in news)

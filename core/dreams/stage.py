@@ -29,7 +29,7 @@ from .report import clean, render_report
 _MOST_SKIPPED = 300
 
 
-async def require_room(library: Library, actor: Actor = PERSON) -> None:
+async def require_room(library: Library, actor: Actor) -> None:
     """Refuses an author whose share of the inbox is full. Nobody's dreams count against another's share."""
     waiting = await dream_tables.waiting(library.store.db)
     share = limits.PENDING_DREAMS if actor.is_owner else limits.PENDING_DREAMS_OF_A_TOKEN

@@ -99,13 +99,17 @@ class Cues:
         return f"(?:{'|'.join(self._sections[name[0]])})" if name[0] in self._sections else name[0]
 
 
+def shipped_cues() -> Cues:
+    return _cues_with("", None)
+
+
 def load_cues(home: Path) -> Cues:
     """Returns the cues that ship with Skillkeep together with the home's own. A mistake in those is an error."""
     path = home / CUES_FILE
     try:
         return _cues_with(decode(path.read_bytes()).text, path)
     except (FileNotFoundError, NotADirectoryError):
-        return _cues_with("", None)
+        return shipped_cues()
     except OSError as error:
         raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
 

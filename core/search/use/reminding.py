@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...errors import StorageError
+from ...errors import InvalidError, StorageError
 from ...library.access import Actor
 from ...library.library import Library
 from ...text.credentials import mask
-from ...text.cues import load_cues
+from ...text.cues import load_cues, shipped_cues
 from ..claims import entry_that_says
 from .learning import query_log
 
@@ -24,7 +24,12 @@ class Reminder:
 
 def reminder_for(library: Library, actor: Actor, prompt: str, entries: Callable[[], list[str]]) -> Reminder | None:
     """Returns the reminder, if one is due. An instruction that memory holds is counted as a repeat, by that entry."""
-    if (instruction := load_cues(library.home).instruction(prompt)) is None:
+    try:
+        cues = load_cues(library.home)
+    except InvalidError:
+        # A hook has nobody to tell. `doctor` and `dream harvest` name the line.
+        cues = shipped_cues()
+    if (instruction := cues.instruction(prompt)) is None:
         return None
     if known := entry_that_says(instruction.text, entries()):
         if actor.is_owner:
