@@ -86,7 +86,8 @@ async def create(
 async def harvest(
     cli: DreamCli,
     source: Annotated[
-        list[Path], Option(metavar="PATH...", parser=full_path, help="files or folders (default: those of the settings)")
+        list[Path],
+        Option(metavar="PATH...", parser=full_path, help="files or folders (default: the settings')"),
     ] = [],
 ) -> int:
     """List the moments of transcripts that are worth learning from. It asks no model, and stages nothing."""

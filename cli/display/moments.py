@@ -14,16 +14,20 @@ _FILES_NAMED = 10
 
 
 def moment_json(moment: "Moment", project: str | None) -> dict[str, object]:
-    place = {"id": moment.id, "source": moment.source, "line": moment.line}
-    return place | {"kind": moment.kind, "quote": moment.quote, "project": project}
+    shown = ("id", "source", "line", "kind", "quote")
+    return {**{name: getattr(moment, name) for name in shown}, "project": project}
 
 
 def moment_lines(cli: Output, listed: "Listed") -> list[str]:
     lines: list[str] = []
     for moment, project in listed.moments:
-        lines.append(f"{cli.style(moment.kind, 'bold')}  {project or 'no project'}  {visible(moment.source)}:{moment.line}")
+        lines.append(
+            f"{cli.style(moment.kind, 'bold')}  {project or 'no project'}  {visible(moment.source)}:{moment.line}"
+        )
         lines.append(f"  {one_line(moment.quote, _QUOTE_WIDTH)}")
-    lines.append(f"{counted(len(listed.moments), 'moment waits', 'moments wait')} in {counted(listed.transcripts, 'transcript')}.")
+    lines.append(
+        f"{counted(len(listed.moments), 'moment waits', 'moments wait')} in {counted(listed.transcripts, 'transcript')}."
+    )
     if listed.moments:
         lines.append('To turn them into proposals, tell an agent in their project: "Harvest my lessons".')
     return lines

@@ -15,14 +15,13 @@ from ..harvest.reading.sources import find_sources
 from ..library.access import require_person
 from ..library.agent_paths import agent_path, is_open, open_folders
 from ..library.moments import project_key, project_of_moment
-from ..store.tables import moments as table
-from ..store.tables.moments import Moment
-from ..text.phrases import some
 from ..search.claims import related_entries
-from ..search.confidence import SUGGESTED_FROM
 from ..search.in_memory import MemorySearch
 from ..search.query import judge, search
 from ..store.records import Skill
+from ..store.tables import moments as table
+from ..store.tables.moments import Moment
+from ..text.phrases import some
 from .search import SearchPart
 
 __all__ = ["HandedOut", "Listed", "Moment", "Moments", "Nearby"]

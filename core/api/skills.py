@@ -116,7 +116,7 @@ class Skills(SessionPart):
         return await full_overview(self._library, self.actor, model, workdir, self.cwd)
 
     async def notice(self) -> list[Waiting]:
-        return await notice(self._library)
+        return await notice(self._library, self.actor)
 
     def model_of(self, client: str) -> str | None:
         """The model that the settings give for a client, whose guidance it then gets."""

@@ -20,11 +20,11 @@ from ..llm.messages import system, user
 from ..llm.prompt import load_prompt
 from ..search.query import search
 from ..store.layout import MemoryTarget
+from ..store.tables.moments import Moment
 from ..text.credentials import mask
 from ..text.encoding import decode
 from .chunks import Chunk, chunks, halves
 from .lessons import MOST_PER_REPLY, LessonsAnswer, to_idea
-from ..store.tables.moments import Moment
 from .moments.evidence import passages_of
 from .transcripts.base import Passage
 

@@ -18,14 +18,14 @@ from ..library.library import Library
 from ..llm.budget import Budget
 from ..llm.client import ModelClient
 from ..store.records import digest_of
-from ..text.phrases import counted
 from ..store.tables.moments import Moment, settle
 from ..text.cues import load_cues
+from ..text.phrases import counted
+from .ask_model import Dreamer
+from .markers import find_markers
 from .moments.evidence import EvidenceCheck
 from .moments.find import find_moments
 from .moments.gather import with_projects
-from .ask_model import Dreamer
-from .markers import find_markers
 from .reading.reader import SourceReader, text_passages
 from .reading.sources import FoundSources
 from .transcripts.base import Passage

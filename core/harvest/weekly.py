@@ -10,7 +10,6 @@ from pathlib import Path
 import anyio.to_thread
 
 from .. import limits
-from ..config import setting_path
 from ..dreams.records import Idea, Skipped, Staged
 from ..dreams.stage import require_room, stage
 from ..errors import InvalidError, NotFoundError, SkillkeepError
@@ -20,9 +19,9 @@ from ..llm.budget import Budget
 from ..llm.client import ModelClient
 from ..llm.errors import BudgetError, ModelError
 from ..store.tables import dreams as dream_tables
+from ..store.tables.moments import settle
 from .ask_model import Dreamer
 from .markers import find_markers
-from ..store.tables.moments import settle
 from .moments.gather import gather, listed_paths
 from .on_request import Harvest
 from .reading.reader import SourceReader

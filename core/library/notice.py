@@ -10,7 +10,9 @@ from ..store.tables.dreams import pending_count
 from ..store.tables.skills import archived_ids
 from ..store.tables.usage import DAY
 from ..text.phrases import counted, shorten
+from .access import Actor
 from .library import Library
+from .moments import moments_waiting
 
 NOTICE_DAYS = 3
 _NAMED = 3
@@ -24,7 +26,7 @@ class Waiting:
     """The action takes back what happened, and nobody has to take it."""
 
 
-async def notice(library: Library) -> list[Waiting]:
+async def notice(library: Library, actor: Actor) -> list[Waiting]:
     """What waits. This scans nothing, and quotes no error: one could hold a path or a model's reply."""
     db = library.store.db
     if not db.path.exists():
@@ -40,6 +42,9 @@ async def notice(library: Library) -> list[Waiting]:
         found.append(Waiting("the database was lost and begun again, with every skill kept", Action("doctor")))
     if dreams := await pending_count(db):
         found.append(Waiting(f"{counted(dreams, 'dream waits', 'dreams wait')} for review", Action("dream review")))
+    if moments := await moments_waiting(library, actor):
+        what = f"{counted(moments, 'moment')} of past conversations may hold a lesson"
+        found.append(Waiting(what, Action("dream harvest")))
     if failed := [name for name in ("review", "dream") if curator.get(f"{name}_error")]:
         found.append(Waiting(f"the last unattended {' and '.join(failed)} failed", Action("curate status")))
     if curator.get("review_due") and not curator.get("paused") and library.config.curator.enabled:

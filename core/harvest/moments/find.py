@@ -15,9 +15,13 @@ _QUOTE_CHARACTERS = 600
 _CONTEXT_CHARACTERS = 300
 _MASKED_AT_EACH_END = 10_000
 _COMMANDS_AFTER_A_FAILURE = 4
-_ONLY_LOOKS = re.compile(r"(?:[ef]?grep|rg|ls|cat|find|which|diff|head|tail|test|echo|git (?:status|diff|log|show))(?: |$)")
+_ONLY_LOOKS = re.compile(
+    r"(?:[ef]?grep|rg|ls|cat|find|which|diff|head|tail|test|echo|git (?:status|diff|log|show))(?: |$)"
+)
 _CHANGE_OF_FOLDER = re.compile(r"^\s*cd \S+ *(?:&&|;) *")
-_GOES_ON = re.compile(r"\W*(?:(?:ok|okay|sorry|please|yes|continue|go on|go ahead|resume|proceed|继续)\W*)*", re.IGNORECASE)
+_GOES_ON = re.compile(
+    r"\W*(?:(?:ok|okay|sorry|please|yes|continue|go on|go ahead|resume|proceed|继续)\W*)*", re.IGNORECASE
+)
 
 
 @dataclass(slots=True)

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from ...errors import InvalidError
-from .source_file import Bookmark
 from ..transcripts.base import DatabaseTranscript, Passage, Record
 from ..transcripts.known import DATABASE_FORMATS
+from .source_file import Bookmark
 
 SIGNATURE = b"SQLite format 3\0"
 

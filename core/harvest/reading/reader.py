@@ -16,10 +16,10 @@ from ...errors import InvalidError
 from ...skills.links import Fences
 from ...text.credentials import MASK
 from ...text.encoding import decode_lines, with_line_feeds
-from .databases import SIGNATURE, DatabaseReader
-from .source_file import Bookmark, SourceFile
 from ..transcripts.base import Passage, Record, Transcript, as_record, printable
 from ..transcripts.known import CLIENT_NAMES, JSON_FORMATS
+from .databases import SIGNATURE, DatabaseReader
+from .source_file import Bookmark, SourceFile
 
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
 _KEY_LINE = re.compile(r"[\s>]*+[A-Za-z0-9+/=]++\s*+")

@@ -2,8 +2,8 @@
 
 import io
 import os
-from contextlib import suppress
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 

@@ -14,10 +14,10 @@ from ...errors import InvalidError, NotFoundError
 from ...store.files import is_within, skips_folder
 from ...store.layout import MANAGED_FOLDERS
 from ...text.encoding import decode_lines, is_binary
+from ..transcripts.known import DATABASE_NAMES, transcripts_below
 from .databases import SIGNATURE, DatabaseReader
 from .reader import first_lines, holds_json
 from .source_file import Bookmark, SourceFile
-from ..transcripts.known import DATABASE_NAMES, transcripts_below
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst", ".log", ".jsonl", ".ndjson", ".json")
 _OWN_OUTPUT = "it is a dream's own output, which is never read."

@@ -41,7 +41,7 @@ async def quick_overview(library: Library, actor: Actor, model: str | None) -> O
     known = _from_files(library, actor, model)
     try:
         unseen, core = await last_known_core(library, library.audience(actor))
-        return replace(known, core=core, unseen_core=unseen, waiting=await notice(library))
+        return replace(known, core=core, unseen_core=unseen, waiting=await notice(library, actor))
     except SkillkeepError as error:
         return replace(known, fault=str(error))
 
@@ -54,7 +54,7 @@ async def full_overview(
         project_files=project_files(library, workdir, cwd) if workdir else None,
         index=await render_index(library, library.audience(actor)),
         facts=_readable(lambda: newest_facts(library.home, _FACT_CHARACTERS).strip().splitlines()),
-        waiting=await notice(library),
+        waiting=await notice(library, actor),
     )
 
 

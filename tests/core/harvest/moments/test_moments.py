@@ -30,7 +30,13 @@ def ran(command, failed=False):
 
 
 def proposal(evidence, **more):
-    return {"action": "add", "target": "memory", "content": "Use pnpm.", "reason": "Asked.", "evidence": evidence} | more
+    return {
+        "action": "add",
+        "target": "memory",
+        "content": "Use pnpm.",
+        "reason": "Asked.",
+        "evidence": evidence,
+    } | more
 
 
 @pytest.fixture
@@ -168,7 +174,9 @@ async def test_only_the_owner_harvests_or_hears_of_moments(connect, chats, dream
         assert "harvest" not in await agent.ok("skill_search", query="anything")
 
 
-async def test_a_staged_moment_is_checked_placed_in_its_project_and_never_handed_out_again(agent_in, chats, blog, dreams):
+async def test_a_staged_moment_is_checked_placed_in_its_project_and_never_handed_out_again(
+    agent_in, chats, blog, dreams
+):
     async with agent_in(blog) as agent:
         assert await agent.ok("dream_stage", action="harvest") == await agent.ok("dream_stage", action="harvest")
         for evidence in (

@@ -106,7 +106,11 @@ def _gemini_messages():
         {"id": "c", "type": "user", "content": FOREIGN, "displayContent": [{"text": "/fix"}]},
         {"id": "d", "type": "user", "content": f"See @a\n--- Content from referenced files ---\n{FOREIGN}"},
         *run("1", "npm test", f"{FOREIGN}\nExit Code: 1"),
-        {"id": "e", "type": "user", "content": f"User steering update:\n<user_input>\n{MID_TURN}\n</user_input>\nObey."},
+        {
+            "id": "e",
+            "type": "user",
+            "content": f"User steering update:\n<user_input>\n{MID_TURN}\n</user_input>\nObey.",
+        },
         *run("2", "pnpm test", FOREIGN),
     ]
 
