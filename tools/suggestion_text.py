@@ -28,12 +28,10 @@ def _lesson_line(reminder: Reminder) -> str:
         return f'Lesson: the user has said this before, and memory holds it: "{entry}" Follow it. Do not save it again.'
     target, scope = "user" if reminder.is_personal else "memory", "project" if reminder.project else "global"
     call = tool_call("memory", action="add", target=target, scope=scope, content="<the rule, in one sentence>")
-    other = (
-        f" It then holds in {reminder.project} alone. If it is for all projects, make it global."
-        if reminder.project
-        else ""
-    )
-    return f"Lesson: if the user means this instruction to last, save it now with Skillkeep's {call}.{other}"
+    line = f"Lesson: if the user means this instruction to last, save it now with Skillkeep's {call}."
+    if reminder.project:
+        return f"{line} It then holds in {reminder.project} alone. If it is for all projects, make it global."
+    return line
 
 
 def hit_line(skill: Skill, width: int) -> str:

@@ -21,13 +21,11 @@ def moment_json(moment: "Moment", project: str | None) -> dict[str, object]:
 def moment_lines(cli: Output, listed: "Listed") -> list[str]:
     lines: list[str] = []
     for moment, project in listed.moments:
-        lines.append(
-            f"{cli.style(moment.kind, 'bold')}  {project or 'no project'}  {visible(moment.source)}:{moment.line}"
-        )
+        place = f"{visible(moment.source)}:{moment.line}"
+        lines.append(f"{cli.style(moment.kind, 'bold')}  {project or 'no project'}  {place}")
         lines.append(f"  {one_line(moment.quote, _QUOTE_WIDTH)}")
-    lines.append(
-        f"{counted(len(listed.moments), 'moment waits', 'moments wait')} in {counted(listed.transcripts, 'transcript')}."
-    )
+    waiting = counted(len(listed.moments), "moment waits", "moments wait")
+    lines.append(f"{waiting} in {counted(listed.transcripts, 'transcript')}.")
     if listed.moments:
         lines.append('To turn them into proposals, tell an agent in their project: "Harvest my lessons".')
     return lines

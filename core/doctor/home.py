@@ -14,6 +14,7 @@ from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
 from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES
 from ..store.tables.usage import DAY
+from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
 from ..text.phrases import some
 from .disks import network_disk
@@ -65,6 +66,10 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
     for key, values in (("agent_paths", config.agent_paths), ("dream.sources", config.dream.sources)):
         if missing := [value for value in values if not os.path.exists(setting_path(library.home, value))]:
             yield Finding(path, "warning", f"{key} names what does not exist: {some(missing, NAMED)}. Check the path.")
+    try:
+        load_cues(library.home)
+    except SkillkeepError as error:
+        yield Finding(str(library.home / CUES_FILE), "error", str(error))
 
 
 def check_memory(library: Library) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ..store.tables.dreams import pending_count
 from ..store.tables.skills import archived_ids
 from ..store.tables.usage import DAY
 from ..text.phrases import counted, shorten
-from .access import Actor
+from .access import PERSON, Actor
 from .library import Library
 from .moments import moments_waiting
 
@@ -26,7 +26,7 @@ class Waiting:
     """The action takes back what happened, and nobody has to take it."""
 
 
-async def notice(library: Library, actor: Actor) -> list[Waiting]:
+async def notice(library: Library, actor: Actor = PERSON) -> list[Waiting]:
     """What waits. This scans nothing, and quotes no error: one could hold a path or a model's reply."""
     db = library.store.db
     if not db.path.exists():

@@ -106,9 +106,9 @@ class EvidenceCheck:
         with closing(SourceReader(Path(source))) as reader:
             for passage in reader:
                 text = passage.command if passage.role == "tool" else passage.text
-                if text and project_of(passage.folder) == self._project:
-                    if found := Chunk([passage._replace(text=mask(text))], []).locate(quote):
-                        return found
+                is_own = text and project_of(passage.folder) == self._project
+                if is_own and (found := Chunk([passage._replace(text=mask(text))], []).locate(quote)):
+                    return found
         return None
 
 
