@@ -16,7 +16,7 @@ from ..store.layout import MemoryTarget
 from ..store.records import PLATFORM, Change, Skill
 from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
-from ..text.quoting import tagged, bullet, continued, one_line, passage, visible
+from ..text.quoting import bullet, continued, one_line, passage, tagged, visible
 from .session import Session, open_session
 
 if TYPE_CHECKING:
