@@ -7,6 +7,7 @@ from typing import Any
 import mcp_types as types
 from mcp import MCPError
 
+from ..core.api import passage
 from ..core.errors import Action, SkillkeepError
 from . import curate, dream_apply, dream_stage, memory, skill_manage, skill_search, skill_view
 from .arguments import properties_of, required_of
@@ -45,7 +46,9 @@ async def call_tool(call: Call, name: str, given: object) -> types.CallToolResul
     try:
         return _result(await tool.run(call, tool.arguments.parse({} if given is None else given)))
     except SkillkeepError as error:
-        return _result(clip(error.worded(spell), call.page_bytes, "Mend this much, and call again."), failed=True)
+        return _result(
+            clip(passage(error.worded(spell)), call.page_bytes, "Mend this much, and call again."), failed=True
+        )
     except OSError as error:
         logger.warning("%s failed: %s", name, error)
         where = f": {error.filename}" if error.filename and call.session.local else ""

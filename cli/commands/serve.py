@@ -69,7 +69,7 @@ async def _announce(cli: Cli, url: str, guarded: bool) -> None:
     cli.report({"url": url}, f"Skillkeep is listening on {url}")
     if guarded and not await cli.session.tokens.all():
         tell(
-            "This home has had tokens, and none is in force, so nobody is let in. "
+            "No token is in force, so nobody is let in: the last was revoked, or the database was lost. "
             f"Make one with {Action('token create')}, or serve without any after {Action('token reset')}."
         )
     count = len(await cli.session.skills.served(hidden=True))

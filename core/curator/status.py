@@ -119,7 +119,7 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     served = await library.skills(archived=True, hidden=True)
     skills = [skill for skill in served if skill.root != BUNDLED and not audience.is_denied(skill)]
     live = [skill for skill in skills if skill.state != "archived"]
-    counts = await library.store.usage.counts()
+    counts, timeline = await library.store.usage.counts(), await library.store.usage.timeline()
     managed = [skill for skill in live if rule.is_managed(skill)]
     unseen = await loaded_by_clients(library) if managed else {}
 
@@ -128,10 +128,10 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
         return Used(skill.id, uses, from_epoch(last) if last else None)
 
     def idle_since(skill: Skill) -> float:
-        return rule.unused_since(skill, counts.get(skill.key, Use()).last_used_at)
+        return rule.unused_since(timeline.corrected(skill), counts.get(skill.key, Use()).last_used_at)
 
     def archived_at(skill: Skill) -> float:
-        grace = (skill.imported_at or 0) + rule.IMPORT_GRACE_DAYS * rule.DAY
+        grace = timeline.true_time(skill.imported_at or 0) + rule.IMPORT_GRACE_DAYS * rule.DAY
         return max(idle_since(skill) + settings.archive_after_days * rule.DAY, grace)
 
     ageing = sorted((skill for skill in managed if skill.key not in unseen), key=idle_since)

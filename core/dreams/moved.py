@@ -30,8 +30,7 @@ async def follow_moves(
 ) -> Followed:
     """The proposal and its operations, with today's ids and paths in place of those that it was staged with."""
     rows = library.catalogue.rows
-    # A dream's time may be a little ahead of the clock, which keeps dreams in order.
-    concerned = await folders_since(library.store.db, dream.id, proposal.id, dream.row.time - 1)
+    concerned = await folders_since(library.store.db, dream.id, proposal.id)
     kept = {rows[key].folder for key in concerned if key in rows}
     moved = {
         folder: rows[key]

@@ -4,11 +4,14 @@ import http.client
 import json
 import os
 import socket
+import sqlite3
 from contextlib import ExitStack, closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
+from skillkeep.core.store.db import migrations
 from support.agent import http_server
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
@@ -65,6 +68,28 @@ def test_a_lost_database_does_not_open_a_guarded_server(cli, home, lose):
                 assert caller.hello().status == status
         with closing(Caller(server, token(cli, "reader"))) as caller:
             assert caller.hello().status == 200
+
+
+@pytest.mark.parametrize("opened_since", [True, False])
+def test_the_tokens_of_format_1_are_not_lost_unnoticed(cli, home, opened_since):
+    schema = sorted((Path(migrations.__file__).parent / "schema").glob("0001_*.sql"))
+    with closing(sqlite3.connect(home / "skillkeep.db")) as db:
+        db.executescript("\n".join(file.read_text("utf-8") for file in schema) + "PRAGMA user_version = 1;")
+        db.executescript("INSERT INTO tokens VALUES (1, 'ann', 'read', 'hash', 0, NULL)")
+    (home / ".locks").mkdir()
+    (home / ".locks/database").touch()
+    if opened_since:
+        cli("list")
+    os.remove(home / "skillkeep.db")
+    with http_server(home) as server, closing(Caller(server)) as caller:
+        assert caller.hello().status == 401
+
+
+def test_a_home_that_never_had_tokens_stays_open_when_its_database_is_lost(cli, home):
+    cli("list")
+    (home / "skillkeep.db").write_bytes(b"junk" * 2000)
+    with http_server(home) as server, closing(Caller(server)) as caller:
+        assert caller.hello().status == 200
 
 
 def test_a_reset_opens_a_server_whose_tokens_were_lost(cli, home):

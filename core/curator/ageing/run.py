@@ -15,10 +15,10 @@ from ...library.access import Actor
 from ...library.library import Library
 from ...library.notice import NOTICE_DAYS
 from ...search.query import prepare
-from ...store.lock import LONGEST_PAUSE
 from ...store.records import Skill
 from ...store.tables import curator as curator_tables
 from ...store.tables.usage import Use
+from ...store.waiting import LONGEST_PAUSE
 from ...text.phrases import counted
 from ..report import leave_report, section
 from ..state import AGEING_TAG, aged_too_early, load_state, note_aged

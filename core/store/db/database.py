@@ -17,7 +17,7 @@ import anyio
 
 from ...clock import Clock
 from ...errors import Action, StorageError
-from ..layout import DATABASE, FIRST_FOLDERS
+from ..layout import DATABASE, FIRST_FOLDERS, TOKENS_NEEDED
 from ..lock import HomeLock, locks_folder
 from ..waiting import BusyError, Waiter, holder_of, hurry, is_suspended
 from .migrations import FORMAT, format_of, is_misshapen, migrate
@@ -304,6 +304,7 @@ class Database:
                 await migrate(writer, self.path)
                 if not found and self._log.marker.exists():
                     await self._record_loss(writer, loss or "was missing or empty")
+                await self._mark_old_tokens(writer, is_new=not found)
             await writer.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -1000;"
                 "SELECT 1 FROM kv LIMIT 1; PRAGMA wal_autocheckpoint = 0; PRAGMA busy_timeout = 0"
@@ -320,6 +321,13 @@ class Database:
         finally:
             for connection in opened:
                 await connection.close()
+
+    async def _mark_old_tokens(self, writer: aiosqlite.Connection, is_new: bool) -> None:
+        """Format 1 kept no mark of tokens beside its database. One that it has lost may have held some."""
+        with suppress(OSError):
+            was_lost_by_format_1 = is_new and not self._log.marker.read_bytes()
+            if was_lost_by_format_1 or await writer.execute_fetchall("SELECT 1 FROM tokens LIMIT 1"):
+                (self.path.parent / TOKENS_NEEDED).touch()
 
     async def _record_loss(self, writer: aiosqlite.Connection, loss: str) -> None:
         message = (

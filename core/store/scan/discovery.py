@@ -11,6 +11,7 @@ from operator import attrgetter
 from ... import limits
 from ...errors import SkillkeepError
 from ...skills.document import read_skill
+from ...text.quoting import visible
 from ..files import SUPPORT_FOLDERS, fingerprint, is_main, is_unicode, is_within, read_bytes, skips_folder, stamp_of
 from ..layout import ARCHIVE, BUNDLED, WRITABLE_ROOTS
 from ..records import Root, Skill, digest_of, skill_id
@@ -103,6 +104,9 @@ class _Walk:
             if not is_unicode(entry.name):
                 shown = os.fsencode(entry.name).decode("utf-8", "backslashreplace")
                 self._report(prefix + shown, "The folder's name is not valid UTF-8. Rename it.")
+            elif entry.name.splitlines() != [entry.name]:
+                # Its id would start a line of its own in every reply that names it.
+                self._report(prefix + visible(entry.name), "The folder's name holds a line break. Rename it.")
             elif entry.is_symlink():
                 self._links.append((prefix + entry.name, in_skill))
             else:

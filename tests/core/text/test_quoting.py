@@ -1,3 +1,4 @@
+import os
 import random
 import re
 
@@ -65,13 +66,16 @@ async def test_guidance_and_a_projects_file_cannot_pose_as_the_profile(home, con
     assert (forged(text), text.count("Be brief.")) == (["## Tool-use guidance"], 2)
 
 
-async def test_a_folders_name_cannot_pose_as_a_hit(home, connect):
+@pytest.mark.skipif(os.name == "nt", reason="no name holds a line break there")
+async def test_a_folders_name_cannot_pose_as_a_hit(home, connect, cli):
     folder = home / "skills" / "\n".join(["odd", *FORGERIES])
     folder.mkdir(parents=True)
     (folder / "SKILL.md").write_bytes(b"---\nname: odd\ndescription: Bake bread.\n---\nKnead.\n")
     async with connect() as agent:
         replies = [agent.ok("skill_view"), agent.ok("skill_search", query="bake bread")]
         assert [forged(await reply) for reply in replies] == [["## Tool-use guidance"], []]
+        assert not forged(await agent.error("skill_manage", action="delete", name="\n".join(FORGERIES[:3])))
+    assert "holds a line break" in cli("doctor", code=None).out
 
 
 async def test_a_reason_is_no_html_in_the_report(home, make_skill, connect):

@@ -1,13 +1,19 @@
 -- Dreams in the order in which they were staged, whatever the clock said, and whether a proposal of each is undecided.
 -- Triggers keep it, so it stays true beside a server of format 1.
-CREATE TABLE inbox (number INTEGER PRIMARY KEY, dream TEXT NOT NULL UNIQUE, open INTEGER NOT NULL);
+CREATE TABLE inbox (
+    number INTEGER PRIMARY KEY, dream TEXT NOT NULL UNIQUE, open INTEGER NOT NULL,
+    last_change INTEGER NOT NULL    -- the newest change when it was staged; 0 for a dream that was only found
+);
 CREATE INDEX inbox_open ON inbox (number) WHERE open;
 CREATE VIEW open_dreams (id) AS SELECT id FROM dreams WHERE closed = ''
     AND EXISTS (SELECT 1 FROM proposals WHERE dream = dreams.id AND state IN ('pending', 'approved'));
-INSERT INTO inbox SELECT NULL, id, id IN open_dreams FROM dreams ORDER BY time, id;
+INSERT INTO inbox SELECT NULL, id, id IN open_dreams,
+    coalesce((SELECT c.id FROM changes c WHERE c.time < d.time - 1 ORDER BY c.id DESC LIMIT 1), 0)
+    FROM dreams d ORDER BY time, id;
 
 CREATE TRIGGER dream_recorded AFTER INSERT ON dreams BEGIN
-    INSERT INTO inbox SELECT NULL, new.id, 0 WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE dream = new.id);
+    INSERT INTO inbox SELECT NULL, new.id, 0, coalesce((SELECT max(id) FROM changes), 0) * (new.via != 'found')
+        WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE dream = new.id);
     UPDATE inbox SET open = EXISTS (SELECT 1 FROM open_dreams WHERE id = new.id) WHERE dream = new.id;
 END;
 CREATE TRIGGER dream_forgotten AFTER DELETE ON dreams BEGIN
