@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
 import typer
+from rich.cells import cell_len
 
 from .output import Output
 
@@ -38,6 +39,17 @@ class Keys:
         self._ended, self._untyped = not word, word.partition(" ")[0][1:]
         return key if word else QUIT
 
+    def line(self, question: str) -> str | None:
+        """Gives a line of text, or None on Ctrl-C. The rest of a typed "reject" is not taken for the line."""
+        rest, self._untyped = self._untyped, ""
+        print(f"{question} > ", end="", flush=True)
+        with _keyboard() as read_key:
+            text = _read_line(read_key)
+            if text and text.strip().lower() == rest:
+                text = _read_line(read_key)
+        self._ended = text is None
+        return text and text.strip()
+
     def _past_word(self, read_key: Callable[[], str]) -> str:
         """The first key of a new answer. The `r` of a typed "approve", or "aprove", must not reject anything."""
         key = read_key().lower()
@@ -47,6 +59,23 @@ class Keys:
                     break
                 key = read_key().lower()
         return key
+
+
+def _read_line(read_key: Callable[[], str]) -> str | None:
+    """Reads and shows keys up to Enter. They come the way that answers do, so none is left in a buffer."""
+    line = ""
+    while (key := read_key()) not in ("\r", "\n", "", "\x04"):
+        if key == "\x03":
+            print()
+            return None
+        if key in ("\x7f", "\b") and line:
+            print("\b \b" * cell_len(line[-1]), end="", flush=True)
+            line = line[:-1]
+        elif key.isprintable():
+            print(key, end="", flush=True)
+            line += key
+    print()
+    return line
 
 
 @contextmanager
@@ -73,7 +102,9 @@ def _keyboard() -> Generator[Callable[[], str]]:
         if key == b"\x1b" and soon() in (b"[", b"O"):
             while b"" < soon() < b"@":
                 pass
-        return key.decode("latin-1")
+        # The leading ones of a character's first byte say how many bytes UTF-8 gives it.
+        key += b"".join(soon() for least in (b"\xc0", b"\xe0", b"\xf0") if key >= least)
+        return key.decode(errors="replace")
 
     before, during = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
     # Ctrl-C arrives as a key too, so that the terminal is always put back.

@@ -15,7 +15,7 @@ from ..display.dreams import dream_json
 from ..display.moments import left_out_lines, moment_json, moment_lines
 from ..display.tables import table
 from ..options import DryRun, full_path, not_empty
-from ..review import review_dreams
+from ..review import Sitting, edit_proposal
 
 app = Typer(help="Stage, review and apply proposed changes.")
 
@@ -138,15 +138,15 @@ async def validate(cli: DreamCli, name: DreamOrOnly = None) -> int:
 async def review(
     cli: DreamCli, name: Annotated[str | None, Argument(metavar="DREAM", help=f"{_DREAM_HELP} (default: all)")] = None
 ) -> None:
-    """Go through what waits, with one key to approve, reject or skip.
+    """Go through what waits, with one key to approve, reject, edit or skip.
 
-    Without a terminal it only shows what waits.
+    The key l lists all that is left, and approves it on one yes. Without a terminal it only shows what waits.
     """
     waiting = await cli.dreams.waiting(name)
     if not waiting:
         cli.report([], "No dream is waiting.")
     elif cli.interactive and cli.terminal:
-        await review_dreams(cli, cli.dreams, waiting, cli.backup_root)
+        await Sitting(cli, cli.dreams, waiting).run(cli.backup_root)
     else:
         first, id = waiting[0], next(iter(waiting[0].undecided), "all")
         steps = (first.action("approve", id), first.action("reject", id), first.action("apply"))
@@ -163,6 +163,20 @@ async def approve(cli: DreamCli, name: DreamName, proposals: Proposals) -> None:
     for one in done.proposals:
         lines += display.proposal_block(cli, one) if one.id in done.edited else [display.proposal_line(cli, one)]
     cli.report(dream_json(done.dream), [*lines, f"Nothing is applied yet. Next: {done.dream.action('apply').command}"])
+
+
+@app.command("edit")
+async def edit(
+    cli: DreamCli, name: DreamName, proposal: Annotated[str, Argument(metavar="PROPOSAL", help="a proposal's id")]
+) -> None:
+    """Open a proposal's text in $EDITOR. The edit is checked, and waits for your yes."""
+    edited = await edit_proposal(cli, cli.dreams, name, proposal)
+    dream = await cli.dreams.show(name)
+    lines = ["The text is as it was, so nothing was changed."]
+    if edited:
+        approve = dream.action("apply", "--approve", edited.id)
+        lines = [*display.proposal_block(cli, edited), f"Nothing is applied yet. Next: {approve.command}"]
+    cli.report(dream_json(dream, diff=True) | {"edited": bool(edited)}, lines)
 
 
 @app.command("reject")

@@ -25,6 +25,7 @@ from ..library.library import Library
 from ..store.records import Change
 from .base import SessionPart
 from .dream_finder import DreamFinder
+from .dream_review import DreamReview
 from .shown_dream import ShownDream, dream_action, show
 
 _MOST_REQUESTS_OF_AN_AGENT = 20
@@ -54,15 +55,6 @@ class DecidedProposals:
     proposals: list[Proposal]
     edited: Sequence[str] = ()
     """The ids of those that had been edited by hand."""
-
-
-@dataclass(frozen=True, slots=True)
-class UpForReview:
-    proposal: Proposal
-    problem: str
-    can_approve: bool
-    stored: Proposal
-    """Pass this to `approve`, so that the yes holds only for what was on the screen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,27 +142,16 @@ class Dreams(SessionPart):
         found = reversed((await self._finder.recent())[0])
         return [await self._today(library, dream) for library, dream in found if library]
 
-    async def up_for_review(self, given: str, id: str) -> UpForReview | None:
-        """One proposal on top of those that are approved, as applying gives it. None when it is already decided."""
+    @property
+    def review(self) -> DreamReview:
         require_person(self.actor)
-        library, dream = await self._open(given)
-        among = [proposal for proposal in dream.undecided if proposal.id == id or proposal.status == "approved"]
-        tried = next((one for one in (await validate(library, dream, among)).trials if one.proposal.id == id), None)
-        if tried is None or tried.current.status == "approved":
-            return None
-        stored = next(proposal for proposal in among if proposal.id == id)
-        return UpForReview(tried.current, tried.problem, bool(tried.effect or dream.edited(stored)), stored)
+        return DreamReview(self._finder)
 
-    async def approved(self, given: str) -> list[str]:
-        """The ids of the proposals that are approved and not yet applied."""
-        _, dream = await self._open(given)
-        return [proposal.id for proposal in dream.undecided if proposal.status == "approved"]
-
-    async def approve(self, given: str, ids: Sequence[str], shown: Proposal | None = None) -> DecidedProposals:
+    async def approve(self, given: str, ids: Sequence[str]) -> DecidedProposals:
         require_person(self.actor)
         library, dream = await self._open(given)
         edited = [proposal.id for proposal in dream.content if dream.edited(proposal)]
-        approved = await decide.approve(library, dream, ids, shown=shown)
+        approved = await decide.approve(library, dream, ids)
         return DecidedProposals(await self._stored(library, dream), approved, edited)
 
     async def reject(self, given: str, ids: Sequence[str], reason: str = "") -> DecidedProposals:

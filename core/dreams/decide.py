@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -21,33 +21,38 @@ from . import inbox
 from .effects import perform, summarise
 from .inbox import Dream, is_own
 from .live_root import check_output
-from .preview import acting, attempt
+from .preview import acting, attempt, seal_of
 from .records import Proposal
 from .report import clean
 
 
 async def approve(
-    library: Library, dream: Dream, ids: Sequence[str], *, shown: Proposal | None = None
+    library: Library, dream: Dream, ids: Sequence[str], *, seals: Mapping[str, str] | None = None
 ) -> list[Proposal]:
     """Binds a person's yes to each proposal's content. One that was edited by hand counts only when it is named.
 
-    `shown` is the proposal as the person saw it, when time has passed since.
+    `seals` says what the person saw of each, when time has passed since.
     """
     async with library.store.locked():
         dream = await _undecided(library, dream)
         chosen = _named(dream, ids)
-        if shown and [proposal.digest for proposal in chosen] != [shown.digest]:
-            raise ConflictError(f"{shown.id} was edited while it was on the screen.", "Review it again.")
         wanted = {proposal.id for proposal in chosen}
         by_name = {proposal.id for proposal in dream.named(id for id in ids if id.lower() != "all")}
         # As they would be applied: on top of what is approved, and else on top of what may yet be.
         for company in (("approved",), ("approved", "pending")):
             among = [p for p in dream.proposals if p.id in wanted or p.status in company]
-            sealed, problems = await _try(library, dream, among, wanted, by_name)
+            sealed, problems = await _try(library, dream, among, wanted, by_name, seals)
             if not problems:
                 break
         else:
-            raise ConflictError("\n".join(["Nothing was approved.", *problems]))
+            raise ConflictError(
+                "\n".join(
+                    [
+                        "Nothing was approved." if seals is None else f"Nothing was approved in dream {dream.id}.",
+                        *problems,
+                    ]
+                )
+            )
         for proposal in sealed:
             withheld = "" if dream.edited(proposal) else dream.decisions[proposal.id].withheld
             dream.decisions[proposal.id] = Decision(
@@ -59,7 +64,12 @@ async def approve(
 
 
 async def _try(
-    library: Library, dream: Dream, among: Sequence[Proposal], wanted: set[str], by_name: set[str]
+    library: Library,
+    dream: Dream,
+    among: Sequence[Proposal],
+    wanted: set[str],
+    by_name: set[str],
+    seals: Mapping[str, str] | None,
 ) -> tuple[list[Proposal], list[str]]:
     sealed: list[Proposal] = []
     problems: list[str] = []
@@ -67,13 +77,20 @@ async def _try(
         for proposal in among:
             if dream.edited(proposal) and proposal.id in by_name:
                 try:
-                    sealed.append(await _resealed(w, proposal))
+                    result = await _resealed(w, proposal)
+                    diff, problem = result.diff, ""
                 except SkillkeepError as error:
-                    problems.append(f"{proposal.id}: {error}")
-            elif (trial := await attempt(library, w, dream, proposal)).problem and proposal.id in wanted:
-                problems.append(f"{proposal.id}: {trial.problem}")
-            elif proposal.id in wanted:
-                sealed.append(proposal)
+                    result, diff, problem = proposal, "", str(error)
+            else:
+                trial = await attempt(library, w, dream, proposal)
+                result, diff, problem = proposal, trial.current.diff, trial.problem
+            if proposal.id not in wanted:
+                continue
+            if not problem and seals is not None and seals.get(proposal.id) != seal_of(proposal, diff):
+                problem = "It was edited, or its file was, while it was on the screen. Review it again."
+            if problem:
+                problems.append(f"{proposal.id}: {problem}")
+            sealed.append(result)
     return sealed, problems
 
 

@@ -1,5 +1,6 @@
 """Performing staged proposals on today's library, and judging whether each still means what was shown."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -38,6 +39,8 @@ class ProposalPreview:
     effect: Effect | None = None
     problem: str = ""
     notes: list[str] = field(default_factory=list[str])
+    operations: Sequence[Operation] = ()
+    """As they were performed: re-based, and with today's ids."""
 
     @property
     def current(self) -> Proposal:
@@ -109,12 +112,19 @@ async def attempt(library: Library, w: Writer, dream: Dream, proposal: Proposal)
         with w.attempt():
             followed, given, merged = await follow_moves(library, w, dream, proposal, operations_of(dream, proposal))
             expects = {file.path: file for file in followed.expects}
-            effect = await perform(w, [await _rebased(library, w, one, expects, merged) for one in given])
+            operations = [await _rebased(library, w, one, expects, merged) for one in given]
+            effect = await perform(w, operations)
             changed = _compare(followed, effect, merged, trusted=dream.row.via != "found")
     except SkillkeepError as error:
         return ProposalPreview(proposal, problem=mask(str(error)))
     notes = [f"{path} has changed since this was staged. The edit still applies, and is re-based." for path in changed]
-    return ProposalPreview(proposal, effect, notes=notes if effect.paths else ["This is already in place."])
+    return ProposalPreview(proposal, effect, "", notes if effect.paths else ["This is already in place."], operations)
+
+
+def seal_of(stored: Proposal, diff: str) -> str:
+    """A hash of a proposal and of the lines that its diff adds and removes. The lines around them may change."""
+    added, removed, standings = _net_lines(diff)
+    return digest_of(json.dumps([stored.digest, added, removed, standings], sort_keys=True).encode())
 
 
 async def _true_diff(w: Writer, proposal: Proposal) -> str:

@@ -8,7 +8,7 @@ from support.cli import SKILLKEEP
 
 def test_one_key_approves_rejects_or_skips_and_one_more_applies(dreams):
     id = dreams.stage("memory: A.", "memory: B.", "memory: C.", "memory: D.")
-    shown = dreams("review", tty=True, input="ar?say").out
+    shown = dreams("review", tty=True, input="ar\n?say").out
     assert "\x1b[32m+A.\x1b[0m" in shown
     assert dreams.status(id) == ["staged", "applied", "rejected", "pending", "applied"]
     assert dreams.read() == "A.\n§\nD."
@@ -39,7 +39,7 @@ def test_a_conflict_cannot_be_approved_and_a_dream_can_be_discarded(dreams, make
     make_skill("deploy")
     first, second = dreams.stage("skill: path=deploy | A."), dreams.stage("memory: B.", "memory: C.")
     dreams.cli("pin", "deploy")
-    assert "pinned" in dreams("review", tty=True, input="ardy").out
+    assert "pinned" in dreams("review", tty=True, input="ar\ndy").out
     assert (dreams.status(first), dreams.status(second)[0]) == (["discarded", "rejected"], "discarded")
     assert "No dream is waiting" in dreams("review", tty=True).out
 
@@ -66,7 +66,7 @@ def test_on_a_real_terminal_a_key_needs_no_enter_an_arrow_is_no_answer_and_a_wor
     with subprocess.Popen([*SKILLKEEP, "dream", "review", "--home", home], stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
         try:
-            for keys in (b"\x1b[Ar", b"approve", b"a", b"y"):
+            for keys in (b"\x1b[Ar", "Trop tôtx\x7f.\r".encode(), b"approve", b"a", b"y"):
                 wait_for_question()
                 os.write(ours, keys)
             assert process.wait(60) == 0
@@ -74,3 +74,4 @@ def test_on_a_real_terminal_a_key_needs_no_enter_an_arrow_is_no_answer_and_a_wor
             process.kill()
             os.close(ours)
     assert dreams.status(id) == ["applied", "rejected", "applied", "applied"]
+    assert "(Trop tôt.)" in dreams.create("DREAM: memory: A.")["skipped"][0]
