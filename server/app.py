@@ -59,6 +59,9 @@ class SkillServer(Server[Any]):
             types.NotificationParams,
             lambda r, p: self.notifier.forward(r, callers.connection(r)),
         )
+        self.add_notification_handler(
+            "notifications/roots/list_changed", types.NotificationParams, lambda r, p: callers.places.forget_roots()
+        )
         skills = Skills(
             list_skills=lambda r, p: extension.list_skills(callers.session(r), p.cursor),
             get_skill=lambda r, p: extension.get_skill(callers.session(r), p.uri),
@@ -86,6 +89,8 @@ class SkillServer(Server[Any]):
             if ctx.method in _WORK:
                 self.last_worked = time.monotonic()
                 await self.session.upkeep.note_activity()
+            if ctx.method in _WORK or ctx.method in _LISTS:
+                await self._callers.places.learn_roots(ctx)
             if ctx.method in _LISTS:
                 await self.notifier.note_lists()
             result = await call_next(_with_parsed_arguments(ctx))

@@ -5,7 +5,6 @@ import json
 import os
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, cast
 
 import anyio
@@ -17,6 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from ..core.api import Actor, Session
 from ..tools.base import Call
 from ..tools.paging import page_bytes
+from .places import Places
 
 Request = ServerRequestContext[Any, Any]
 
@@ -44,20 +44,12 @@ class Callers:
     def __init__(self, session: Session, model: str | None, local: bool, actor: Actor | None = None) -> None:
         """`actor` stands in for every caller. Without it, a caller is named by its token or else by its client."""
         self._session, self._model, self._local, self._actor = session, model, local, actor
-        self._cwd: Path | None = None
-        if local:
-            with suppress(OSError):
-                self._cwd = Path.cwd()
+        self.places = Places(local)
         self._secret = os.urandom(32)
         self._told: dict[object, set[str]] = {}
 
     def session(self, request: Request) -> Session:
-        session = self._session.for_agent(self.actor(request), self._local, self._cwd)
-        http = request.request
-        if named := http and (http.headers.get("skillkeep-project") or http.query_params.get("project")):
-            return session.in_project(named)
-        folder = (self._local and os.environ.get("CLAUDE_PROJECT_DIR")) or self._cwd
-        return session.in_folder(folder) if folder else session
+        return self.places.session(self._session, self.actor(request), request)
 
     def actor(self, request: Request) -> Actor:
         if self._actor:
@@ -78,6 +70,7 @@ class Callers:
             session=session,
             model=self.model(request),
             page_bytes=page_bytes(_client(request)),
+            work_in=partial(self.places.work_in, session),
             first=partial(self._first, request),
             confirm=partial(self._confirm, request, params, session.actor),
             progress=request.session.report_progress,

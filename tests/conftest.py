@@ -27,6 +27,8 @@ def user_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("APPDATA", str(folder / "AppData" / "Roaming"))
     monkeypatch.setenv("TERM", "xterm")
+    # Else every test would run in the project of this checkout.
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
     return folder
 
 

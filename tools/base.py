@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from ..core.api import Session
@@ -25,6 +26,8 @@ class Call:
     model: str | None
     """The model that `serve --model` or the URL names."""
     page_bytes: int
+    work_in: Callable[[Path], Session]
+    """The session for a call that names the folder it works in. Over stdio that holds for later calls too."""
     first: Callable[[str], bool]
     """True the first time that this connection asks about a topic."""
     confirm: Callable[[str], Awaitable[bool | None]]

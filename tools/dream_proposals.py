@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Evidence, Idea, MemoryTarget, Operation
+from ..core.api import Evidence, Idea, MemoryTarget, Operation, WriteScope
 from ..core.errors import InvalidError
 from .arguments import Arguments, Record
 from .memory import MemoryAction, MemoryWrite
@@ -36,6 +36,7 @@ class _Several(_Frame):
     name: str | None = None
     revision: str | None = None
     target: MemoryTarget | None = None
+    scope: WriteScope | None = None
 
 
 class _Quoted(Arguments):
@@ -65,12 +66,13 @@ def _write(given: Record, shared: _Several, where: str) -> tuple[Operation, str]
     action = _Kind.parse({"action": given.get("action")}, where).action
     # A model that must fill in every argument sends those of the other tool empty.
     given = {name: value for name, value in given.items() if value is not None}
-    if action in get_args(MemoryAction):
+    # Both tools have a move, and only that of a skill has a name.
+    if action in get_args(MemoryAction) and not (action == "move" and (given.get("name") or given.get("to"))):
         entry = _ProposedMemory.parse(given, where)
-        return entry.operation(entry.action, shared.target), entry.reason
+        return entry.operation(entry.action, shared.target, shared.scope), entry.reason
     write = _ProposedSkill.parse(given, where)
     try:
-        return write.in_list(shared.name, shared.revision), write.reason
+        return write.in_list(shared.name, shared.revision, shared.scope), write.reason
     except InvalidError as error:
         raise error.within(f"{where}: ") from None
 

@@ -1,5 +1,6 @@
 """What an agent is told at the start: the server's instructions, and the reply to a bare `skill_view`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core import limits
@@ -50,8 +51,8 @@ def instructions(overview: Overview) -> str:
     """The most important part comes first, because clients cut them."""
     closing = f"Notice: {one_line(overview.fault)}"[:400] if overview.fault else notice_line(overview.waiting)
     sections, unseen, core = _sections(overview), [*map(visible, overview.unseen_core)], overview.core
-    room = limits.INSTRUCTIONS_CHARACTERS - len(FIRST_LINE) - len(closing) - 2
-    parts = [FIRST_LINE]
+    parts = ["\n\n".join(filter(None, [FIRST_LINE, _project_line(overview)]))]
+    room = limits.INSTRUCTIONS_CHARACTERS - len(parts[0]) - len(closing) - 2
     if unseen or core:
         spare = room - sum(len(section.whole()) + 2 for section in sections) - 2
         title = "## Core skills (open with skill_view)"
@@ -71,30 +72,50 @@ def instructions(overview: Overview) -> str:
 
 def first_page(overview: Overview) -> str:
     """The index, with all that a new conversation should know."""
-    parts = [overview.index, *(section.whole() for section in _sections(overview))]
-    if overview.facts:
-        heading = f"## Newest facts ({tool_call('memory', action='read', target='fact')} gives all)"
-        parts.append(
-            "\n".join([heading, *(visible(fact) if fact.startswith("{") else bullet(fact) for fact in overview.facts)])
-        )
+    parts = [overview.index, _project_line(overview), *(section.whole() for section in _sections(overview))]
+    parts.append(_facts(f"## Newest facts of the project {overview.project}", overview.project_facts, scope="project"))
+    parts.append(_facts("## Newest facts", overview.facts))
     parts += [
         f"## Project instructions from {visible(str(file.path))}\n{passage(file.text)}"
         for file in overview.project_files or ()
     ]
     if overview.project_files == []:
         parts.append("## Project instructions\nNone: the project has no AGENTS.md, CLAUDE.md or HARNESS.md.")
-    return "\n\n".join(filter(None, [*parts, notice_line(overview.waiting)]))
+    if overview.unused_workdir:
+        parts.append(f"## Project instructions\nNot shown, and workdir is ignored: {one_line(overview.unused_workdir)}")
+    fault = f"Notice: {one_line(overview.fault)}" if overview.fault else ""
+    return "\n\n".join(filter(None, [*parts, fault, notice_line(overview.waiting)]))
+
+
+def _project_line(overview: Overview) -> str:
+    if overview.project is None:
+        return ""
+    return (
+        f'You are in the project {overview.project}. Save what is true of this repository with scope="project". '
+        "What is true of the person, or everywhere, is global."
+    )
+
+
+def _facts(heading: str, facts: Sequence[str], **scope: str) -> str:
+    heading += f" ({tool_call('memory', action='read', target='fact', **scope)} gives all)"
+    lines = [visible(fact) if fact.startswith("{") else bullet(fact) for fact in facts]
+    return "\n".join([heading, *lines]) if lines else ""
 
 
 def _sections(overview: Overview) -> list[_Section]:
     heading, _, guidance = overview.guidance.partition("\n")
     sections = [
         _Section(heading, [guidance], tool_call("skill_view", model=(overview.model or "<your model>")[:100])),
+        _Section(
+            f"## Memory of the project {overview.project}",
+            _bullets(overview.project_memory),
+            tool_call("memory", action="read", scope="project"),
+        ),
         _Section("## User profile", _bullets(overview.profile), tool_call("memory", action="read", target="user")),
         _Section("## Memory", _bullets(overview.memory), tool_call("memory", action="read")),
     ]
     return [section for section in sections if section.entries]
 
 
-def _bullets(entries: list[str]) -> list[str]:
+def _bullets(entries: Sequence[str]) -> list[str]:
     return [bullet(entry) for entry in entries]

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import MemoryOperation, MemoryTarget, passage
+from ..core.api import MemoryOperation, MemoryTarget, Session, WriteScope, passage, tool_call
 from ..core.errors import InvalidError
 from .arguments import MAY_BE_JSON, Arguments, Record
 from .base import Call, Tool
 from .paging import clip, page
 from .wording import written_reply
 
-MemoryAction = Literal["add", "replace", "remove"]
+MemoryAction = Literal["add", "replace", "remove", "move"]
 
 
 class _EntryFields(Arguments):
@@ -23,10 +23,16 @@ class _EntryFields(Arguments):
     )
     content: Annotated[str | None, MAY_BE_JSON] = Field(None, description="The whole new entry")
     old_text: Annotated[str | None, MAY_BE_JSON] = Field(None, description="Text that picks one entry")
+    scope: WriteScope | None = Field(
+        None, description="project: true of this repository. global (default): true everywhere. move: where to."
+    )
 
-    def operation(self, action: MemoryAction, default: MemoryTarget | None = None) -> MemoryOperation:
-        target = self.target or default or "memory"
-        return MemoryOperation(action=action, target=target, content=self.content, old_text=self.old_text)
+    def operation(
+        self, action: MemoryAction, target: MemoryTarget | None = None, scope: WriteScope | None = None
+    ) -> MemoryOperation:
+        """`target` and `scope` stand for those that are left out."""
+        target, scope = self.target or target or "memory", self.scope or scope
+        return MemoryOperation(action=action, target=target, scope=scope, content=self.content, old_text=self.old_text)
 
 
 class MemoryWrite(_EntryFields):
@@ -51,24 +57,48 @@ async def run(call: Call, arguments: MemoryArguments) -> str:
     if arguments.operations:
         operations = _listed(arguments)
     elif arguments.action is None:
-        raise InvalidError("action is required, as one of: read, add, replace, remove.", "Or give operations.")
+        raise InvalidError("action is required, as one of: read, add, replace, remove, move.", "Or give operations.")
     elif arguments.action == "read":
-        file = session.memory.read(arguments.target or "memory")
-        return page(f"{file.usage}\n\n{passage(file.joined)}".rstrip(), call.page_bytes, "memory", arguments.given)
+        return page(_read(session, arguments), call.page_bytes, "memory", arguments.given)
     else:
         operations = [arguments.operation(arguments.action)]
     written = await session.changes.write(operations, arguments.reason)
-    reply = clip(written_reply(session, written), call.page_bytes - 500, "Every operation was taken.")
-    targets: list[MemoryTarget] = [operation.target for operation in operations] if written.change else []
-    return "\n".join([reply, *(session.memory.read(target).usage for target in dict.fromkeys(targets))])
+    reply = clip(written_reply(session, written), call.page_bytes - 1000, "Every operation was taken.")
+    if not written.change:
+        return reply
+    usages = dict.fromkeys(session.memory.read(one.target, one.scope).usage for one in operations)
+    return "\n".join([reply, *usages, *_global_note(session, operations)])
+
+
+def _read(session: Session, arguments: MemoryArguments) -> str:
+    target = arguments.target or "memory"
+    file = session.memory.read(target, arguments.scope)
+    heading = [file.usage]
+    if arguments.scope is None and (own := session.memory.of_project(target)):
+        reading = tool_call("memory", action="read", target=target, scope="project")
+        heading.append(f"{own.usage} That is this project's: {reading}.")
+    return "\n".join([*heading, "", passage(file.joined)]).rstrip()
+
+
+def _global_note(session: Session, operations: list[MemoryOperation]) -> list[str]:
+    """Tells an agent inside a project that what it saved reaches every project, and how to move it."""
+    saved = [one for one in operations if one.content and one.action in ("add", "replace") and one.target != "user"]
+    saved = [one for one in saved if one.scope != "project"]
+    if not saved or (project := session.project) is None:
+        return []
+    last = saved[-1]
+    words = session.memory.words_that_pick(last.target, last.content or "")
+    target = {"target": last.target} if last.target != "memory" else {}
+    moving = tool_call("memory", action="move", **target, old_text=words, scope="project")
+    return [f"This is global, so every project gets it. If it holds only in {project.name}, call {moving}."]
 
 
 def _listed(arguments: MemoryArguments) -> list[MemoryOperation]:
-    """An item of `operations` takes the call's target unless it has one."""
+    """An item of `operations` takes the call's target and scope unless it has its own."""
     if arguments.content or arguments.old_text or arguments.action == "read":
         raise InvalidError("Give either one action or operations, not both.", "Put every write in operations.")
     writes = [MemoryWrite.parse(item, f"operations[{at}]") for at, item in enumerate(arguments.operations)]
-    return [write.operation(write.action, arguments.target) for write in writes]
+    return [write.operation(write.action, arguments.target, arguments.scope) for write in writes]
 
 
 TOOL = Tool(

@@ -6,7 +6,17 @@ from typing import Literal, Self, get_args
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Change, CopyOperation, MoveOperation, Operation, Session, SkillOperation, visible
+from ..core.api import (
+    Change,
+    CopyOperation,
+    MoveOperation,
+    Operation,
+    Session,
+    SkillOperation,
+    WriteScope,
+    tool_call,
+    visible,
+)
 from ..core.clock import from_epoch, iso
 from ..core.errors import Action, InvalidError
 from .arguments import Arguments, Record
@@ -17,7 +27,7 @@ from .wording import spell, written_reply
 SkillAction = Literal["create", "edit", "patch", "write_file", "remove_file", "delete", "move"]
 _Action = Literal[SkillAction, "history", "undo", "feedback"]
 _FIELDS_OF: dict[SkillAction, set[str]] = {
-    "create": {"content", "category"},
+    "create": {"content", "category", "scope"},
     "edit": {"content", "file_path"},
     "patch": {"old_string", "new_string", "replace_all", "file_path"},
     "write_file": {"file_path", "file_content"},
@@ -35,6 +45,7 @@ class _WriteFields(Arguments):
         None, description="create, edit: the whole SKILL.md, with name and description in YAML frontmatter."
     )
     category: str | None = Field(None, description="create: an optional folder, such as devops.")
+    scope: WriteScope | None = Field(None, description="create: project if only for this repository.")
     old_string: str | None = Field(None, description="patch: exact text that occurs once.")
     new_string: str | None = Field(None, description="patch: its replacement.")
     replace_all: bool = False
@@ -96,10 +107,10 @@ class SkillWrite(_WriteFields):
 
     action: SkillAction
 
-    def in_list(self, name: str | None, revision: str | None) -> Operation:
-        """A name or revision beside the list stands for those that an item leaves out."""
+    def in_list(self, name: str | None, revision: str | None, scope: WriteScope | None) -> Operation:
+        """A name, revision or scope beside the list stands for those that an item leaves out."""
         shared = {"name": name, "revision": revision} if self.name in (None, name) else {}
-        return self.model_copy(update=shared | self.given).operation(self.action)
+        return self.model_copy(update={"scope": scope} | shared | self.given).operation(self.action)
 
 
 class ManageArguments(_WriteFields):
@@ -139,7 +150,7 @@ async def _write_all(session: Session, arguments: ManageArguments) -> str:
     reasons = dict.fromkeys(one.reason for one in (arguments, *writes) if one.reason)
     return await _write(
         session,
-        [one.with_file(session).in_list(arguments.name, arguments.revision) for one in writes],
+        [one.with_file(session).in_list(arguments.name, arguments.revision, arguments.scope) for one in writes],
         "; ".join(reasons),
     )
 
@@ -153,6 +164,9 @@ async def _write(session: Session, operations: Sequence[Operation], reason: str)
             lines.append(f"Nothing is deleted: {spell(Action('restore', id))} brings it back.")
         else:
             lines.append(f"{id} is now at revision {changed.revision}.")
+        if changed.is_new and (project := session.project) and session.skills.is_global(changed.skill):
+            moving = tool_call("skill_manage", action="move", name=id, to=f"{project.category}/{id}")
+            lines.append(f"It is global, so every project gets it. If it is only for {project.name}, call {moving}.")
         if twins := [f"{twin.id} (archived)" if twin.state == "archived" else twin.id for twin in changed.twins]:
             advice = f"If it covers the same task, patch that one instead, and delete {id} with absorbed_into."
             lines.append(f"A near twin exists: {', '.join(twins)}. {advice}")

@@ -29,7 +29,7 @@ class ViewArguments(Arguments):
     name: str = Field("", description="A skill's id, from the index or a search.")
     file_path: str = Field("", description="A file of that skill, e.g. references/api.md.")
     category: str = Field("", description="List this category.")
-    workdir: str = Field("", description="The project's folder: adds its AGENTS.md.")
+    workdir: str = Field("", description="Your project's folder: adds its skills, memory and AGENTS.md.")
     model: str = Field("", description="Your model's name: adds guidance for it.")
     offset: int = Field(0, ge=0, description="Where the next page starts.")
 
@@ -37,19 +37,21 @@ class ViewArguments(Arguments):
 async def run(call: Call, arguments: ViewArguments) -> Reply:
     # Some models fill every argument, with blanks for those that they do not need.
     given = {key: value for key, value in arguments.given.items() if str(value).strip()}
-    skills, file = call.session.skills, given.get("file_path")
+    workdir = call.session.skills.workdir(arguments.workdir) if "workdir" in given else None
+    session = call.work_in(workdir.folder) if workdir and workdir.folder else call.session
+    skills, file = session.skills, given.get("file_path")
     if "name" in given:
         opened = await skills.open(arguments.name, file, again=arguments.offset > 0)
         if file and (opened.is_binary or _image_type(opened)):
             return _binary_file(opened)
-        text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(call.session, opened)
+        text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(session, opened)
         text = _marks(opened) + text
     elif file:
         raise InvalidError('file_path needs the name of its skill: skill_view(name="<id>", file_path="<path>").')
     elif "category" in given:
         text = await skills.index(arguments.category)
     else:
-        text = first_page(await skills.overview(given.get("model", call.model), given.get("workdir")))
+        text = first_page(await skills.overview(given.get("model", call.model), workdir))
     return page(text, call.page_bytes, "skill_view", given)
 
 
@@ -76,6 +78,9 @@ async def _skill(session: Session, opened: OpenFile) -> str:
     lines = ["", "---", f"Skill: {skill.id} ({', '.join(standing)})", f"Revision: {opened.revision}"]
     if opened.local:
         lines.append(f"Folder: {os.path.normpath(skill.directory)}")
+    if namesakes := session.skills.namesakes(skill):
+        opening = tool_call("skill_view", name=namesakes[0].id)
+        lines.append(f"This skill is global. This project has its own, which comes first: {opening}.")
     if text != opened.text:
         lines.append('Its folder was filled in above. Before an edit, get the exact text with file_path="SKILL.md".')
     if dreams := await session.skills.waiting_dreams(skill):

@@ -12,7 +12,7 @@ from ..library.overview.gather import Overview
 from ..library.overview.index_layout import skill_line
 from ..library.projects.registry import Project
 from ..library.view import OpenFile
-from ..store.layout import MemoryTarget
+from ..store.layout import MemoryTarget, WriteScope
 from ..store.records import PLATFORM, Change, Skill
 from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
@@ -55,6 +55,7 @@ __all__ = [
     "SkillOperation",
     "Staged",
     "Waiting",
+    "WriteScope",
     "bullet",
     "continued",
     "counted",

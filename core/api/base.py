@@ -10,8 +10,9 @@ from ..config import find_home
 from ..library.access import Actor, require_person
 from ..library.audience import Audience
 from ..library.library import Library
+from ..library.memory import require_project_target
 from ..library.projects.registry import Project
-from ..store.layout import WRITABLE_ROOTS
+from ..store.layout import WRITABLE_ROOTS, MemoryTarget, WriteScope
 
 
 class Libraries:
@@ -56,6 +57,13 @@ class SessionPart:
     def project(self) -> Project | None:
         """The project that the caller works in."""
         return self._library.project_of(self.actor)
+
+    def _memory_project(self, target: MemoryTarget, scope: WriteScope | None) -> str | None:
+        """The name of the project whose memory a scope means, or None for the global memory."""
+        if scope != "project":
+            return None
+        require_project_target(target)
+        return self._library.required_project(self.actor).name
 
     @property
     def _audience(self) -> Audience:

@@ -47,6 +47,7 @@ class ChangedSkill:
     """Empty for a skill that the change archived."""
     twins: Sequence[Skill] = ()
     """For a new skill, those that it may repeat."""
+    is_new: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,7 @@ class Changes(SessionPart):
                 found.append(ChangedSkill(skill))
             elif skill and (edits or "folder" in transition.fields):
                 is_new = any(is_main(edit.file) and not edit.old for edit in edits)
-                found.append(ChangedSkill(skill, revision(skill), await self._twins(skill) if is_new else ()))
+                found.append(ChangedSkill(skill, revision(skill), await self._twins(skill) if is_new else (), is_new))
         return found
 
     async def log(self, name: str | None = None, limit: int = -1) -> Log:
@@ -153,7 +154,7 @@ class Changes(SessionPart):
     async def feedback(self, name: str, outcome: str, note: str) -> Skill:
         """Records whether a skill helped, and gives that skill."""
         require_writer(self.actor)
-        skill = await self._library.resolve(name)
+        skill = await self._library.resolve(name, audience=self._audience)
         note = mask(note[: 4 * _NOTE_CHARACTERS])[:_NOTE_CHARACTERS]
         await self._library.store.usage.add_feedback(skill.key, self.actor.name, outcome, note)
         return skill
@@ -187,7 +188,7 @@ class Changes(SessionPart):
             await store.track()
         if name is None:
             return None
-        skill = await recall(store, name)
+        skill = await recall(store, name, self._audience)
         await store.notice_edits([skill])
         return skill
 

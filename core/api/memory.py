@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..library import memory
 from ..library.access import may_read, require_readable
 from ..library.guidance import approved, guidance_for
-from ..store.layout import MEMORY_FILES, MemoryTarget
+from ..store.layout import MEMORY_FILES, PROJECT_TARGETS, MemoryTarget, WriteScope
 from .base import SessionPart
 
 
@@ -38,13 +38,24 @@ class Memory(SessionPart):
     def require_readable(self, target: MemoryTarget) -> None:
         require_readable(self.actor, MEMORY_FILES[target])
 
-    def read(self, target: MemoryTarget) -> MemoryFile:
+    def read(self, target: MemoryTarget, scope: WriteScope | None = None) -> MemoryFile:
+        """The global file, or with the scope `project` that of the caller's project."""
         self.require_readable(target)
-        text, settings = memory.read_text(self.home, target), self._library.config.memory
+        project = self._memory_project(target, scope)
+        text, settings = memory.read_text(self.home, target, project), self._library.config.memory
         entries = memory.texts_of(memory.form_of(target, text))
         size, limit = memory.size_of(entries, target), memory.limit_of(target, settings)
-        usage = memory.usage(entries, target, settings)
-        return MemoryFile(target, memory.file_name(target), text, entries, size, limit, usage)
+        usage = memory.usage(entries, target, settings, project)
+        return MemoryFile(target, memory.file_name(target, project), text, entries, size, limit, usage)
+
+    def of_project(self, target: MemoryTarget) -> MemoryFile | None:
+        """The file of the caller's project, if it has entries."""
+        file = self.read(target, "project") if self.project and target in PROJECT_TARGETS else None
+        return file if file and file.entries else None
+
+    def words_that_pick(self, target: MemoryTarget, content: str) -> str:
+        """A short `old_text` for the global entry that was saved with this content."""
+        return memory.words_that_pick(memory.form_of(target, self.read(target).text), content)
 
     def guided_models(self) -> list[str]:
         """The models and families that have approved guidance."""

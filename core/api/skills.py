@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..errors import SkillkeepError
 from ..library.access import why_read_only
+from ..library.agent_paths import Workdir, find_workdir
 from ..library.categories import find_category, within
 from ..library.guidance import model_of_client
 from ..library.merges import absorber
@@ -71,6 +72,17 @@ class Skills(SessionPart):
     async def details(self, skill: Skill) -> ListedSkill:
         return ListedSkill(skill, await self._library.store.usage.of(skill.key), self.is_read_only(skill))
 
+    def is_global(self, skill: Skill) -> bool:
+        return self._audience.project_of(skill) is None
+
+    def namesakes(self, skill: Skill) -> list[Skill]:
+        """The skills of the caller's project that have the name of a global one."""
+        audience = self._audience
+        if audience.project is None or audience.project_of(skill):
+            return []
+        named = self._library.catalogue.named(skill.leaf_name)
+        return [each for each in named if audience.is_own(each) and audience.shows(each) and each.state != "archived"]
+
     def is_read_only(self, skill: Skill) -> bool:
         return bool(why_read_only(self._library.catalogue, skill))
 
@@ -112,8 +124,12 @@ class Skills(SessionPart):
         """For a handshake: it scans nothing, and a broken home never fails it."""
         return await quick_overview(self._library, self.actor, model)
 
-    async def overview(self, model: str | None, workdir: str | None) -> Overview:
-        return await full_overview(self._library, self.actor, model, workdir, self.cwd)
+    def workdir(self, given: str) -> Workdir:
+        """The folder that an agent says it works in, if it may name it."""
+        return find_workdir(self._library, self.actor, given, self.cwd)
+
+    async def overview(self, model: str | None, workdir: Workdir | None = None) -> Overview:
+        return await full_overview(self._library, self.actor, model, workdir)
 
     async def notice(self) -> list[Waiting]:
         return await notice(self._library, self.actor)

@@ -1,10 +1,10 @@
 """Adding, replacing and removing the entries of memory, the profile and facts."""
 
 from ..errors import Action, InvalidError, NotFoundError, StorageError
-from ..library.memory import decode_memory, file_name, form_of, refuse_broken_link, texts_of
+from ..library.memory import decode_memory, file_name, form_of, refuse_broken_link, require_project_target, texts_of
 from ..library.memory_entries import Facts, MemoryEntry, Notes, canonical
 from ..store.journal.draft import Draft
-from ..store.layout import MEMORY_FILES
+from ..store.layout import PROJECT_TARGETS, MemoryTarget, memory_path
 from ..text.encoding import is_binary, with_line_feeds
 from ..text.quoting import continued
 from .operations import MemoryOperation
@@ -13,14 +13,67 @@ _LISTED_CHARACTERS = 6_000
 _ECHOED_CHARACTERS = 2_500
 
 
-def apply_memory(draft: Draft, operation: MemoryOperation, warnings: list[str]) -> str:
-    """Makes the edit in the draft and says what it did: a line with no content, then the entry before and after."""
-    target, name = operation.target, file_name(operation.target)
-    data = draft.read(None, MEMORY_FILES[target])
-    if data is None:
-        refuse_broken_link(draft.home, target)
-    decoded = decode_memory(data or b"", target)
-    form = form_of(target, decoded.text, decoded.newline)
+class _File:
+    """One memory file, as a draft has it so far."""
+
+    def __init__(self, draft: Draft, target: MemoryTarget, project: str | None) -> None:
+        self._draft, self._path, self.name = draft, memory_path(target, project), file_name(target, project)
+        data = draft.read(None, self._path)
+        if data is None:
+            refuse_broken_link(draft.home, target, project)
+        self._decoded = decode_memory(data or b"", target, project)
+        self.form = form_of(target, self._decoded.text, self._decoded.newline)
+
+    def save(self, text: str) -> None:
+        if text == self._decoded.text:
+            return
+        if self._decoded.is_doubtful or not self._decoded.holds(text):
+            raise StorageError(
+                f"{self.name} is not UTF-8 and cannot hold that text, so nothing was saved.",
+                "A person can convert it with {}.",
+                Action("doctor --fix"),
+            )
+        self._draft.write(None, self._path, self._decoded.encode(text))
+
+
+def apply_memory(draft: Draft, operation: MemoryOperation, project: str | None, warnings: list[str]) -> str:
+    """Makes the edit in the draft and says what it did: a line with no content, then the entry before and after.
+
+    `project` is the one that the writer is in, whichever scope the operation has.
+    """
+    target, in_project = operation.target, operation.scope == "project"
+    if in_project or operation.action == "move":
+        require_project_target(target)
+    if operation.action == "move":
+        return _move(draft, operation, project)
+    file = _File(draft, target, project if in_project else None)
+    try:
+        return _edit(file, operation, warnings)
+    except NotFoundError as error:
+        if project and target in PROJECT_TARGETS:
+            other = _File(draft, target, None if in_project else project)
+            if other.form.containing(with_line_feeds(operation.old_text or "").strip()):
+                error.next_step = f"{other.name} has it: use the scope `{'global' if in_project else 'project'}`."
+        raise
+
+
+def _move(draft: Draft, operation: MemoryOperation, project: str | None) -> str:
+    if operation.scope is None:
+        raise InvalidError("move needs scope: where the entry goes.", "Give `project` or `global`.")
+    source, destination = _File(draft, operation.target, None), _File(draft, operation.target, project)
+    if operation.scope == "global":
+        source, destination = destination, source
+    entry = _pick(source.form, operation.old_text, source.name)
+    text, _ = _add(destination.form, entry.text, destination.name)
+    source.save(source.form.removed(entry))
+    destination.save(text)
+    replaced = [old.text for old in destination.form.superseded(entry.text) if old.text != entry.text]
+    lines = [f"Moved an entry from {source.name} to {destination.name}.", f"Entry: {_echo(entry.text)}"]
+    return "\n".join([*lines, *(f"It replaced, for its type and key: {_echo(old)}" for old in replaced[-1:])])
+
+
+def _edit(file: _File, operation: MemoryOperation, warnings: list[str]) -> str:
+    form, name = file.form, file.name
     if operation.action == "add":
         text, note = _add(form, _content(form, operation), name)
     elif operation.action == "replace":
@@ -32,14 +85,7 @@ def apply_memory(draft: Draft, operation: MemoryOperation, warnings: list[str]) 
     else:
         entry = _pick(form, operation.old_text, name)
         text, note = form.removed(entry), f"Removed an entry from {name}.\nBefore: {_echo(entry.text)}"
-    if text != decoded.text:
-        if decoded.is_doubtful or not decoded.holds(text):
-            raise StorageError(
-                f"{name} is not UTF-8 and cannot hold that text, so nothing was saved.",
-                "A person can convert it with {}.",
-                Action("doctor --fix"),
-            )
-        draft.write(None, MEMORY_FILES[target], decoded.encode(text))
+    file.save(text)
     return note
 
 

@@ -4,14 +4,24 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..store.layout import MemoryTarget
+from ..store.layout import MemoryTarget, WriteScope
 
 
 class _Operation(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-class SkillOperation(_Operation):
+class _InProject(_Operation):
+    project: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The `key` of the project that the operation concerns. None stands for the writer's own."""
+
+
+class _Scoped(_InProject):
+    scope: WriteScope | None = Field(default=None, exclude_if=lambda value: value is None)
+    """None when the writer left it out, which means `global`."""
+
+
+class SkillOperation(_Scoped):
     """One `skill_manage` write. `append` adds `content` to a skill's text, or creates the skill; dreams use it."""
 
     kind: Literal["skill"] = "skill"
@@ -37,11 +47,11 @@ class LifecycleOperation(_Operation):
     editable: bool = False
 
 
-class MemoryOperation(_Operation):
-    """One `memory` write. `old_text` picks an entry, and `content` is the whole new entry."""
+class MemoryOperation(_Scoped):
+    """One `memory` write. `old_text` picks an entry, and `content` is the whole new entry. A move goes to `scope`."""
 
     kind: Literal["memory"] = "memory"
-    action: Literal["add", "replace", "remove"]
+    action: Literal["add", "replace", "remove", "move"]
     target: MemoryTarget = "memory"
     content: str | None = None
     old_text: str | None = None
@@ -74,7 +84,7 @@ class CopyOperation(_Operation):
     """The revision of the skill that gets the file. A dream goes by its own hashes, and does not store it."""
 
 
-class MoveOperation(_Operation):
+class MoveOperation(_InProject):
     """Renames or re-files a skill or a category. A `to` that ends in a slash is the category to move it into."""
 
     kind: Literal["move"] = "move"

@@ -9,7 +9,7 @@ from ..library.access import Actor, may_read, require_writer, why_read_only
 from ..skills.document import read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
 from ..store.journal.draft import Draft
-from ..store.layout import ARCHIVE, HOME, is_memory, memory_target
+from ..store.layout import ARCHIVE, HOME, PROJECTS_FILE, is_memory, memory_target, project_in
 from ..store.records import NO_SKILL, PIN_STRENGTH, Skill
 
 _COPY = "To make a copy that you can change, view it and create a skill with that content under another name."
@@ -105,7 +105,9 @@ class Guard:
             is_memory(path) and not memory_target(path) and not self._actor.is_owner
         ):
             raise RefusedError("Only a token with the scope `owner` may change the user profile.")
-        return [] if self._actor.kind == "person" or is_memory(path) else ["only a person changes guidance"]
+        if self._actor.kind == "person" or is_memory(path):
+            return []
+        return [f"only a person changes {'the list of projects' if path == PROJECTS_FILE else 'guidance'}"]
 
     def _standing(self, old: Skill, new: Skill) -> list[str]:
         if self._actor.kind == "person":
@@ -171,6 +173,8 @@ class Guard:
                 returning = old is not None and appears and name in (old.name, old.leaf_name) and not enters_project
                 if other.key == new.key or (returning and new.id not in (other.name, other.leaf_name, other.id)):
                     continue
+                if not self._share_names(new, other):
+                    continue
                 if other.origin != "agent" or other.pin == "locked" or not other.in_home:
                     owned = "a person's" if other.in_home and other.origin == "user" else "read-only"
                     kind = "pinned" if other.pin else owned
@@ -179,6 +183,13 @@ class Guard:
                         f"The name {name} already belongs to {other.id}, which is {kind}{state}.",
                         "Choose another name.",
                     )
+
+    def _share_names(self, new: Skill, other: Skill) -> bool:
+        """Whether one name could mean either skill to some caller. Two projects each have their own names."""
+        ours, theirs = project_in(new.id), project_in(other.id)
+        if other.in_checkout:
+            return ours == theirs
+        return ours == theirs or not {ours, theirs} <= self._draft.projects
 
     def _real(self, skill: Skill) -> str:
         return os.path.realpath(skill.directory)

@@ -15,7 +15,7 @@ from ..skills.yaml_values import render
 from ..store.catalogue import fold
 from ..store.files import is_main
 from ..store.journal.draft import Draft
-from ..store.layout import HOME
+from ..store.layout import HOME, project_in
 from ..store.records import Skill
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from .operations import CopyOperation, SkillOperation
@@ -177,7 +177,8 @@ def checked_categories(draft: Draft, given: list[str]) -> str:
     folder = draft.home / HOME
     for category in categories:
         exists = os.path.isdir(folder) and category in os.listdir(folder)
-        if not exists and (not _CATEGORY.fullmatch(category) or _UNPORTABLE.search(category)):
+        is_project = folder == draft.home / HOME and project_in(f"{category}/") in draft.projects
+        if not (exists or is_project) and (not _CATEGORY.fullmatch(category) or _UNPORTABLE.search(category)):
             raise InvalidError(
                 f"{category!r:.80} is not a valid category.", "Use lower-case letters, digits and hyphens."
             )
@@ -192,7 +193,10 @@ def require_free(draft: Draft, id: str) -> None:
             taken = f"A skill named {twin.id} already exists. Nothing was changed."
             raise ConflictError(taken, "Patch it, or choose another name.")
         raise ConflictError(f"A read-only skill named {twin.id} already exists.", "Choose another name.")
-    if any(not other.in_home and other.id.startswith(id + "/") for other in draft.catalogue.served.values()):
+    if any(
+        not (other.in_home or other.in_checkout) and other.id.startswith(id + "/")
+        for other in draft.catalogue.served.values()
+    ):
         raise ConflictError(f"A category named {id} already exists. Nothing was changed.", "Choose another name.")
 
 

@@ -10,7 +10,7 @@ from ..store.files import is_main, own_files
 from ..store.journal.diffs import Side
 from ..store.journal.draft import Draft
 from ..store.journal.history import undo_tag
-from ..store.layout import ARCHIVE, MEMORY_FILES
+from ..store.layout import ARCHIVE, memory_target
 from ..store.records import FOLDER_LINK, Change, Edit, Entry, Skill, Transition, digest_of, same_content
 from ..store.store import Store
 from .three_way import merge, merge_entries
@@ -71,8 +71,8 @@ def _place(change: Change, key: int) -> str:
 
 
 def _merged(path: str, base: bytes, now: bytes, old: bytes) -> bytes | None:
-    if path in MEMORY_FILES.values():
-        return merge_entries(base, now, old, Facts if path == MEMORY_FILES["fact"] else Notes)
+    if target := memory_target(path):
+        return merge_entries(base, now, old, Facts if target == "fact" else Notes)
     return merge(base, now, old)
 
 

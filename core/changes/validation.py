@@ -18,13 +18,14 @@ from ..library.memory_entries import as_fact
 from ..skills.lint import check_edit
 from ..store.files import own_files
 from ..store.journal.draft import Draft, FileChange
-from ..store.layout import ARCHIVE, MemoryTarget, memory_target
+from ..store.layout import ARCHIVE, PROJECTS_FILE, MemoryTarget, memory_project, memory_target
 from ..store.records import Skill
 from ..text.credentials import Secret, added_secrets
 from ..text.encoding import decode, is_binary
 from ..text.hazards import hazards
 from ..text.phrases import counted
 from .memory_edits import list_entries
+from .project_edits import check_project_list
 from .skill_edits import is_instructions
 
 Route = Literal["edit", "import", "restore"]
@@ -50,6 +51,9 @@ def check_files(draft: Draft, changes: Iterable[FileChange], route: Route) -> li
     """Checks each file's new content against its old."""
     policy, warnings, flawed = _POLICY[route], list[str](), 0
     for skill, file, path, old, new in changes:
+        if path == PROJECTS_FILE:
+            check_project_list(draft, old, new)
+            continue
         if new is None or new == old:
             continue
         if target := memory_target(path):
@@ -171,8 +175,9 @@ def _full_memory(draft: Draft, key: int, settings: MemorySettings) -> Iterator[I
         if (size := size_of(_entries(change.new, target), target)) > max(limit, size_of(old, target)):
             named = f"{limit // limits.MIB} MiB" if target == "fact" else f"{limit:,}"
             setting = "" if target == "fact" else f", or a person can raise {target}_limit"
+            name = file_name(target, memory_project(change.path))
             yield InvalidError(
-                f"{file_name(target)} is full: it would have {size:,} {unit_of(target)}, which is {size - limit:,} "
+                f"{name} is full: it would have {size:,} {unit_of(target)}, which is {size - limit:,} "
                 f"past the limit of {named}. Nothing was saved.",
                 "Shorten the text, or remove or shorten entries and add it in one call with `operations`"
                 f"{setting}. {list_entries(old)}",

@@ -22,6 +22,7 @@ from .memory_edits import apply_memory
 from .merge_check import check_merge
 from .operations import CopyOperation, LifecycleOperation, MoveOperation, Operation, SkillOperation
 from .permissions import Guard, NeedsApproval
+from .scopes import WriteScopes
 from .skill_edits import SkillEditor
 from .tidying.move import move_category, move_skill, skills_under
 from .undo import build_undo
@@ -50,6 +51,7 @@ class Writer:
         self.warnings: list[str] = []
         self.needs_approval: list[str] = []
         """Gains reasons with each operation that a person must approve."""
+        self.scopes = WriteScopes(library, actor, self.draft)
         self._guard = Guard(self.draft, actor, library.config)
         self._always_needed = self._guard.writing()
         self._editor = SkillEditor(self.draft, self.warnings)
@@ -110,6 +112,7 @@ class Writer:
         if self.needs_approval and not self._actor.approved and (self.draft.edits() or self.draft.transitions()):
             raise NeedsApproval(list(dict.fromkeys(self.needs_approval)))
         summary = " ".join(mask(summary[: 4 * _SUMMARY_CHARACTERS]).split())[:_SUMMARY_CHARACTERS]
+        await self.scopes.record_new()
         change = await commit(self._library.store, self.draft, self._actor.kind, self._actor.name, summary)
         return Outcome(change, self.notes, self.warnings)
 
@@ -150,7 +153,9 @@ class Writer:
                 return await self._change_standing(operation)
             case "memory":
                 self._guard.home_file(MEMORY_FILES[operation.target])
-                return apply_memory(self.draft, operation, self.warnings)
+                in_project = operation.scope == "project" or operation.action == "move"
+                project = self.scopes.project(operation.project) if in_project else self.scopes.audience.project
+                return apply_memory(self.draft, operation, project and project.name, self.warnings)
             case "guidance":
                 return apply_guidance(self.draft, operation)
             case "undo":
@@ -160,7 +165,7 @@ class Writer:
         skill = None if operation.action == "create" else await self._subject(operation)
         if skill is None:
             await self._library.fresh(force=True)
-            return self._editor.create(operation)[1]
+            return self._editor.create(self.scopes.placed(operation))[1]
         self._require_unchanged(skill, operation.revision)
         if operation.action == "delete":
             return await self._delete(skill, operation.absorbed_into)
@@ -186,6 +191,12 @@ class Writer:
         if target.key == skill.key or target.root == ARCHIVE:
             what = "the skill itself" if target.key == skill.key else "archived"
             raise InvalidError(f"absorbed_into must name another live skill, and {target.id} is {what}.")
+        homes = {self.scopes.audience.project_of(each) for each in (skill, target)}
+        if len(homes) > 1 and (self._actor.kind == "curator" or self.scopes.audience.project_of(target)):
+            raise InvalidError(
+                f"{skill.id} cannot be merged into {target.id}: they are not of the same project.",
+                "Keep both, or move one of them first.",
+            )
         note = archive(self.draft, skill, target)
         use = await self._library.store.usage.of(skill.key)
         self.draft.add_uses(target, use.uses + self.draft.carried_uses(skill), use.last_used_at)
@@ -208,6 +219,8 @@ class Writer:
         """A skill's exact id wins over a category's name, unless that ends in a slash, and both over a short name."""
         await self._library.fresh(force=True)
         catalogue, name, to = self._library.catalogue, operation.name.strip(), operation.to.strip()
+        if operation.project:
+            self.scopes.project(operation.project)
         if not to:
             raise InvalidError("The new id is empty.", "Give one such as ops/deploy.")
         if not catalogue.live(name) and skills_under(catalogue, category := name.rstrip("/")):
@@ -220,7 +233,9 @@ class Writer:
 
     async def _change_standing(self, operation: LifecycleOperation) -> str:
         if operation.action == "restore":
-            skill = self.draft.current(await resolve_archived(self._library.store, operation.name))
+            skill = self.draft.current(
+                await resolve_archived(self._library.store, operation.name, self.scopes.audience)
+            )
         else:
             skill = await self._find(operation.name)
         if operation.action == "archive" and skill.root != ARCHIVE:
@@ -238,7 +253,7 @@ class Writer:
             raise InvalidError(
                 f"{name!r} fits several skills: {', '.join(s.id for s in fits)}.", "Use one of these ids."
             )
-        return fits[0] if fits else self.draft.current(await self._library.resolve(name, follow))
+        return fits[0] if fits else self.draft.current(await self._library.resolve(name, follow, self.scopes.audience))
 
     def require_editable(self, skill: Skill) -> None:
         """Refuses before the edit is built, so that the refusal is not hidden behind a lesser mistake."""
@@ -287,7 +302,7 @@ async def write(library: Library, actor: Actor, operations: Sequence[Operation],
     if len(operations) > limits.OPERATIONS and actor.kind == "agent":
         raise InvalidError(f"That is past the limit of {limits.OPERATIONS} operations in one call.", "Split the call.")
     async with writing(library, actor) as change:
-        for number, operation in enumerate(operations, 1):
+        for number, operation in enumerate(await change.scopes.settled(operations), 1):
             try:
                 await change.perform(operation)
             except (InvalidError, NotFoundError, ConflictError) as error:

@@ -15,7 +15,7 @@ from ..changes.operations import (
 from ..changes.writer import Writer
 from ..store.journal.diffs import Side, file_diff, standing_diff
 from ..store.journal.draft import Draft
-from ..store.layout import GUIDANCE, is_memory, memory_target
+from ..store.layout import GUIDANCE, is_memory, memory_project, memory_target
 from ..store.records import Entry, digest_of
 from ..text.credentials import mask
 from ..text.phrases import shorten
@@ -117,12 +117,8 @@ def summarise(operations: Sequence[Operation], effect: Effect) -> str:
 
 def _told(operation: Operation, effect: Effect) -> str:
     match operation:
-        case MemoryOperation(action="add"):
-            return f"Add to {_PLACES[operation.target]}: {_start(operation.content)}"
-        case MemoryOperation(action="replace"):
-            return f"Replace an entry of {_PLACES[operation.target]}: {_start(operation.content)}"
         case MemoryOperation():
-            return f"Remove from {_PLACES[operation.target]}: {_start(operation.old_text)}"
+            return _told_of_memory(operation, effect)
         case GuidanceOperation():
             return f"{'Set' if operation.content else 'Remove'} the guidance for {operation.model}"
         case LifecycleOperation():
@@ -137,12 +133,29 @@ def _told(operation: Operation, effect: Effect) -> str:
             return f"Undo change {operation.change}"
 
 
+def _told_of_memory(operation: MemoryOperation, effect: Effect) -> str:
+    place = _PLACES[operation.target]
+    if operation.scope == "project":
+        place = f"the {place} of {next(filter(None, map(memory_project, effect.paths)), 'the project')}"
+    match operation.action:
+        case "add":
+            return f"Add to {place}: {_start(operation.content)}"
+        case "replace":
+            return f"Replace an entry of {place}: {_start(operation.content)}"
+        case "move":
+            return f"Move to {'global ' if operation.scope == 'global' else ''}{place}: {_start(operation.old_text)}"
+        case "remove":
+            return f"Remove from {place}: {_start(operation.old_text)}"
+
+
 def _told_of_skill(operation: SkillOperation, effect: Effect) -> str:
     name, file = operation.name, operation.file_path
     match operation.action:
         case "append":
             verb = "Create" if effect.files and effect.files[0].before is None else "Add to"
             return f"{verb} the skill {name}: {_start(operation.content)}"
+        case "create" if operation.scope == "project":
+            return f"Create the project's skill {name}"
         case "create":
             return f"Create the skill {operation.category + '/' if operation.category else ''}{name}"
         case "delete":

@@ -12,7 +12,7 @@ from ..changes.writer import Writer
 from ..errors import InvalidError, NotFoundError, SkillkeepError
 from ..library.library import Library
 from ..skills.names import is_legal, legal_name
-from ..store.layout import MEMORY_FILES
+from ..store.layout import memory_path
 from ..store.records import Skill, digest_of
 from ..store.tables.dreams import Decision, rejection
 from ..text.credentials import mask
@@ -81,7 +81,7 @@ class ProposalBuilder:
         """Adds the idea as a proposal, or gives the reason why a sound one is not needed."""
         if not 0 < len(idea.operations) <= limits.OPERATIONS:
             raise InvalidError(f"A proposal holds 1 to {limits.OPERATIONS} operations, which is the limit.")
-        asked = [await self._by_id(operation) for operation in idea.operations]
+        asked = [await self._by_id(operation) for operation in await self._w.scopes.settled(idea.operations)]
         # A revision says what its author last saw. From here on the hashes do, and they allow a re-base.
         operations = [
             one.model_copy(update={"revision": None}) if isinstance(one, SkillOperation) else one for one in asked
@@ -133,7 +133,7 @@ class ProposalBuilder:
 
     async def _live(self, name: str) -> Skill | None:
         with suppress(SkillkeepError):
-            skill = await self._library.resolve(name, follow=False)
+            skill = await self._library.resolve(name, False, self._w.scopes.audience)
             return None if skill.state == "archived" else skill
         return None
 
@@ -150,7 +150,7 @@ class ProposalBuilder:
         if is_legal(leaf):
             return operation
         with suppress(NotFoundError):
-            await self._library.resolve(operation.name, follow=False)
+            await self._library.resolve(operation.name, False, self._w.scopes.audience)
             return operation
         # The skill is yet to be made, and `My Notes.md` is a fair name for a file but not for a skill.
         return await self._by_id(operation.model_copy(update={"name": category + slash + legal_name(leaf)}))
@@ -158,7 +158,8 @@ class ProposalBuilder:
     async def _is_known(self, operation: Operation) -> bool:
         """Whether the file has these very sentences. A part of a sentence does not count: it may start "Never"."""
         if isinstance(operation, MemoryOperation) and operation.action == "add" and operation.target != "fact":
-            data = self._w.draft.read(None, MEMORY_FILES[operation.target])
+            project = self._w.scopes.project(operation.project).name if operation.scope == "project" else None
+            data = self._w.draft.read(None, memory_path(operation.target, project))
         elif isinstance(operation, SkillOperation) and operation.action == "append":
             skill = await self._live(operation.name)
             data = self._w.draft.read(skill, skill.main) if skill else None

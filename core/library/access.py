@@ -24,6 +24,8 @@ class Actor:
     """The absolute path of the folder that the caller works in, which tells its project."""
     project: str = ""
     """The name or remote of the caller's project, where it gives no folder."""
+    workspace: tuple[str, ...] = ()
+    """The folders that a client on this machine says it has open."""
 
     @property
     def is_owner(self) -> bool:

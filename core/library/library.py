@@ -11,7 +11,7 @@ import anyio
 
 from ..clock import Clock, system_clock
 from ..config import CONFIG_FILE, Config, load_config, setting_path
-from ..errors import InvalidError
+from ..errors import Action, InvalidError, StorageError
 from ..store.layout import BUNDLED, PROJECTS_FILE
 from ..store.records import Root, Skill
 from ..store.store import Store, make_roots
@@ -67,6 +67,25 @@ class Library:
         if actor.folder:
             return self.projects.of_folder(actor.folder)
         return self.projects.named(actor.project) if actor.project else None
+
+    def required_project(self, actor: Actor) -> Project:
+        """The actor's project, for what has the scope `project`. Without one, the error says why there is none."""
+        if project := self.project_of(actor):
+            return project
+        if self.projects.fault:
+            raise StorageError(self.projects.fault)
+        needed = "The scope `project` needs a project, and"
+        if actor.folder:
+            raise InvalidError(
+                f"{needed} {actor.folder} is in none: it is not in a git repository.",
+                "Use the scope `global`, or a person can make its folder a project with {}.",
+                Action("project add", "DIR"),
+            )
+        why = f"none is named {actor.project!r:.100}" if actor.project else "this connection names none"
+        raise InvalidError(
+            f"{needed} {why}.",
+            "Use the scope `global`, or have the client send the repository's remote in the header Skillkeep-Project.",
+        )
 
     def audience(self, actor: Actor) -> Audience:
         return Audience(

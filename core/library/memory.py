@@ -5,10 +5,9 @@ from pathlib import Path
 
 from .. import limits
 from ..config import MemorySettings
-from ..errors import Action, StorageError
-from ..skills.names import leaf_of
+from ..errors import Action, InvalidError, StorageError
 from ..store.files import read_bytes
-from ..store.layout import MEMORY_FILES, MemoryTarget
+from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_path
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from ..text.phrases import counted, some
 from .memory_entries import SEPARATOR, Facts, Notes, as_fact
@@ -16,37 +15,45 @@ from .memory_entries import SEPARATOR, Facts, Notes, as_fact
 _READ_BYTES = 16 * limits.MIB
 
 
-def file_name(target: MemoryTarget) -> str:
-    return leaf_of(MEMORY_FILES[target])
+def file_name(target: MemoryTarget, project: str | None = None) -> str:
+    return memory_path(target, project).removeprefix(f"{MEMORIES}/")
 
 
-def read_text(home: Path, target: MemoryTarget) -> str:
+def require_project_target(target: MemoryTarget) -> None:
+    if target not in PROJECT_TARGETS:
+        raise InvalidError(
+            "The user profile is about the person, so a project has none.",
+            "Use the target `memory` for what holds in one project, or leave the scope out.",
+        )
+
+
+def read_text(home: Path, target: MemoryTarget, project: str | None = None) -> str:
     """A memory file's text, which is empty when there is no such file. One that cannot be read is an error."""
-    return decode_memory(read_data(home, target), target).text
+    return decode_memory(read_data(home, target, project), target, project).text
 
 
-def read_data(home: Path, target: MemoryTarget) -> bytes:
-    file = MEMORY_FILES[target]
+def read_data(home: Path, target: MemoryTarget, project: str | None = None) -> bytes:
+    file = memory_path(target, project)
     try:
         return read_bytes(str(home / file), _READ_BYTES, file)
     except FileNotFoundError:
-        refuse_broken_link(home, target)
+        refuse_broken_link(home, target, project)
         return b""
     except OSError as error:
         raise StorageError(f"{file} cannot be read: {error.strerror}.", "Check its permissions.") from error
 
 
-def refuse_broken_link(home: Path, target: MemoryTarget) -> None:
+def refuse_broken_link(home: Path, target: MemoryTarget, project: str | None = None) -> None:
     """Refuses to take a broken link for an empty file, since its target may be on a disk that is not mounted."""
-    path = home / MEMORY_FILES[target]
-    if any(os.path.islink(link) and not os.path.exists(link) for link in (path, path.parent)):
+    path = home / memory_path(target, project)
+    if any(os.path.islink(link) and not os.path.exists(link) for link in (path, path.parent, home / MEMORIES)):
         raise StorageError(
-            f"{MEMORY_FILES[target]} cannot be read: its link leads nowhere.", "Mend or remove the link."
+            f"{memory_path(target, project)} cannot be read: its link leads nowhere.", "Mend or remove the link."
         )
 
 
-def read_entries(home: Path, target: MemoryTarget) -> list[str]:
-    return texts_of(form_of(target, read_text(home, target)))
+def read_entries(home: Path, target: MemoryTarget, project: str | None = None) -> list[str]:
+    return texts_of(form_of(target, read_text(home, target, project)))
 
 
 def unreadable_facts(text: str) -> str:
@@ -59,17 +66,24 @@ def unreadable_facts(text: str) -> str:
     return f"{where} not a JSON object, so it is read as text. Write one whole object on each line."
 
 
-def newest_facts(home: Path, characters: int) -> str:
+def newest_facts(home: Path, characters: int, project: str | None = None) -> str:
     """The latest whole facts that fit, oldest first. A fact that is too long by itself is passed over."""
     kept: list[str] = []
     room = characters + 1
-    for fact in reversed(read_entries(home, "fact")):
+    for fact in reversed(read_entries(home, "fact", project)):
         if len(fact) > characters:
             continue
         if (room := room - len(fact) - 1) < 0:
             break
         kept.append(fact)
     return "\n".join(reversed(kept))
+
+
+def words_that_pick(form: Notes, content: str) -> str:
+    """The shortest of a few starts of an entry that no other entry holds."""
+    entry = form.parsed(with_line_feeds(content).lstrip("\ufeff").strip())
+    starts = (entry[:length].strip() for length in (60, 120, 240))
+    return next((start for start in starts if len(form.containing(start)) == 1), entry)
 
 
 def size_of(entries: list[str], target: MemoryTarget) -> int:
@@ -83,21 +97,21 @@ def limit_of(target: MemoryTarget, settings: MemorySettings) -> int:
     return {"memory": settings.memory_limit, "user": settings.user_limit, "fact": limits.FACTS_BYTES}[target]
 
 
-def usage(entries: list[str], target: MemoryTarget, settings: MemorySettings) -> str:
+def usage(entries: list[str], target: MemoryTarget, settings: MemorySettings, project: str | None = None) -> str:
     count = counted(len(entries), "entry", "entries")
     size, limit = size_of(entries, target), limit_of(target, settings)
-    return f"{file_name(target)}: {count}, {size:,} of {limit:,} {unit_of(target)}."
+    return f"{file_name(target, project)}: {count}, {size:,} of {limit:,} {unit_of(target)}."
 
 
 def joined(entries: list[str], target: MemoryTarget) -> str:
     return ("\n" if target == "fact" else SEPARATOR).join(entries)
 
 
-def decode_memory(data: bytes, target: MemoryTarget) -> Decoded:
+def decode_memory(data: bytes, target: MemoryTarget, project: str | None = None) -> Decoded:
     decoded = decode(data)
     if "\0" in decoded.text or is_binary(data) or decoded.damaged:
         raise StorageError(
-            f"{MEMORY_FILES[target]} cannot be read: it is not text, as after a crash. It was left as it is.",
+            f"{memory_path(target, project)} cannot be read: it is not text, as after a crash. It was left as it is.",
             "Mend it by hand, or find the edit with {} and undo it.",
             Action("log"),
         )

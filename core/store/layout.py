@@ -31,6 +31,10 @@ MEMORY_FILES: dict[MemoryTarget, str] = {
     "user": f"{MEMORIES}/USER.md",
     "fact": f"{MEMORIES}/facts.jsonl",
 }
+PROJECT_TARGETS: tuple[MemoryTarget, ...] = ("memory", "fact")
+"""What a project has of its own. The profile is about the person, so there is only one."""
+
+WriteScope = Literal["global", "project"]
 
 
 def project_folder(project: str) -> str:
@@ -64,7 +68,7 @@ def is_memory(path: str) -> bool:
 
 
 def memory_target(path: str) -> MemoryTarget | None:
-    """Which of the memory files a path is, if it is one. A project has memory and facts, but no profile."""
+    """Which of the memory files a path is, if it is one."""
     project = memory_project(path)
     found: MemoryTarget | None = next((each for each in MEMORY_FILES if memory_path(each, project) == path), None)
-    return None if project and found == "user" else found
+    return found if not project or found in PROJECT_TARGETS else None

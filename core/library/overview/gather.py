@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ...errors import SkillkeepError
 from ...store.layout import MEMORY_FILES, MemoryTarget
 from ...store.records import Skill
 from ..access import Actor, may_read
+from ..agent_paths import Workdir
 from ..guidance import guidance_for
 from ..library import Library
 from ..memory import newest_facts, read_entries
@@ -26,14 +26,20 @@ class Overview:
     memory: list[str]
     waiting: Sequence[Waiting] = ()
     fault: str = ""
-    """Why the core skills and the notice could not be read."""
+    """Why the projects, or the core skills and the notice, could not be read."""
     core: Sequence[Skill] = ()
     unseen_core: Sequence[str] = ()
     """The core skills that the settings name and that no scan has met yet."""
     index: str = ""
     facts: Sequence[str] = ()
+    project: str | None = None
+    """The name of the caller's project."""
+    project_memory: Sequence[str] = ()
+    project_facts: Sequence[str] = ()
     project_files: Sequence[ProjectFile] | None = None
-    """None when no project was named."""
+    """None when no folder was named, or none that the caller may name."""
+    unused_workdir: str = ""
+    """Why the folder that was named is left out."""
 
 
 async def quick_overview(library: Library, actor: Actor, model: str | None) -> Overview:
@@ -46,14 +52,18 @@ async def quick_overview(library: Library, actor: Actor, model: str | None) -> O
         return replace(known, fault=str(error))
 
 
-async def full_overview(
-    library: Library, actor: Actor, model: str | None, workdir: str | None, cwd: Path | None
-) -> Overview:
+async def full_overview(library: Library, actor: Actor, model: str | None, workdir: Workdir | None) -> Overview:
+    def facts(project: str | None) -> list[str]:
+        return _readable(lambda: newest_facts(library.home, _FACT_CHARACTERS, project).strip().splitlines())
+
+    known = _from_files(library, actor, model)
     return replace(
-        _from_files(library, actor, model),
-        project_files=project_files(library, workdir, cwd) if workdir else None,
+        known,
+        project_files=project_files(workdir.folder, workdir.allowed) if workdir and workdir.folder else None,
+        unused_workdir=workdir.refusal if workdir else "",
         index=await render_index(library, library.audience(actor)),
-        facts=_readable(lambda: newest_facts(library.home, _FACT_CHARACTERS).strip().splitlines()),
+        facts=facts(None),
+        project_facts=facts(known.project) if known.project else (),
         waiting=await notice(library, actor),
     )
 
@@ -62,7 +72,11 @@ def _from_files(library: Library, actor: Actor, model: str | None) -> Overview:
     def entries(target: MemoryTarget) -> list[str]:
         return _readable(lambda: read_entries(library.home, target)) if may_read(actor, MEMORY_FILES[target]) else []
 
-    return Overview(model, guidance_for(library.home, model), entries("user"), entries("memory"))
+    known = Overview(model, guidance_for(library.home, model), entries("user"), entries("memory"))
+    if (project := library.project_of(actor)) is None:
+        return replace(known, fault=library.projects.fault)
+    own = _readable(lambda: read_entries(library.home, "memory", project.name))
+    return replace(known, project=project.name, project_memory=own)
 
 
 def _readable(read: Callable[[], list[str]]) -> list[str]:

@@ -1,17 +1,24 @@
-"""A project's own instructions: its AGENTS.md files, from the git root down to a folder."""
+"""A project's own instructions: its AGENTS.md files from the git root down to a folder, and what they import."""
 
 import os
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ... import limits
-from ...errors import InvalidError, NotFoundError, RefusedError
-from ...store.files import entries, is_within, read_bytes
+from ...errors import InvalidError
+from ...store.files import entries, read_bytes
 from ...text.encoding import decode, is_binary
-from ..agent_paths import agent_path, is_open, open_folders
-from ..library import Library
+from ..agent_paths import is_open
 
-_NAMES = ("AGENTS.md", "CLAUDE.md", "HARNESS.md")
+_NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "HARNESS.md")
+_IMPORT_DEPTH = 5
+_MOST_FILES = 50
+_MOST_MENTIONS = 500
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_CODE_SPAN = re.compile(r"`[^`]*`")
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0]){1,1000})")
 
 
 class ProjectFile(NamedTuple):
@@ -20,27 +27,46 @@ class ProjectFile(NamedTuple):
     """Its content or, in brackets, why that cannot be shown."""
 
 
-def project_files(library: Library, workdir: str, cwd: Path | None) -> list[ProjectFile]:
-    """The instruction files of a project: at most one for each folder, the outermost first."""
-    try:
-        folder = agent_path(library, workdir, cwd)
-    except RefusedError as error:
-        raise RefusedError(error.cause, f"{error.next_step} For the index alone, leave workdir out.") from error
-    if not os.path.exists(folder):
-        raise NotFoundError(f"workdir {workdir} does not exist.", "Give the project's folder, or leave workdir out.")
-    if not os.path.isdir(folder):
-        folder = folder.parent
+def project_files(folder: Path, allowed: Sequence[Path]) -> list[ProjectFile]:
+    """At most one instruction file for each folder, the outermost first. Each is followed by those that it imports."""
     chain = [folder, *folder.parents]
     top = next((depth for depth, each in enumerate(chain) if os.path.lexists(each / ".git")), 0)
-    allowed = open_folders(library, cwd)
-    # A client started in a subfolder works on the whole repository. Any other caller sees only what was opened to it.
-    if cwd is not None and (real := Path(os.path.realpath(cwd))) in allowed and is_within(str(folder), str(real)):
-        allowed += open_folders(library, chain[top])
     found: dict[str, ProjectFile] = {}
+
+    def add(path: Path, depth: int) -> None:
+        if (real := os.path.realpath(path)) in found:
+            return
+        found[real] = ProjectFile(path, _read(path, allowed))
+        for imported in _imports(found[real]) if depth < _IMPORT_DEPTH else ():
+            if len(found) < _MOST_FILES and _may_import(imported, chain[top]) and is_open(imported, allowed):
+                add(imported, depth + 1)
+
     for each in reversed(chain[: top + 1]):
         if is_open(each, allowed) and (path := _instructions_in(each)):
-            found.setdefault(os.path.realpath(path), ProjectFile(path, _read(path, allowed)))
+            add(path, 0)
     return list(found.values())
+
+
+def _imports(file: ProjectFile) -> Iterator[Path]:
+    """The files that a text names as `@path` outside its code, as Claude Code and Gemini CLI read them."""
+    fence, mentions = "", list[str]()
+    for line in file.text.splitlines():
+        if marks := _FENCE.match(line):
+            fence = marks[1] if not fence else "" if marks[1].startswith(fence) else fence
+        elif not fence:
+            mentions += _IMPORT.findall(_CODE_SPAN.sub("", line))
+    for mention in mentions[:_MOST_MENTIONS]:
+        named = mention.replace("\\ ", " ").partition("#")[0]
+        # It may end a sentence.
+        paths = (Path(os.path.normpath(file.path.parent / each)) for each in (named, named.rstrip(".,;:!?)")))
+        if path := next(filter(os.path.isfile, paths), None):
+            yield path
+
+
+def _may_import(path: Path, top: Path) -> bool:
+    """Whether a file lies inside the project, and is none of those that hold its logins."""
+    real = Path(os.path.realpath(path))
+    return real.is_relative_to(top) and ".git" not in real.relative_to(top).parts and not real.name.startswith(".env")
 
 
 def _instructions_in(folder: Path) -> Path | None:
@@ -49,7 +75,7 @@ def _instructions_in(folder: Path) -> Path | None:
     return next((folder / file for name in _NAMES for file in files if file.lower() == name.lower()), None)
 
 
-def _read(path: Path, allowed: list[Path]) -> str:
+def _read(path: Path, allowed: Sequence[Path]) -> str:
     if not is_open(path, allowed):
         return "[Not shown: it is a link that leads out of the folders that agents may name.]"
     try:

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
@@ -37,6 +37,11 @@ class Project:
     def category(self) -> str:
         """The start of its skills' ids, such as `@blog`."""
         return project_folder(self.name)
+
+    @property
+    def key(self) -> str:
+        """What finds the project again, whatever it is named by then."""
+        return self.path or self.remote
 
 
 class Registry:
@@ -75,26 +80,36 @@ class Registry:
         remote = normalise_remote(given)
         return self.identified(remote, "") if remote and not self.fault else None
 
-    def identified(self, remote: str, path: str) -> Project:
+    def of_key(self, key: str, avoid: Collection[str] = ()) -> Project:
+        """The project of a `Project.key`. A new one gets none of the names to `avoid`."""
+        if self.fault:
+            raise StorageError(self.fault)
+        if os.path.isabs(key):
+            return self.identified("", key, avoid)
+        if not (remote := key if key in self._by_remote else normalise_remote(f"https://{key}")):
+            raise InvalidError(f"{key!r:.100} is neither the remote nor the folder of a project.")
+        return self.identified(remote, "", avoid)
+
+    def identified(self, remote: str, path: str, avoid: Collection[str] = ()) -> Project:
         """The project with this remote or else this folder: a recorded one, or a new one with a free name."""
         if project := self._by_remote.get(remote):
             return project
         if (project := self._by_path.get(path)) and not (remote and project.remote):
             return replace(project, remote=remote, recorded=False) if remote else project
         path = "" if remote else path if is_unicode(path) else ascii(path)
-        return Project(self._free_name(remote or path), remote, path, recorded=False)
+        return Project(self._free_name(remote or path, avoid), remote, path, recorded=False)
 
     def is_free(self, name: str) -> bool:
         """Whether no project and no `@` category has this name."""
         folder = project_folder(name)
         return name not in self.names and not any(os.path.lexists(f"{root}/{folder}") for root in self._taken_in)
 
-    def _free_name(self, known_by: str) -> str:
+    def _free_name(self, known_by: str, avoid: Collection[str]) -> str:
         """The repository's name, else that with its owner or the folder above it, else that with a number."""
         *above, last = re.split(r"[/\\]", known_by.removesuffix(".git"))
         name = _as_name(last)
         candidates = chain([name, _as_name("-".join([*above[-1:], last]))], (f"{name}-{n}" for n in count(2)))
-        return next(filter(self.is_free, candidates))
+        return next(each for each in candidates if each not in avoid and self.is_free(each))
 
 
 def read_registry(home: Path, roots: Sequence[str]) -> Registry:

@@ -12,7 +12,7 @@ from ...errors import ConflictError, InvalidError, RefusedError, StorageError
 from ...skills.names import leaf_of
 from ..catalogue import Catalogue
 from ..files import LINK_MODE, SUPPORT_FOLDERS, holds_skill, is_main, is_skipped, read_entry, real_file, served_files
-from ..layout import ARCHIVE, HOME, TEXT_FOLDERS
+from ..layout import ARCHIVE, HOME, PROJECTS_FILE, TEXT_FOLDERS
 from ..records import (
     FOLDER_LINK,
     NO_SKILL,
@@ -66,6 +66,8 @@ class Draft:
         self.after: dict[int, Skill] = {}
         """The skills concerned, as the change leaves them. A new one has a negative key."""
         self.has_new_skills = False
+        self.projects: set[str] = set()
+        """The names of the projects that the change may write to."""
         self.tags: dict[str, None] = {}
         self.shape: Folders = {}
         """How the change must leave folders, where that is known."""
@@ -290,7 +292,7 @@ class Draft:
         if os.path.isabs(key):
             return
         *folders, name = parts = key.split("/")
-        if {"", ".", ".."} & {*parts} or (skill is None and parts[0] not in TEXT_FOLDERS):
+        if {"", ".", ".."} & {*parts} or (skill is None and parts[0] not in TEXT_FOLDERS and key != PROJECTS_FILE):
             raise RefusedError(f"{key} is not a path inside a skill, memories/ or guidance/.")
         if skill is None:
             return

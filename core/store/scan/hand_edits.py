@@ -17,7 +17,7 @@ from ..catalogue import Catalogue, save_skills
 from ..db.database import Database, Transaction
 from ..files import MOST_LISTED, is_unicode, is_within, own_files, read_entry, real_file, stamp_of
 from ..journal.history import pack, save_blobs, save_change
-from ..layout import ARCHIVE, HOME, TEXT_FOLDERS
+from ..layout import ARCHIVE, HOME, PROJECTS_FILE, TEXT_FOLDERS
 from ..records import FOLDER_LINK, NO_SKILL, Change, Edit, Entry, Skill, Transition, standing_changes
 
 _BATCH = 64
@@ -201,13 +201,12 @@ class HandEdits:
                     yield real, real, skill.path_of(file)
 
     def _home_files(self) -> Iterator[tuple[str, str, str]]:
-        for folder in TEXT_FOLDERS:
-            for file, entry in own_files(f"{self._home}/{folder}"):
-                path = f"{folder}/{file}"
-                if not entry.is_symlink():
-                    yield path, entry.path, path
-                elif os.path.isfile(entry) and is_unicode(real := os.path.realpath(entry.path)):
-                    yield real, real, path
+        texts = (f"{folder}/{file}" for folder in TEXT_FOLDERS for file, _ in own_files(f"{self._home}/{folder}"))
+        for path in (PROJECTS_FILE, *texts):
+            if not os.path.islink(location := f"{self._home}/{path}"):
+                yield path, location, path
+            elif os.path.isfile(location) and is_unicode(real := os.path.realpath(location)):
+                yield real, real, path
 
 
 def _moved_folder(old: Skill, new: Skill) -> tuple[str, str]:
