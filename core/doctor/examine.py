@@ -10,7 +10,7 @@ from ..errors import Action, SkillkeepError
 from ..library.access import PERSON
 from ..library.library import Library
 from ..skills.repair import fixed
-from ..store.layout import BUNDLED, MEMORY_FILES
+from ..store.layout import BUNDLED, memory_files, memory_path
 from ..store.records import Change
 from ..text.credentials import mask
 from ..text.encoding import decode
@@ -55,7 +55,8 @@ async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:
         guard = Guard(change.draft, PERSON, library.config)
         skills = [skill for skill in library.catalogue.served.values() if may_fix(skill) and main_path(skill) in paths]
         files = [(skill, skill.main) for skill in skills]
-        files += [(None, file) for file in MEMORY_FILES.values() if str(library.home / file) in paths]
+        memories = (memory_path(*file) for file in memory_files(library.projects.projects))
+        files += [(None, file) for file in memories if str(library.home / file) in paths]
         for skill, file in files:
             try:
                 if skill:

@@ -12,7 +12,7 @@ from ..library.guidance import approved
 from ..library.library import Library
 from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
-from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES
+from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, memory_files, memory_path
 from ..store.tables.usage import DAY
 from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
@@ -73,11 +73,13 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
 
 
 def check_memory(library: Library) -> Iterator[Finding]:
-    for target, file in memory.MEMORY_FILES.items():
-        path = str(library.home / file)
+    if library.projects.fault:
+        yield Finding(str(library.home / PROJECTS_FILE), "error", library.projects.fault)
+    for target, project in memory_files(library.projects.projects):
+        path = str(library.home / memory_path(target, project))
         try:
-            held = memory.read_entries(library.home, target)
-            decoded = decode(memory.read_data(library.home, target))
+            held = memory.read_entries(library.home, target, project)
+            decoded = decode(memory.read_data(library.home, target, project))
         except SkillkeepError as error:
             yield Finding(path, "error", str(error))
             continue
@@ -86,7 +88,7 @@ def check_memory(library: Library) -> Iterator[Finding]:
         elif not decoded.is_utf8:
             yield Finding(path, "warning", "It is not UTF-8, so other programs may misread it. Save it as UTF-8.", True)
         if memory.size_of(held, target) > memory.limit_of(target, library.config.memory):
-            used = memory.usage(held, target, library.config.memory)
+            used = memory.usage(held, target, library.config.memory, project)
             yield Finding(path, "warning", f"{used} It is past its limit and cannot grow. Shorten it.")
         if target == "fact" and (message := memory.unreadable_facts(decoded.text)):
             yield Finding(path, "warning", message)

@@ -31,14 +31,10 @@ def is_open(path: Path | str, folders: Sequence[Path]) -> bool:
     return any(is_within(real, str(folder)) for folder in folders)
 
 
-def agent_path(library: Library, given: str, cwd: Path | None, more: Sequence[Path] = ()) -> Path:
-    """The real path that an agent named. A refusal never tells whether it exists."""
-    if not given.strip() or "\0" in given or len(given) > _LONGEST_PATH or not is_unicode(given):
-        raise InvalidError(f"{given[:80]!a} is not a path.", "Give the absolute path of a file or folder.")
-    folders = open_folders(library, cwd, more)
-    path = os.path.expanduser(given)
-    if os.path.isabs(path) or cwd is not None:
-        real = Path(os.path.realpath(os.path.join(cwd or "", path)))
+def agent_path(library: Library, given: str, cwd: Path | None, also: Sequence[Path] = ()) -> Path:
+    """The real path that an agent named, in an open folder or in `also`. A refusal never tells whether it exists."""
+    folders = open_folders(library, cwd)
+    if real := _real_path(given, cwd):
         if is_open(real, [*folders, *also]):
             return real
         cause = f"{given} is outside the folders that agents may name"
@@ -59,15 +55,25 @@ class Workdir(NamedTuple):
 
 
 def find_workdir(library: Library, actor: Actor, given: str, cwd: Path | None) -> Workdir:
-    """Never fails, since a conversation's first call must not. A client works on all of each checkout it has open."""
-    opened = [folder for folder in (cwd, *map(Path, actor.workspace)) if folder]
-    checkouts = [Path(project.checkout) for folder in opened if (project := library.projects.of_folder(folder))]
+    """Never fails, since a conversation's first call must not."""
+    opened = [Path(os.path.realpath(folder)) for folder in (cwd, *actor.workspace) if folder]
+    # A client started in a subfolder works on the whole repository, so it may name the folders on the way up too.
+    tops = {folder: Path(project.checkout) for folder in opened if (project := library.projects.of_folder(folder))}
     try:
-        folder = agent_path(library, given, cwd, [*opened, *checkouts])
+        folder = _real_path(given, cwd)
+        if not (folder and any(folder in start.parents and folder.is_relative_to(top) for start, top in tops.items())):
+            folder = agent_path(library, given, cwd, open_folders(library, cwd, opened))
     except (InvalidError, RefusedError) as error:
         return Workdir(refusal=str(error))
     if not os.path.exists(folder):
         return Workdir(refusal=f"{given} does not exist.")
-    return Workdir(
-        folder if os.path.isdir(folder) else folder.parent, open_folders(library, cwd, [*opened, *checkouts])
-    )
+    allowed = open_folders(library, cwd, [*opened, *tops.values()])
+    return Workdir(folder if os.path.isdir(folder) else folder.parent, allowed)
+
+
+def _real_path(given: str, cwd: Path | None) -> Path | None:
+    """None for a relative path where there is no working directory."""
+    if not given.strip() or "\0" in given or len(given) > _LONGEST_PATH or not is_unicode(given):
+        raise InvalidError(f"{given[:80]!a} is not a path.", "Give the absolute path of a file or folder.")
+    path = os.path.expanduser(given)
+    return Path(os.path.realpath(os.path.join(cwd or "", path))) if os.path.isabs(path) or cwd is not None else None

@@ -1,15 +1,17 @@
 """What agents remember: their own notes, the user's profile and facts."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from .. import limits
 from ..config import MemorySettings
 from ..errors import Action, InvalidError, StorageError
 from ..store.files import read_bytes
-from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_path
+from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_files, memory_path
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from ..text.phrases import counted, some
+from .access import Actor, may_read
 from .memory_entries import SEPARATOR, Facts, Notes, as_fact
 
 _READ_BYTES = 16 * limits.MIB
@@ -54,6 +56,18 @@ def refuse_broken_link(home: Path, target: MemoryTarget, project: str | None = N
 
 def read_entries(home: Path, target: MemoryTarget, project: str | None = None) -> list[str]:
     return texts_of(form_of(target, read_text(home, target, project)))
+
+
+def entries_for(home: Path, actor: Actor, project: str | None) -> list[str]:
+    """Every entry and fact that an actor in a project may read, the project's first.
+
+    A file that cannot be read is left out. The instructions and `doctor` tell of it.
+    """
+    entries: list[str] = []
+    for target, owner in memory_files([project] if project else []):
+        with suppress(StorageError):
+            entries += read_entries(home, target, owner) if may_read(actor, memory_path(target, owner)) else []
+    return entries
 
 
 def unreadable_facts(text: str) -> str:

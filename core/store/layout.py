@@ -1,5 +1,6 @@
 """What lies where in a home. Paths are relative to it, with forward slashes."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from ..config import CONFIG_FILE
@@ -56,6 +57,12 @@ def memory_path(target: MemoryTarget, project: str | None = None) -> str:
     """The file of a project's memory or facts, or the global one."""
     file = MEMORY_FILES[target]
     return file.replace("/", f"/{project_folder(project)}/") if project else file
+
+
+def memory_files(projects: Iterable[str]) -> list[tuple[MemoryTarget, str | None]]:
+    """The target and the project of each memory file: those of these projects, then the global ones."""
+    own: list[tuple[MemoryTarget, str | None]] = [(target, name) for name in projects for target in PROJECT_TARGETS]
+    return own + [(target, None) for target in MEMORY_FILES]
 
 
 def memory_project(path: str) -> str | None:

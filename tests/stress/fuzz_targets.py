@@ -257,9 +257,8 @@ def tool_arguments(scratch: Path) -> Target:
             except (ValueError, RecursionError):
                 continue
             home.count_run()
-            call = base.Call(
-                home.session.for_agent(AGENT, True, home.project), None, 30_000, lambda _: True, nobody, nobody
-            )
+            session = home.session.for_agent(AGENT, True, home.project)
+            call = base.Call(session, None, 30_000, session.in_folder, lambda _: True, nobody, nobody)
             home.wait(registry.call_tool(call, name.decode(), arguments)).model_dump_json()
             if faults and faults[0].exc_info:
                 raise AssertionError(variant) from faults[0].exc_info[1]

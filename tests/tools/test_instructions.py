@@ -173,10 +173,26 @@ App rules.
 ## Project instructions from /repo/app/api/HARNESS.md
 API rules.\
 """)
-        refusal = await agent.error("skill_view", workdir="../docs")
+        refusal = await agent.ok("skill_view", workdir="../docs")
+        assert refusal.startswith("# Skills")
         assert "outside the folders" in refusal
-        assert "leave workdir out" in refusal
-        assert "does not exist" in await agent.error("skill_view", workdir="missing")
+        assert "A sibling." not in refusal
+        assert "does not exist" in await agent.ok("skill_view", workdir="missing")
+        assert "is not a path" in await agent.ok("skill_view", workdir="a\0b")
+        assert (await project_part(agent, "..")).endswith("Root rules.")
+
+
+async def test_an_override_wins_and_imports_stay_inside_the_project(project, connect, monkeypatch):
+    rules = "See @docs/style.md. Not `@docs/AGENTS.md`, a@docs/AGENTS.md, @../plain/AGENTS.md, @away.md or @.env\n"
+    fenced = "```\n@docs/AGENTS.md\n```\n"
+    files = {"AGENTS.override.md": rules + fenced, "docs/style.md": "Tabs. @deep.md", "docs/deep.md": "@style.md"}
+    put(project / "repo", files | {".env": "KEY=hunter2"})
+    (project / "repo/away.md").symlink_to(project / "plain/AGENTS.md")
+    monkeypatch.chdir(project)
+    async with connect() as agent:
+        text = await project_part(agent, "repo")
+    shown = [Path(line.split(" from ")[1]).name for line in text.splitlines() if line.startswith("## Project")]
+    assert shown == ["AGENTS.override.md", "style.md", "deep.md"]
 
 
 async def test_outside_git_only_the_folders_own_file_counts(project, connect, monkeypatch):
@@ -197,7 +213,9 @@ async def test_a_remote_client_sees_no_file_outside_agent_paths(home, project, c
         assert "Root rules." not in text
         assert "Plain rules." not in text
         for workdir in (project / "plain", project / "repo/app/away", project / "missing", "repo/app"):
-            assert "agent_paths" in await agent.error("skill_view", workdir=str(workdir))
+            text = await agent.ok("skill_view", workdir=str(workdir))
+            assert "agent_paths" in text
+            assert "rules." not in text
 
 
 async def test_a_users_folder_kept_in_git_is_not_opened_by_a_project_in_it(user_home, connect, monkeypatch):

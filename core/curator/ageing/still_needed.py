@@ -14,7 +14,7 @@ from ...library.library import Library
 from ...skills.links import links
 from ...store.catalogue import fold
 from ...store.files import own_files, read_bytes
-from ...store.layout import BUNDLED, MEMORY_FILES
+from ...store.layout import BUNDLED, memory_files, memory_path
 from ...store.records import Skill
 from ...text.encoding import decode
 
@@ -80,7 +80,7 @@ async def still_needed(library: Library, leaving: Sequence[Skill]) -> dict[int, 
     def find() -> dict[int, str]:
         wanted = _Wanted(leaving, former)
         needed = dict.fromkeys(wanted.named_in(core), "`core` in config.toml names it")
-        for file in MEMORY_FILES.values():
+        for file in (memory_path(*each) for each in memory_files(library.projects.projects)):
             try:
                 text = decode((library.home / file).read_bytes()).text
             except (FileNotFoundError, NotADirectoryError):
