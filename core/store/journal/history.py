@@ -11,8 +11,11 @@ from ..db.database import Database, Params, Transaction
 from ..records import Change, Edit, Entry, Folders, Transition, digest_of
 from .diffs import file_diff, standing_diff
 
-_CONCERNS = "id IN (SELECT change FROM transitions WHERE skill = ?1)"
-_CONCERNS_MEMORY = "id IN (SELECT change FROM edits WHERE skill = ?1)"
+# The limit is inside too, or SQLite would list all of a skill's changes to give the last ten.
+_LATEST_IN = (
+    "id IN (SELECT DISTINCT change FROM {} CROSS JOIN changes ON changes.id = change "
+    "WHERE skill = ?1 AND applied ORDER BY change DESC LIMIT ?2)"
+)
 
 
 class History:
@@ -21,7 +24,7 @@ class History:
 
     async def log(self, skill: int | None = None, limit: int = -1) -> list[Change]:
         """The changes of one skill, or all, newest first."""
-        where = "?1 IS NULL" if skill is None else _CONCERNS if skill else _CONCERNS_MEMORY
+        where = "?1 IS NULL" if skill is None else _LATEST_IN.format("transitions" if skill else "edits")
         return await self._load(f"applied AND {where} ORDER BY id DESC LIMIT ?2", (skill, limit))
 
     async def get(self, id: int) -> Change:

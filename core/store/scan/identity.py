@@ -46,6 +46,14 @@ class _Folder:
     """Other skills that the folder may be."""
 
 
+class _Fit(NamedTuple):
+    rank: tuple[float, bool, bool]
+    folder: _Folder
+    row: Skill
+    is_sure: bool
+    """Whether the likeness is enough for an agent's skill to stay an agent's."""
+
+
 async def identify(news: News, catalogue: Catalogue, db: Database, now: float) -> Identified:
     """Returns the rows that record the news. Hold the lock."""
     same = [(old, new) for old, new in news.changed if not may_be_another(old, new)]
@@ -145,32 +153,37 @@ class _Matching:
             self._take(folder, row, holders[row.key])
 
     async def _match_wording(self, folders: list[_Folder]) -> None:
+        """Gives rows to the folders that read like them, the closest pairs first."""
         strangers = [row for row in self._lately if row.key in self._free]
-        if len(strangers) > _MOST_STRANGERS or len(folders) > _MOST_STRANGERS:
+        if len(strangers) > _MOST_STRANGERS or not 0 < len(folders) <= _MOST_STRANGERS:
             strangers = []
         wordings = {row.key: await self._stored_wording(row) for row in strangers}
-        fits: list[tuple[tuple[float, bool, bool], _Folder, Skill, bool]] = []
-        for folder in folders:
-            near = {row.key: row for row in self._near(folder.found)}
-            rows = near | {row.key: row for row in strangers}
-            if not rows or not (new := await to_thread.run_sync(_wording_on_disk, folder.found)):
-                continue
-            for key, row in rows.items():
-                if not (old := wordings[key] if key in wordings else await self._stored_wording(row)):
-                    continue
-                is_sure = new.is_edit_of(old) if key in near else new == old
-                if is_sure or new.is_unmistakably(old) or (key in self._left and new.body == old.body):
-                    rank = (new.likeness(old), new.description == old.description, row.place == folder.found.place)
-                    fits.append((rank, folder, row, is_sure))
+        fits = [fit for folder in folders for fit in await self._fits(folder, wordings)]
         ranks: dict[int, tuple[float, bool, bool]] = {}
-        for rank, folder, row, is_sure in sorted(fits, key=lambda fit: fit[0], reverse=True):
+        for rank, folder, row, is_sure in sorted(fits, key=lambda fit: fit.rank, reverse=True):
             if not folder.row and row.key in self._free:
                 self._take(folder, row, is_sure and row.origin == "agent")
                 ranks[row.key] = rank
-            elif not folder.row or rank == ranks[folder.row.key]:
+        for rank, folder, row, is_sure in fits:
+            is_open = is_sure and row.key in self._free
+            if row is not folder.row and (is_open or not folder.row or rank >= ranks[folder.row.key]):
                 folder.rivals.append(row)
-        for folder in folders:
-            folder.by_agent = folder.by_agent and all(rival.origin == "agent" for rival in folder.rivals)
+                folder.by_agent = folder.by_agent and row.origin == "agent"
+
+    async def _fits(self, folder: _Folder, strangers: dict[int, Wording | None]) -> list[_Fit]:
+        """Returns the rows that a folder reads like, among those of its place or name and these others."""
+        found, fits = folder.found, list[_Fit]()
+        near = {row.key for row in self._near(found)}
+        if not (near or strangers) or not (new := await to_thread.run_sync(_wording_on_disk, found)):
+            return fits
+        for key in sorted(near | strangers.keys(), reverse=True):
+            row = self._free[key]
+            if old := strangers[key] if key in strangers else await self._stored_wording(row):
+                is_sure = new.is_edit_of(old) if key in near else new == old
+                if is_sure or new.is_unmistakably(old) or (key in self._left and new.body == old.body):
+                    rank = (new.likeness(old), new.description == old.description, row.place == found.place)
+                    fits.append(_Fit(rank, folder, row, is_sure))
+        return fits
 
     def _match_place(self, folder: _Folder) -> None:
         """Gives a folder that resembles no skill the row that lay there last. It is the person's."""

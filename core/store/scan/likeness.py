@@ -30,8 +30,11 @@ class Wording:
         return 2 * len(self.body & other.body) / (len(self.body) + len(other.body))
 
     def is_edit_of(self, other: "Wording") -> bool:
-        """Whether half of the shorter body is in the longer one, as it is after an addition or a cut."""
-        return 2 * len(self.body & other.body) >= min(len(self.body), len(other.body))
+        """Whether the shorter body is largely in the longer one: half of it, or nearly all if it is very short."""
+        pairs, shared = min(len(self.body), len(other.body)), len(self.body & other.body)
+        # An addition parts one pair, and a word that is replaced parts two.
+        may_differ = pairs // 2 if pairs >= _DISTINCTIVE_PAIRS else max(1, pairs // 4)
+        return shared > 1 and pairs - shared <= may_differ
 
     def is_unmistakably(self, other: "Wording") -> bool:
         """Whether the two are too alike for chance, even if nothing else links them."""

@@ -108,6 +108,21 @@ async def test_twins_on_two_branches_each_keep_their_own_standing(repository, sk
         assert (await identities(home))["deploy"] == seen[branch]
 
 
+async def test_a_text_that_may_be_an_edit_of_either_twin_is_pinned(skills, make_skill, cli, create, standing):
+    make_skill("deploy", body=CAREFUL + "Ask first.\n")
+    cli("pin", "deploy")
+    shutil.rmtree(skills / "deploy")
+    await create("deploy", CAREFUL)
+    make_skill("deploy", body=CAREFUL + "Twice.\n")
+    assert standing() == {"deploy": "user pinned"}
+
+
+async def test_a_few_words_in_common_do_not_make_an_edit(make_skill, create, standing):
+    await create("deploy", "Written by the agent.\n")
+    make_skill("deploy", body="Written by the person.\n")
+    assert standing() == {"deploy": "user"}
+
+
 async def test_an_agent_that_makes_the_very_text_of_a_pinned_skill_makes_it_pinned(make_skill, cli, create, standing):
     folder = make_skill("deploy", body=CAREFUL)
     cli("pin", "deploy")

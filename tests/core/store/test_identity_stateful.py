@@ -16,27 +16,7 @@ SEEDS = int(os.environ.get("IDENTITY_SEEDS", "3"))
 STEPS = 90
 NAMES = ("deploy", "review", "backup")
 PLACES = (*NAMES, *(f"ops/{name}" for name in NAMES))
-WORDS = [
-    "run",
-    "check",
-    "the",
-    "tests",
-    "tag",
-    "a",
-    "release",
-    "push",
-    "branch",
-    "watch",
-    "logs",
-    "then",
-    "ask",
-    "before",
-    "you",
-    "merge",
-    "or",
-    "roll",
-    "back",
-]
+WORDS = ("run", "check", "the", "tests", "tag", "a", "release", "push", "watch", "logs", "then", "ask", "merge", "or")
 
 
 class Run:
