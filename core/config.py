@@ -6,13 +6,14 @@ They are plain dataclasses because a prompt hook reads them too, and has no time
 import difflib
 import math
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
-from .errors import InvalidError
+from .errors import Action, InvalidError
 from .text.encoding import decode, with_line_feeds
 
 CONFIG_FILE = "config.toml"
@@ -138,7 +139,15 @@ class Config:
 
 
 def find_home(given: str | None) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(given or os.environ.get("SKILLKEEP_HOME") or "~/.skillkeep")))
+    home = given or os.environ.get("SKILLKEEP_HOME") or "~/.skillkeep"
+    # A path that was made of an address has lost one of its two slashes. A drive's name has only one letter.
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]", home):
+        raise InvalidError(
+            "The home must be a folder on this machine, and not an address.",
+            "To use a library that is served elsewhere, run {}.",
+            Action("connect", "CLIENT", "--url", "URL"),
+        )
+    return Path(os.path.abspath(os.path.expanduser(home)))
 
 
 def setting_path(home: Path, value: str) -> Path:

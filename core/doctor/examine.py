@@ -12,6 +12,7 @@ from ..library.library import Library
 from ..skills.repair import fixed
 from ..store.layout import BUNDLED, memory_files, memory_path
 from ..store.records import Change
+from ..store.scan.slow_roots import is_hanging
 from ..text.credentials import mask
 from ..text.encoding import decode
 from ..text.phrases import counted
@@ -25,6 +26,7 @@ async def examine(library: Library, advance: Callable[[int, int], None] = lambda
     await library.store.db.check()
     await library.fresh(force=True)
     skills = [skill for skill in await library.skills(hidden=True) if skill.root != BUNDLED]
+    skills = [skill for skill in skills if not is_hanging(skill.base)]
     found = [*check_catalogue(library.catalogue), *home.check_folders(library)]
     found += [*home.check_memory(library), *home.check_guidance(library)]
     for check in (home.check_store, home.check_settings, home.check_dreams):

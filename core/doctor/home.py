@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Iterator
+from functools import partial
 
 from ..config import CONFIG_FILE, setting_path
 from ..dreams import folder as dream_folder
@@ -10,9 +11,11 @@ from ..errors import Action, SkillkeepError
 from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
+from ..library.memory_entries import merge_markers
 from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
 from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, memory_files, memory_path
+from ..store.scan.slow_roots import not_answering, peek_into
 from ..store.tables.usage import DAY
 from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
@@ -21,6 +24,7 @@ from .disks import network_disk
 from .findings import Finding
 from .near_misses import loose_files, near_misses
 from .skills import NAMED, check_text
+from .synced import check_stray_copies, check_sync_service
 
 _LOSS_DAYS = 30
 
@@ -45,12 +49,16 @@ async def check_store(library: Library) -> AsyncIterator[Finding]:
 
 def check_folders(library: Library) -> Iterator[Finding]:
     for root in library.catalogue.roots.values():
-        if not os.path.isdir(root.path):
+        if (is_folder := peek_into(root, partial(os.path.isdir, root.path), None)) is None:
+            yield Finding(root.path, "error", str(not_answering(root.path)))
+        elif not is_folder:
             what = "is not a folder" if os.path.exists(root.path) else "does not exist"
             yield Finding(root.path, "error", f"This skills folder {what}, so nothing in it is served. Check the path.")
         elif root.name not in (ARCHIVE, BUNDLED):
             yield from near_misses(root.path)
             yield from loose_files(root.path) if root.name == HOME else ()
+    yield from check_sync_service(library.home)
+    yield from check_stray_copies(library.home)
     for name in (HOME, MEMORIES):
         if os.path.isdir(path := library.home / name) and not os.access(path, os.W_OK):
             yield Finding(str(path), "warning", "Nothing can be saved in this folder. Check its permissions.")
@@ -83,6 +91,9 @@ def check_memory(library: Library) -> Iterator[Finding]:
         except SkillkeepError as error:
             yield Finding(path, "error", str(error))
             continue
+        if merge_markers(decoded.text):
+            message = "A merge left conflict markers in it. Agents get both sides. Keep what is right, and remove them."
+            yield Finding(path, "warning", message)
         if decoded.is_doubtful:
             yield Finding(path, "warning", f"It {UNCLEAR_ENCODING}")
         elif not decoded.is_utf8:

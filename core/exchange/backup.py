@@ -19,7 +19,7 @@ from anyio.to_thread import run_sync
 
 from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.library import Library
-from ..store.db.snapshot import check_database, copy_database, swap_in
+from ..store.db.snapshot import BEFORE_RESTORE, check_database, copy_database, finish_restore, restoring_folder, swap_in
 from ..store.files import TEMPORARY, is_within, skips_folder
 from ..store.layout import CONTENT, DATABASE
 from ..store.lock import HomeLock, locks_folder
@@ -48,12 +48,13 @@ class Backup:
 async def make_backup(library: Library, target: Path, overwrite: bool = False) -> Backup:
     """Writes a backup. Writers wait while the home is copied, but not while the copy is compressed."""
     _check_target(library.home, target)
+    _check_disks(library.home)
     await library.fresh(force=True)
     if os.path.exists(target) and os.path.getsize(target) and not overwrite:
         await _check_replaceable(library, target)
     with scratch_in(target.parent, f"write the backup {target}") as scratch:
         async with library.store.locked():
-            skills = sum(skill.in_home for skill in library.catalogue.served.values())
+            skills = _count_skills(library)
             time = f"{library.clock():%Y-%m-%dT%H:%M:%SZ}"
             if (home_id := await library.store.db.get(_HOME_ID)) is None:
                 await library.store.db.set(_HOME_ID, home_id := uuid.uuid4().hex)
@@ -64,7 +65,9 @@ async def make_backup(library: Library, target: Path, overwrite: bool = False) -
 
 
 def is_occupied(home: Path) -> bool:
-    """Whether a restore would replace anything."""
+    """Whether a restore would replace anything. Half of a restore that was killed does not count."""
+    if restoring_folder(home).exists() and not os.path.lexists(home / DATABASE):
+        return False
     paths = [home / name for name in (DATABASE, *CONTENT)]
     return any(os.path.lexists(path) and not _is_empty_folder(path) for path in paths)
 
@@ -77,20 +80,20 @@ def describe_backup(source: Path) -> Backup:
 async def restore_backup(home: Path, source: Path, now: datetime, replace: bool = False) -> Backup:
     """Checks a whole backup, then swaps it in. It takes no library, so that a broken home can be restored too."""
     backup = describe_backup(source)
-    with scratch_in(locks_folder(_made(home)), f"restore into {home}") as staged:
-        await run_sync(_unpack, source, staged)
-        check_database(staged / DATABASE, str(source))
-        async with HomeLock(home).hold():
-            if not (occupied := is_occupied(home)):
-                for name in CONTENT:
-                    with suppress(FileNotFoundError):
-                        (home / name).rmdir()
-            elif not replace:
-                raise RefusedError(
-                    f"{home} is already a home.", "Add --yes to replace it, or choose another with --home."
-                )
-            aside = unused_name(home / f"before-restore-{now:%Y%m%dT%H%M%SZ}")
-            swap_in(home, staged, aside)
+    lock, aside = HomeLock(home), None
+    if restoring_folder(home).exists():
+        async with lock.hold():
+            is_repeated = _is_being_restored(home, backup)
+            aside = finish_restore(home) if is_repeated else None
+    if aside is None:
+        with scratch_in(locks_folder(_made(home)), f"restore into {home}") as staged:
+            await run_sync(_unpack, source, staged)
+            check_database(staged / DATABASE, str(source))
+            (staged / _MANIFEST).write_text(_signature(backup), encoding="utf-8")
+            async with lock.hold():
+                finish_restore(home)
+                _make_room(home, replace)
+                swap_in(home, staged, aside := unused_name(home / f"{BEFORE_RESTORE}{now:%Y%m%dT%H%M%SZ}"))
     warnings = [
         f"{folder}/.git is no part of a backup. To keep your git history, move {aside / folder / '.git'} back."
         for folder in CONTENT
@@ -101,7 +104,43 @@ async def restore_backup(home: Path, source: Path, now: datetime, replace: bool 
         for name in CONTENT
         if os.path.islink(aside / name)
     ]
-    return Backup(source, backup.time, backup.skills, backup.home_id, tuple(warnings), aside if occupied else None)
+    return Backup(
+        source, backup.time, backup.skills, backup.home_id, tuple(warnings), aside if aside.exists() else None
+    )
+
+
+def _signature(backup: Backup) -> str:
+    return f"{backup.home_id} {backup.time} {os.path.getsize(backup.path)}"
+
+
+def _is_being_restored(home: Path, backup: Backup) -> bool:
+    try:
+        return (restoring_folder(home) / _MANIFEST).read_text(encoding="utf-8") == _signature(backup)
+    except OSError:
+        return False
+
+
+def _make_room(home: Path, replace: bool) -> None:
+    if not is_occupied(home):
+        for name in CONTENT:
+            with suppress(FileNotFoundError):
+                (home / name).rmdir()
+    elif not replace:
+        raise RefusedError(f"{home} is already a home.", "Add --yes to replace it, or choose another with --home.")
+
+
+def _count_skills(library: Library) -> int:
+    return sum(skill.in_home for skill in library.catalogue.served.values())
+
+
+def _check_disks(home: Path) -> None:
+    """Refuses a backup that would lack a part of the home, because the disk that holds it is away."""
+    for path in (home / name for name in CONTENT):
+        if os.path.islink(path) and not os.path.exists(path):
+            raise RefusedError(
+                f"{path} is a link to {os.readlink(path)}, which is not there. No backup was written.",
+                "Connect its disk, or mend or remove the link.",
+            )
 
 
 def _made(home: Path) -> Path:
@@ -135,6 +174,12 @@ async def _check_replaceable(library: Library, target: Path) -> None:
         raise RefusedError(
             f"{target} is the backup of another home, with {counted(earlier.skills, 'skill')}, and was kept.",
             "Add --restore to restore it, or --yes to replace it.",
+        )
+    # A disk that is not mounted leaves an empty folder, which looks as if its skills had been removed.
+    if 2 * (skills := _count_skills(library)) < earlier.skills:
+        raise RefusedError(
+            f"{target} holds {counted(earlier.skills, 'skill')} and the home now has {skills}, so it was kept.",
+            "If a disk is away, connect it. Otherwise add --yes, or name another file.",
         )
 
 

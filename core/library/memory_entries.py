@@ -11,6 +11,7 @@ from ..text.encoding import with_line_feeds
 SEPARATOR = "\n§\n"
 
 _SEPARATOR_LINE = re.compile(r"(?<![^\r\n])[ \t\xa0]*+§[ \t\xa0]*+(?![^\r\n])")
+_MERGE_MARKER = re.compile(r"(?<![^\r\n])(<{7}|\|{7}|={7}|>{7})(?: [^\r\n]*)?(?![^\r\n])")
 _LINE = re.compile(r"[^\r\n]+")
 _EXAMPLE = '{"type": "preference", "key": "tone", "value": "casual"}'
 
@@ -29,13 +30,19 @@ class Notes:
     newline: str = "\n"
 
     def entries(self) -> list[MemoryEntry]:
-        edges = [0, *(edge for match in _SEPARATOR_LINE.finditer(self.text) for edge in match.span()), len(self.text)]
+        """The entries in order. Where a merge left markers, those are left out, and both sides are entries."""
+        markers = merge_markers(self.text)
+        separators = [match.span() for match in _SEPARATOR_LINE.finditer(self.text)]
+        gaps = sorted([*markers, *(span for span in separators if not _is_among(span[0], markers))])
+        edges = [0, *(edge for gap in gaps for edge in gap), len(self.text)]
         found = (_entry(self.text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
         return [entry for entry in found if entry.text]
 
     def parsed(self, content: str) -> str:
         if _SEPARATOR_LINE.search(content):
             raise InvalidError("content has a line that holds only §, which separates entries.", "Add each on its own.")
+        if merge_markers(content):
+            raise InvalidError("content has a line that is a merge marker.", "Remove it, or indent it.")
         return content
 
     def superseded(self, content: str) -> list[MemoryEntry]:
@@ -63,6 +70,9 @@ class Notes:
 
     def removed(self, entry: MemoryEntry) -> str:
         """The text without an entry and the separator before it or, for the first entry, after it."""
+        if merge_markers(self.text):
+            # A separator may lie on the other side of a marker, with other entries between.
+            return self.replaced(entry, "")
         before = [match.start() for match in _SEPARATOR_LINE.finditer(self.text, 0, entry.start)]
         if before:
             return _without_line_end(self.text[: before[-1]]) + self.text[entry.end :]
@@ -77,7 +87,8 @@ class Facts(Notes):
 
     def entries(self) -> list[MemoryEntry]:
         found = (_entry(self.text, *line.span()) for line in _LINE.finditer(self.text))
-        return [entry for entry in found if entry.text]
+        markers = merge_markers(self.text)
+        return [entry for entry in found if entry.text and not _is_among(entry.start, markers)]
 
     def parsed(self, content: str) -> str:
         if not re.match(r'\{|\[\s*[{"]', content):
@@ -111,6 +122,27 @@ class Facts(Notes):
     def removed(self, entry: MemoryEntry) -> str:
         rest = self.text[entry.end :].lstrip(" \t").removeprefix("\r").removeprefix("\n")
         return self.text[: entry.start].rstrip(" \t") + rest
+
+
+def merge_markers(text: str) -> list[tuple[int, int]]:
+    """Returns the spans of the lines that an unfinished merge left. The sides' common base counts as part of them."""
+    spans: list[tuple[int, int]] = []
+    last = ">"
+    for match in _MERGE_MARKER.finditer(text):
+        kind = match[1][0]
+        if kind == "=" and last == "|":
+            spans[-1] = (spans[-1][0], match.end())
+        elif kind in "<>" or last == "<":
+            spans.append(match.span())
+        else:
+            # Outside a conflict, a row of = underlines a heading.
+            continue
+        last = kind
+    return spans
+
+
+def _is_among(position: int, spans: list[tuple[int, int]]) -> bool:
+    return any(start <= position < end for start, end in spans)
 
 
 def as_fact(line: str) -> dict[str, Any] | None:

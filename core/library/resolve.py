@@ -11,7 +11,8 @@ from ..skills.names import leaf_of
 from ..store.catalogue import Catalogue, fold
 from ..store.files import holds_skill, is_skipped, is_unicode
 from ..store.layout import ARCHIVE
-from ..store.records import Skill
+from ..store.records import Root, Skill
+from ..store.scan.slow_roots import peek_into
 from ..store.store import Store
 from ..text.phrases import some
 from .audience import Audience
@@ -193,7 +194,7 @@ def _outranked(catalogue: Catalogue, skill: Skill) -> bool:
     for root in catalogue.roots.values():
         if root.name == skill.root:
             break
-        if skill.id not in catalogue.folders[root.name] and _is_skill(f"{root.path}/{skill.id}"):
+        if skill.id not in catalogue.folders[root.name] and _is_skill(root, skill.id):
             return True
     return False
 
@@ -202,11 +203,12 @@ def _on_disk(catalogue: Catalogue, name: str) -> bool:
     if is_skipped(f"{name}/SKILL.md"):
         return False
     roots = catalogue.roots.values()
-    return any(name not in catalogue.folders[root.name] and _is_skill(f"{root.path}/{name}") for root in roots)
+    return any(name not in catalogue.folders[root.name] and _is_skill(root, name) for root in roots)
 
 
-def _is_skill(folder: str) -> bool:
-    return os.path.isdir(folder) and holds_skill(folder)
+def _is_skill(root: Root, folder: str) -> bool:
+    path = f"{root.path}/{folder}"
+    return peek_into(root, lambda: os.path.isdir(path) and holds_skill(path), False)
 
 
 def _not_found(known: _Known, name: str) -> NotFoundError:

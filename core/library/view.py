@@ -171,7 +171,7 @@ def _missing(skill: Skill, path: str, files: list[str]) -> NotFoundError:
             f"{path} is a folder of {skill.id}.", f"Open one of its files: {some(inside, _FILES_IN_A_HINT)}."
         )
     if is_skipped(path):
-        cause = f"{path} is not served: hidden folders, vendor folders and .env files are no part of a skill."
+        cause = f"{path} is not served: hidden and vendor folders, .env files and stray copies are no part of a skill."
     else:
         cause = f"{skill.id} has no file {path}."
     name = leaf_of(path)

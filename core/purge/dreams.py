@@ -45,7 +45,6 @@ async def erase_from_dreams(library: Library, skill: Skill) -> None:
                 ids.add(proposal.id)
         if not ids:
             continue
-        await dream_tables.forget(db, row.id, sorted(ids))
         dream.content = [proposal for proposal in dream.content if proposal.id not in ids]
         dream.decisions = {id: decision for id, decision in dream.decisions.items() if id not in ids}
         dream.written = dream.written.model_copy(update={"notes": [], "skipped": []})
@@ -54,3 +53,5 @@ async def erase_from_dreams(library: Library, skill: Skill) -> None:
         else:
             with dream_folder.explained(folder):
                 shutil.rmtree(folder)
+        # Last, since a purge that is repeated finds the proposals by these rows.
+        await dream_tables.forget(db, row.id, sorted(ids))

@@ -1,6 +1,7 @@
 """Looking at one skill's files. Nothing here writes."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -19,6 +20,15 @@ LINK_MODE = stat.S_IFLNK | 0o777
 
 _VENDOR = frozenset({"node_modules", "__pycache__", "__MACOSX", "site-packages", "venv", "bower_components"})
 _LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", ".env", ".env.local", ".git", "Icon\r"})
+_CONFLICT_COPY = re.compile(
+    r"\([^()]*\b(?:conflicted copy|case conflict|selective sync conflict|SFConflict)\b"  # Dropbox, Nextcloud, Seafile
+    r"|\.sync-conflict-\d|_conflict-\d{8}"  # Syncthing, ownCloud
+    r"|^(?:SKILL|MEMORY|USER|facts|skillkeep)(?: \d+| ?\(\d+\))\.(?:md|jsonl|db)$"  # iCloud, Google Drive
+    r"|(?-i:^(?:SKILL|MEMORY|USER|facts|skillkeep)-(?:DESKTOP|LAPTOP)-)"  # OneDrive
+    r"|(?-i:_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+\.\w+$)",  # git mergetool
+    re.IGNORECASE,
+)
+_BACKUP_ENDINGS = ("~", ".bak", ".orig", ".rej")
 # A file changed twice within one tick of the disk's clock keeps its times. The coarsest tick in use is two seconds.
 _SETTLED_NS = 2_100_000_000
 
@@ -28,14 +38,29 @@ def skips_folder(name: str) -> bool:
 
 
 def skips_file(name: str) -> bool:
+    return _is_litter(name) or is_stray_copy(name)
+
+
+def is_conflict_copy(name: str) -> bool:
+    """Whether a sync service or a merge tool made this file or folder, to keep the other side of a conflict."""
+    return bool(_CONFLICT_COPY.search(name))
+
+
+def is_stray_copy(name: str) -> bool:
+    """Whether a name is that of a conflict copy, or of a backup that an editor or a patch left."""
+    autosaved = name.startswith(".#") or (name.startswith("#") and name.endswith("#"))
+    return autosaved or name.endswith(_BACKUP_ENDINGS) or is_conflict_copy(name)
+
+
+def _is_litter(name: str) -> bool:
     swap = name.startswith(".") and name.endswith((".swp", ".swo"))
     return swap or name in _LITTER or name.startswith(("._", "~$", TEMPORARY)) or name.endswith(":Zone.Identifier")
 
 
 def is_skipped(file: str) -> bool:
-    """Whether a relative path is one that is never listed, served or stored."""
+    """Whether a relative path is one that is never listed, served or written."""
     *folders, name = file.split("/")
-    return skips_file(name) or any(map(skips_folder, folders))
+    return skips_file(name) or any(skips_folder(folder) or is_conflict_copy(folder) for folder in folders)
 
 
 def is_main(name: str) -> bool:
@@ -168,7 +193,8 @@ def served_files(skill: Skill) -> list[str]:
                     continue
                 through = linked | {real}
             if entry.is_dir():
-                if not skips_folder(entry.name) and prefix.count("/") < limits.FOLDER_DEPTH and len(through) < 4:
+                skipped = skips_folder(entry.name) or is_conflict_copy(entry.name)
+                if not skipped and prefix.count("/") < limits.FOLDER_DEPTH and len(through) < 4:
                     visit(f"{prefix}{entry.name}/", through)
             elif entry.is_file() and not skips_file(entry.name) and prefix + entry.name != skill.main:
                 found.append(prefix + entry.name)
@@ -186,7 +212,7 @@ def own_files(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[
         if entry.is_dir(follow_symlinks=False):
             if not skips_folder(entry.name) and prefix.count("/") < limits.FOLDER_DEPTH:
                 yield from own_files(folder, f"{prefix}{entry.name}/")
-        elif (entry.is_symlink() or entry.is_file()) and not skips_file(entry.name):
+        elif (entry.is_symlink() or entry.is_file()) and not _is_litter(entry.name):
             yield prefix + entry.name, entry
 
 

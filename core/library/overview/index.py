@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from ... import limits
 from ...store.catalogue import fold
 from ...store.records import Skill
+from ...store.scan.slow_roots import peek_into
 from ...store.tables.skills import stored_skills
 from ..audience import Audience
 from ..categories import find_category
@@ -58,7 +59,7 @@ async def last_known_core(library: Library, audience: Audience) -> tuple[list[st
     rows = await stored_skills(library.store.db, library.catalogue.roots, used, names)
     fits = {name: [skill for skill in rows if fold(name) in _names(skill)] for name in names}
     unseen = [name for name in names if not fits[name]][: limits.CORE_SKILLS]
-    present = {skill.key: skill for skill in rows if os.path.exists(f"{skill.directory}/{skill.main}")}
+    present = {skill.key: skill for skill in rows if _is_there(library, skill)}
     named = [_meant(name, [skill for skill in fits[name] if skill.key in present], audience) for name in names]
     return unseen, _choose(audience, named, map(present.get, used), limits.CORE_SKILLS - len(unseen))
 
@@ -95,3 +96,8 @@ def _choose(
 
     # The used ones go by id, not by rank: a change of rank alone must not spoil a client's prompt cache.
     return take(named) + sorted(take(used), key=lambda skill: skill.id)
+
+
+def _is_there(library: Library, skill: Skill) -> bool:
+    root = library.catalogue.roots[skill.root]
+    return peek_into(root, lambda: os.path.exists(f"{skill.directory}/{skill.main}"), False)

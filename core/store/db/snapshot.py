@@ -12,6 +12,9 @@ from ..lock import locks_folder, try_lock
 from .migrations import FORMAT
 from .write_log import SUFFIXES
 
+BEFORE_RESTORE = "before-restore-"
+"""How the names start of the folders in which a restore keeps what it replaced."""
+
 # A restore that is under way lies in one folder, with a note that names where the home's own parts go.
 # The note's name tells whether those are still leaving, or the backup's parts are arriving.
 _RESTORING, _LEAVING, _ARRIVING = "restoring", "leaving", "arriving"

@@ -9,7 +9,7 @@ from anyio import to_thread
 
 from ...errors import StorageError
 from ..catalogue import save_skills
-from ..files import inner_skills
+from ..files import entries, inner_skills, is_main
 from ..records import Change, Skill
 from ..store import Store
 from .apply import erase
@@ -55,13 +55,18 @@ async def erase_skills(store: Store, skills: Sequence[Skill], author: str) -> No
     await store.catalogue.refresh()
 
 
-async def scrub(store: Store) -> None:
-    """Rewrites the database, so that nothing erased lingers in free pages or in the log."""
+async def scrub(store: Store) -> bool:
+    """Rewrites the database, so that nothing erased lingers in free pages or in the log.
+
+    Returns False when another process, by reading, keeps the old pages from being overwritten.
+    """
     await store.db.execute("VACUUM")
-    await store.db.empty_log()
+    return await store.db.empty_log()
 
 
-def _own_paths(store: Store, skill: Skill) -> Iterator[str]:
+def _own_paths(store: Store, skill: Skill) -> list[str]:
+    """Lists what to delete. SKILL.md comes after the other files, since a second purge finds the skill by it."""
+
     def below(path: str, inner: list[str]) -> Iterator[str]:
         if not inner:
             yield path
@@ -69,4 +74,9 @@ def _own_paths(store: Store, skill: Skill) -> Iterator[str]:
         for name, deeper in own_entries(store.home / path, inner):
             yield from below(f"{path}/{name}", deeper)
 
-    return below(skill.place, [] if os.path.islink(skill.directory) else list(inner_skills(skill.directory)))
+    if os.path.islink(skill.directory):
+        return [skill.place]
+    if inner := list(inner_skills(skill.directory)):
+        return sorted(below(skill.place, inner), key=lambda path: is_main(os.path.basename(path)))
+    others = [f"{skill.place}/{entry.name}" for entry in entries(skill.directory) if not is_main(entry.name)]
+    return [*others, skill.place]

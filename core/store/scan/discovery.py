@@ -12,7 +12,17 @@ from ... import limits
 from ...errors import SkillkeepError
 from ...skills.document import read_skill
 from ...text.quoting import visible
-from ..files import SUPPORT_FOLDERS, fingerprint, is_main, is_unicode, is_within, read_bytes, skips_folder, stamp_of
+from ..files import (
+    SUPPORT_FOLDERS,
+    fingerprint,
+    is_conflict_copy,
+    is_main,
+    is_unicode,
+    is_within,
+    read_bytes,
+    skips_folder,
+    stamp_of,
+)
 from ..layout import ARCHIVE, BUNDLED, WRITABLE_ROOTS
 from ..records import Root, Skill, digest_of, skill_id
 
@@ -107,6 +117,11 @@ class _Walk:
             elif entry.name.splitlines() != [entry.name]:
                 # Its id would start a line of its own in every reply that names it.
                 self._report(prefix + visible(entry.name), "The folder's name holds a line break. Rename it.")
+            elif is_conflict_copy(entry.name):
+                if not in_skill:
+                    self._report(
+                        prefix + entry.name, "It is a conflict copy. Merge it with the original, or rename it."
+                    )
             elif entry.is_symlink():
                 self._links.append((prefix + entry.name, in_skill))
             else:
