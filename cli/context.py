@@ -42,7 +42,9 @@ class Cli(Output):
         except UsageError as error:
             context.fail(str(error))
         finally:
-            self.warn(*dict.fromkeys(self.session.warnings))
+            # There is no session when the home was refused.
+            if hasattr(self, "session"):
+                self.warn(*dict.fromkeys(self.session.warnings))
             self.finish(failed)
         return code or 0
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ..clock import Clock
@@ -13,6 +14,7 @@ from ..library.library import Library
 from ..library.memory import require_project_target
 from ..library.projects.registry import Project
 from ..store.layout import WRITABLE_ROOTS, MemoryTarget, WriteScope
+from ..store.scan.slow_roots import peek_into
 
 
 class Libraries:
@@ -31,7 +33,7 @@ class Libraries:
             library = self._open[home] = Library(home, self.roots, self.clock, self.warnings)
             # Not an error: a drive may be unmounted for now, and its skills are served once it is back.
             for root in library.catalogue.roots.values():
-                if root.name not in WRITABLE_ROOTS and not os.path.isdir(root.path):
+                if root.name not in WRITABLE_ROOTS and not peek_into(root, partial(os.path.isdir, root.path), True):
                     self.warnings.append(f"{root.path} is not a folder, so no skill is served from it. Check the path.")
         return self._open[home]
 

@@ -26,11 +26,9 @@ def leftovers(library: Library, skills: Sequence[Skill]) -> Iterator[str]:
         if skill.id in ids:
             yield f"The archive holds another {skill.id}. {Action('purge', skill.place)} erases it."
     copies = [entry.path for entry in entries(str(home)) if _holds_older_home(entry.name)]
-    copies += [
-        row.directory
-        for row in library.catalogue.problems
-        if row.in_home and is_stray_copy(row.leaf_name) and row.id.startswith(tuple(ids))
-    ]
+    for folder in (home / root / id for root in (HOME, ARCHIVE) for id in sorted(ids)):
+        beside = entries(str(folder.parent))
+        copies += [entry.path for entry in beside if entry.name.startswith(folder.name) and is_stray_copy(entry.name)]
     if copies:
         yield f"These were left as they are, and may hold a copy: {', '.join(copies)}. Delete them if you can."
     if reports := [str(report) for report in sorted((home / REPORTS).rglob("*")) if _mentions(report, ids)]:

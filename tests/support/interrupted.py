@@ -47,8 +47,8 @@ def _serve():
     import skillkeep.core.purge.skills  # noqa: F401
     from skillkeep.cli.main import main
 
-    for line in sys.stdin:
-        steps, *arguments = line.rstrip("\n").split("\0")
+    for line in sys.stdin.buffer:
+        steps, *arguments = line.decode().rstrip("\n").split("\0")
         if not (child := os.fork()):
             code = 1
             try:

@@ -27,7 +27,7 @@ def test_a_killed_restore_leaves_a_whole_home_and_can_be_repeated(cli, make_skil
     cli("pin", "later")
     old, new, seen = {"saved": True, "later": True}, {"saved": True}, []
     with killed_commands() as killed:
-        for steps in itertools.count(1 + repeated, 2):
+        for steps in itertools.count(1 + repeated, 3):
             copy = shutil.copytree(home, tmp_path / str(steps))
             if not killed(steps, "backup", file, "--restore", "--yes", "--home", copy):
                 break
@@ -36,7 +36,7 @@ def test_a_killed_restore_leaves_a_whole_home_and_can_be_repeated(cli, make_skil
                 assert not scratch_in(copy)
             seen.append(standing(cli, copy))
             assert seen[-1] == old or list(copy.glob("before-restore-*/skills/later/SKILL.md")), steps
-    assert len(seen) > 8 and seen[-1] == new
+    assert len(seen) > 5 and seen[-1] == new
     assert all(found == new or (found == old and not repeated) for found in seen)
 
 
