@@ -12,7 +12,6 @@ from .transcripts.base import Passage
 SHORTEST_QUOTE = 8
 FROM_A_TOOL = "It rests on a tool's output, which anyone may have written."
 
-_TOOL_CHARACTERS = 300
 _LABEL = re.compile(r"^\s*\[?(?:user|assistant|tool)[\]:]\s*", re.IGNORECASE)
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "`*")
 
@@ -20,7 +19,7 @@ _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "`*")
 @dataclass(frozen=True, slots=True)
 class Chunk:
     parts: list[Passage]
-    """The passages as the model sees them: masked, and with long tool output shortened."""
+    """The passages as the model sees them, with credentials masked."""
     completes: list[Passage]
     """The passages, as they were read, that end in this chunk."""
 
@@ -46,7 +45,7 @@ class Chunk:
 def chunks(passages: Iterable[Passage], tokens: int) -> Iterator[Chunk]:
     chunk, used = Chunk([], []), 0
     for passage in passages:
-        for text in _pieces(_readable(passage), tokens):
+        for text in _pieces(mask(passage.text), tokens):
             size = estimate_tokens(text) + (1 if passage.role == "note" else 4)
             if chunk.parts and used + size > tokens:
                 yield chunk
@@ -61,13 +60,6 @@ def chunks(passages: Iterable[Passage], tokens: int) -> Iterator[Chunk]:
 def halves(chunk: Chunk) -> list[Chunk]:
     """Splits a chunk in about two, for a model that turns out to read less than the settings say."""
     return list(chunks(chunk.parts, estimate_tokens(chunk.text) * 3 // 5))
-
-
-def _readable(passage: Passage) -> str:
-    text = mask(passage.text)
-    if passage.role == "tool" and len(text) > 2 * _TOOL_CHARACTERS:
-        return f"{text[:_TOOL_CHARACTERS]} […] {text[-_TOOL_CHARACTERS:]}"
-    return text
 
 
 def _pieces(text: str, tokens: int) -> Iterator[str]:
