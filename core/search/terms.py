@@ -11,7 +11,7 @@ from pathlib import Path
 from string import ascii_letters, digits
 from typing import Protocol, TypeVar, cast
 
-import Stemmer  # pyright: ignore[reportMissingTypeStubs, reportMissingModuleSource]
+import snowballstemmer  # pyright: ignore[reportMissingTypeStubs]
 
 from ..store.tables.postings import TERM_BITS
 
@@ -34,6 +34,8 @@ _HIRAGANA_AS_KATAKANA = {code: code + 0x60 for code in range(0x3041, 0x3097)}
 
 
 class _Stemmer(Protocol):
+    maxCacheSize: int
+
     def stemWord(self, word: str, /) -> str: ...
 
 
@@ -45,7 +47,8 @@ class Analyser:
     """Turns text into terms. It remembers the words that it meets, so use one for each job, in one thread at a time."""
 
     def __init__(self) -> None:
-        stemmer = cast(_Stemmer, Stemmer.Stemmer("english", 0))  # pyright: ignore[reportUnknownMemberType]
+        stemmer = cast(_Stemmer, snowballstemmer.stemmer("english"))  # pyright: ignore[reportUnknownMemberType]
+        stemmer.maxCacheSize = 0
         self.stem = stemmer.stemWord
 
         def term(word: str) -> bytes:
