@@ -1,0 +1,92 @@
+"""Running git on a bare repository of ours, so that no hook, filter or submodule ever runs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...errors import StorageError
+from ...text.credentials import mask
+
+PATIENCE_SECONDS = 600
+
+_LOGIN = re.compile(r"(?<=://)[^/@]*@")
+# A git hook that runs Skillkeep passes these on, and they would point git at that hook's repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+
+
+def without_login(url: str) -> str:
+    """The URL as it may be stored and shown. Over SSH the user's name is part of the address, and no secret."""
+    return _LOGIN.sub("", url) if url.startswith("http") else url
+
+
+class GitError(StorageError):
+    """git ran, and failed. `said` is its own message."""
+
+    def __init__(self, shown: str, said: str) -> None:
+        cause = f"Cannot fetch {shown}: {mask(_LOGIN.sub('', said))[:300].rstrip('.')}."
+        super().__init__(cause, "Check the URL, and that `git clone` works with it.")
+        self.said = said
+
+
+class Git:
+    """The repository in `folder`. `shown` names its remote in errors."""
+
+    def __init__(self, folder: Path, shown: str) -> None:
+        program = shutil.which("git")
+        if program is None:
+            raise StorageError(
+                "git is not installed, or not on PATH.", "Install it, or download the skills and import them."
+            )
+        self.shown, self._program, self._folder = shown, program, folder
+        self.environment = {key: value for key, value in os.environ.items() if key not in _INHERITED}
+        self.environment |= {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "LC_ALL": "C"}
+        if not (sys.stdin and sys.stdin.isatty()):
+            self.environment["GIT_TERMINAL_PROMPT"] = "0"
+
+    def create(self, hashed_with: str = "sha1") -> None:
+        """Makes the repository, in place of any that is there. It must hash as its remote does: sha1 or sha256."""
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self.environment["GIT_DEFAULT_HASH"] = hashed_with
+        self.run("init", "--quiet", "--bare", "--template=")
+
+    def command(self, *words: str) -> list[str]:
+        settings = ["-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]
+        return [self._program, f"--git-dir={self._folder}", *settings, *words]
+
+    def run(self, *words: str, input: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                self.command(*words), input=input, capture_output=True, env=self.environment, timeout=PATIENCE_SECONDS
+            )
+        except subprocess.TimeoutExpired as error:
+            raise StorageError(
+                f"git did not finish with {self.shown} in {PATIENCE_SECONDS} seconds.",
+                "Check the network, and try again.",
+            ) from error
+        if done.returncode:
+            lines = done.stderr.decode(errors="replace").strip().splitlines() or ["git failed"]
+            said = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
+            raise GitError(self.shown, said)
+        return done.stdout
+
+    @contextmanager
+    def blobs(self) -> Generator[Callable[[bytes], bytes]]:
+        """Gives a function that reads a blob by its hash. One process serves all of its calls."""
+        command, pipe = self.command("cat-file", "--batch"), subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=self.environment) as reader:
+
+            def read(name: bytes) -> bytes:
+                assert reader.stdin and reader.stdout
+                reader.stdin.write(name + b"\n")
+                reader.stdin.flush()
+                header = reader.stdout.readline().split()
+                if len(header) != 3:
+                    raise StorageError("git could not read a file that it had just fetched.", "Try again.")
+                return reader.stdout.read(int(header[2]) + 1)[:-1]
+
+            yield read
