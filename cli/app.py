@@ -18,7 +18,7 @@ from .options import GlobalOptions, ProgramOptions
 
 TASKS = {
     "Set up": {"serve": "serve", "connect": "connect disconnect", "doctor": "doctor", "token": "token"},
-    "Read": {"browse": "list search show", "memory": "memory"},
+    "Read": {"browse": "list search show", "memory": "memory", "project": "project"},
     "See and undo changes": {"history": "log diff undo"},
     "Look after skills": {
         "tidying": "edit move copy",

@@ -40,7 +40,7 @@ class Published(SessionPart):
         skill = absorber(self._library.catalogue, asked)
         data = served_bytes(self.addresses, Place(skill, file))
         self._audience.require_file(skill, find_file(skill, file))
-        await self._library.use(skill)
+        await self._library.use(skill, self._audience)
         return PublishedFile(skill, asked, file, data)
 
     def fingerprint(self, uri: str) -> object:

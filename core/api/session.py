@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .exchange import Exchange
     from .guidance import Guidance
     from .moments import Moments
+    from .projects import Projects
     from .published import Published
     from .tidying import Tidying
     from .tokens import Tokens
@@ -101,6 +102,12 @@ class Session(SessionPart):
         from .curator import Curator
 
         return self._part(Curator)
+
+    @property
+    def projects(self) -> "Projects":
+        from .projects import Projects
+
+        return self._part(Projects)
 
     @property
     def published(self) -> "Published":

@@ -102,7 +102,7 @@ class Skills(SessionPart):
         audience.require_file(skill, file)
         opened = OpenFile(skill, asked, file, read_file(skill, file), self.local, audience)
         if self.actor.kind == "agent" and not again:
-            await library.use(skill)
+            await library.use(skill, audience)
         return opened
 
     async def files(self, name: str) -> list[str]:

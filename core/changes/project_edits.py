@@ -7,6 +7,7 @@ import tomlkit
 from .. import limits
 from ..errors import Action, ConflictError, InvalidError
 from ..library.projects.registry import PROJECT_NAME, Project, parse_projects
+from ..library.switches import stored, switches_of
 from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, PROJECT_TARGETS, PROJECTS_FILE, memory_path, project_folder
 from ..text.encoding import decode
@@ -38,10 +39,9 @@ def rename_project(draft: Draft, project: Project, name: str, warnings: list[str
             draft.write(None, memory_path(target, name), data)
             draft.remove(None, memory_path(target, project.name))
     for skill in map(draft.current, list(draft.catalogue.rows.values())):
-        switches = [line.partition("/") for line in skill.disabled.splitlines()]
-        if any(where == project.name for where, _, _ in switches):
-            lines = (f"{name if where == project.name else where}/{client}" for where, _, client in switches)
-            draft.update(skill, disabled="\n".join(lines))
+        old = switches_of(skill)
+        if (new := [each._replace(project=name) if each.project == project.name else each for each in old]) != old:
+            draft.update(skill, disabled=stored(new))
     return renamed
 
 

@@ -7,9 +7,10 @@ from ..errors import InvalidError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
 from ..library.projects.registry import Project
+from ..library.switches import switches_of
 from ..store.journal.commit import commit
 from ..store.journal.draft import Draft
-from ..store.layout import HOME, memory_project, project_in
+from ..store.layout import HOME, PROJECTS_FILE, memory_project, project_in
 from .operations import MemoryOperation, MoveOperation, Operation, SkillOperation
 from .project_edits import record_project
 
@@ -65,13 +66,12 @@ class WriteScopes:
 
     async def record_new(self) -> None:
         """Commits each new project that the draft writes to. It is a change of its own, so that it outlasts an undo."""
-        if not self._new:
-            return
         draft = self._draft
+        if not self._new or any(edit.path == PROJECTS_FILE for edit in draft.edits()):
+            return
         used = {memory_project(edit.path) for edit in draft.edits()}
         for transition in draft.transitions():
-            switches = draft.after[transition.skill].disabled.splitlines()
-            used |= {project_in(transition.id), *(line.partition("/")[0] for line in switches)}
+            used |= {project_in(transition.id), *(each.project for each in switches_of(draft.after[transition.skill]))}
         for project in (project for name, project in self._new.items() if name in used):
             listing = Draft(draft.home, draft.catalogue, draft.now)
             record_project(listing, project)

@@ -281,6 +281,8 @@ async def writing(
 
     A dry run takes no lock and cannot commit.
     """
+    # First, so that the sweep takes in the own skills of the actor's checkout.
+    library.project_of(actor)
     if dry_run or not library.store.is_swept:
         await library.fresh()
     async with locked(library, dry_run):

@@ -1,11 +1,12 @@
 """The library that a server or a command works on: a home, its settings and the roots that it serves."""
 
 import os
+import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import asynccontextmanager
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import anyio
 
@@ -17,12 +18,21 @@ from ..store.records import Root, Skill
 from ..store.store import Store, make_roots
 from .access import Actor
 from .audience import Audience
+from .projects.own_skills import own_roots
 from .projects.registry import Project, Registry, read_registry
 from .resolve import resolve
 
 T = TypeVar("T")
 
 _BUNDLED = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "bundled")
+_FOUND_SECONDS = 0.1
+
+
+class _Found(NamedTuple):
+    actor: Actor
+    registry: Registry
+    until: float
+    project: Project | None
 
 
 class Library:
@@ -40,6 +50,7 @@ class Library:
         self.catalogue = self.store.catalogue
         self._root_paths = [root.path for root in served]
         self._registry: tuple[object, Registry] | None = None
+        self._last_found: _Found | None = None
         self._cached: dict[object, Any] = {}
 
     @property
@@ -64,9 +75,18 @@ class Library:
         return self._registry[1]
 
     def project_of(self, actor: Actor) -> Project | None:
-        if actor.folder:
-            return self.projects.of_folder(actor.folder)
-        return self.projects.named(actor.project) if actor.project else None
+        """The actor's project. From then on, the skills that its checkout holds are served too."""
+        if not actor.folder:
+            return self.projects.named(actor.project) if actor.project else None
+        registry, last, now = self.projects, self._last_found, time.monotonic()
+        # One request asks several times, and each request has an actor of its own.
+        if last and last.actor is actor and last.registry is registry and now < last.until:
+            return last.project
+        project = registry.of_folder(actor.folder)
+        for root in list(own_roots(project, self.catalogue.roots)) if project else ():
+            self.store.add_root(root)
+        self._last_found = _Found(actor, registry, now + _FOUND_SECONDS, project)
+        return project
 
     def required_project(self, actor: Actor) -> Project:
         """The actor's project, for what has the scope `project`. Without one, the error says why there is none."""
@@ -116,8 +136,8 @@ class Library:
         """The skill that a name means. With `follow`, a name that was merged away means the skill that absorbed it."""
         return await resolve(self.store, name, follow, audience)
 
-    async def use(self, skill: Skill) -> None:
-        await self.store.use(skill)
+    async def use(self, skill: Skill, audience: Audience | None = None) -> None:
+        await self.store.use(skill, audience.project.key if audience and audience.project else "")
 
     def cache(self, make: Callable[["Library"], T]) -> T:
         """Makes an object once for this library, and keeps it. Its `close`, if it has one, is awaited at the end."""

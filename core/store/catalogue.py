@@ -11,7 +11,7 @@ from operator import attrgetter
 from ..skills.names import leaf_of
 from .db.database import Database, Row, Transaction
 from .files import is_main, is_within
-from .layout import ARCHIVE, HOME
+from .layout import ARCHIVE, HOME, checkout_of, is_checkout_root
 from .records import Root, Skill
 
 _COLUMNS = [field.name for field in fields(Skill)][1:]
@@ -48,6 +48,13 @@ class Catalogue:
         self._db = db
         self._refreshing = asyncio.Lock()
         self._view: _View | None = None
+        self._unread_roots: list[str] = []
+
+    def add_root(self, root: Root) -> None:
+        """Serves one more root, after all others. The next refresh reads its rows."""
+        # New tables, since a thread may be going through the old ones.
+        self.roots, self.folders = {**self.roots, root.name: root}, {**self.folders, root.name: {}}
+        self._unread_roots.append(root.name)
 
     @property
     def served(self) -> dict[int, Skill]:
@@ -81,8 +88,10 @@ class Catalogue:
         return skill.link or os.path.normpath(f"{self.roots[skill.root].real}/{skill.folder}")
 
     def root_of(self, real: str) -> Root | None:
-        """The innermost root in which a real path lies."""
-        holding = [root for root in self.roots.values() if is_within(real, root.real)]
+        """The innermost root in which a real path lies. A checkout's does not count, since only some callers have it."""
+        holding = [
+            root for root in self.roots.values() if is_within(real, root.real) and not is_checkout_root(root.name)
+        ]
         return max(holding, key=lambda root: len(root.real), default=None)
 
     def holding(self, real: str) -> list[Skill]:
@@ -104,7 +113,7 @@ class Catalogue:
         ((seq, self.unapplied),) = await self._db.rows(
             "SELECT coalesce((SELECT max(seq) FROM skills), 0), (SELECT min(id) FROM changes WHERE NOT applied)"
         )
-        if seq == self.seq and self.epoch == self._db.epoch:
+        if seq == self.seq and self.epoch == self._db.epoch and not self._unread_roots:
             return
         async with self._refreshing:
             while not await self._load():
@@ -115,6 +124,10 @@ class Catalogue:
         epoch = self._db.epoch
         seq = self.seq if epoch == self.epoch else 0
         changed: dict[int, Skill | None] = {}
+        added = list(self._unread_roots)
+        for root in added if seq else ():
+            rows = await self._db.rows(f"SELECT {_NAMES} FROM skills WHERE root = ? AND present", (root,))
+            changed |= {row[0]: self._skill(row) for row in rows}
         # In batches, so that the rows of a large library are never in memory twice.
         while batch := await self._db.rows(
             f"SELECT seq, present, {_NAMES} FROM skills WHERE seq > ? ORDER BY seq LIMIT {_BATCH}", (seq,)
@@ -132,6 +145,7 @@ class Catalogue:
         for key, skill in changed.items():
             self._put(key, skill)
         self.seq, self.epoch = seq, epoch
+        del self._unread_roots[: len(added)]
         return True
 
     def _skill(self, row: Row) -> Skill:
@@ -202,6 +216,7 @@ class _View:
         self._names: dict[str, list[int]] | None = None
         self._former_names: dict[str, list[int]] | None = None
         reals: set[str] = set()
+        in_checkouts: set[tuple[object, str]] = set()
         for root in catalogue.roots.values():
             skills = catalogue.folders[root.name].values()
             prefix = root.real.replace(os.sep, "/") + "/"
@@ -211,9 +226,24 @@ class _View:
                     self.linked.setdefault(_fold_path(place), []).append(skill.key)
             for skill in [skill for skill in skills if not skill.link] + linked:
                 real = _origin(skill).replace(os.sep, "/") if skill.link else (prefix + skill.folder).rstrip("/")
-                if not skill.problem and (real not in reals or root.name == ARCHIVE):
+                if skill.problem or (real in reals and root.name != ARCHIVE):
+                    continue
+                if skill.in_checkout:
+                    self._offer_in_checkout(skill, real, in_checkouts)
+                else:
                     reals.add(real)
                     self._offer(skill)
+
+    def _offer_in_checkout(self, skill: Skill, real: str, taken: set[tuple[object, str]]) -> None:
+        """Serves a repository's own skill once for its checkout, unless a link leads out of that.
+
+        It stays out of `ids`, since another checkout has a skill of the same id.
+        """
+        _, folder = checkout = checkout_of(skill.root)
+        marks = {(checkout, skill.id), (checkout, real)}
+        if skill.id not in self.ids and taken.isdisjoint(marks) and is_within(skill.link or folder, folder):
+            taken |= marks
+            self.served[skill.key] = skill
 
     def _offer(self, skill: Skill) -> None:
         if skill.root == ARCHIVE:

@@ -53,6 +53,16 @@ def checkout_roots(project: str, checkout: str) -> str:
     return f"{project_folder(project)}/{checkout}//"
 
 
+def is_checkout_root(root: str) -> bool:
+    return root.startswith("@")
+
+
+def checkout_of(root: str) -> tuple[str, str]:
+    """The project's category and the checkout's folder, from the name of a checkout's root."""
+    category, _, folder = root.rpartition("//")[0].partition("/")
+    return category, folder
+
+
 def memory_path(target: MemoryTarget, project: str | None = None) -> str:
     """The file of a project's memory or facts, or the global one."""
     file = MEMORY_FILES[target]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ..skills.names import leaf_of
-from .layout import ARCHIVE, WRITABLE_ROOTS
+from .layout import ARCHIVE, WRITABLE_ROOTS, checkout_of, is_checkout_root
 
 NO_SKILL = 0
 """The key under which memory and guidance files are kept."""
@@ -115,7 +115,7 @@ class Skill:
     @property
     def in_checkout(self) -> bool:
         """Whether the skill is a repository's own, served from where it is checked out."""
-        return self.root.startswith("@")
+        return is_checkout_root(self.root)
 
     @property
     def pinned(self) -> bool:
@@ -140,6 +140,8 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 def skill_id(root: Root, folder: str) -> str:
     """Returns the id of the skill in a folder, without the `~2` that tells two archived folders apart."""
     text = _COPY_NUMBER.sub("", folder) if root.name == ARCHIVE else folder or os.path.basename(root.path)
+    if is_checkout_root(root.name):
+        text = f"{checkout_of(root.name)[0]}/{text}"
     return _CONTROL.sub(" ", unicodedata.normalize("NFC", text))
 
 

@@ -103,6 +103,10 @@ class Store:
         change = await self._stalled_change(None)
         return await self._unfinished.home_before(change) if change else self.home
 
+    def add_root(self, root: Root) -> None:
+        self.catalogue.add_root(root)
+        self._swept = 0.0
+
     async def close(self) -> None:
         self._unfinished.close()
         await self.db.close()
@@ -161,9 +165,9 @@ class Store:
                         await self._save(News(changed=[(known, again)]) if again else News(gone=[known]))
         return self.catalogue.rows.get(skill.key) if found else None
 
-    async def use(self, skill: Skill) -> None:
+    async def use(self, skill: Skill, project: str = "") -> None:
         with self.reading():
-            await self.usage.count(skill.key)
+            await self.usage.count(skill.key, project)
             if skill.state == "stale":
                 async with self.locked():
                     if (row := self.catalogue.rows.get(skill.key)) and row.state == "stale":

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from ...library.access import PERSON
 from ...library.library import Library
 from ...search.analysis import about, read_body
 from ...search.similarity import ALIKE, Likeness, likeness
@@ -30,18 +31,29 @@ async def find_overlaps(library: Library, skills: Sequence[Skill] | None = None)
     live = await library.skills(hidden=True)
     # Words are weighed over the skills that the search index holds, so that `near_twins` gives a pair the same score.
     everything = [skill for skill in library.catalogue.rows.values() if not skill.problem]
-    return await asyncio.to_thread(_find, live if skills is None else skills, everything)
+    by_project: dict[str | None, list[Skill]] = {}
+    audience = library.audience(PERSON)
+    for skill in live if skills is None else skills:
+        by_project.setdefault(audience.project_of(skill), []).append(skill)
+    return await asyncio.to_thread(_find, list(by_project.values()), everything)
 
 
-def _find(skills: Sequence[Skill], everything: Sequence[Skill]) -> list[Overlap]:
-    terms = Analyser().terms
-    having = Counter(chain.from_iterable(set(terms(about(skill))) for skill in everything))
+def _find(projects: Sequence[Sequence[Skill]], everything: Sequence[Skill]) -> list[Overlap]:
+    """Looks within each project, and among the global skills. Two projects may well each have their own `deploy`."""
+    analyser = Analyser()
+    having = Counter(chain.from_iterable(set(analyser.terms(about(skill))) for skill in everything))
+    found = [pair for skills in projects for pair in _pairs(skills, analyser, having, len(everything))]
+    return sorted(found, key=lambda overlap: (-overlap.score, overlap.a.id, overlap.b.id))
+
+
+def _pairs(skills: Sequence[Skill], analyser: Analyser, having: Counter[int], total: int) -> list[Overlap]:
+    terms = analyser.terms
     skills = sorted(skills, key=lambda skill: skill.id)
     seen: list[Likeness] = []
     holders: dict[Hashable, list[int]] = {}
     found: list[Overlap] = []
     for number, skill in enumerate(skills):
-        this = likeness(terms(skill.name), terms(about(skill)), read_body(skill), having, len(everything))
+        this = likeness(terms(skill.name), terms(about(skill)), read_body(skill), having, total)
         signs = _signs(this, having)
         shared = Counter(chain.from_iterable(holders.get(sign, [])[-_LATEST:] for sign in signs))
         near = {other for other, _ in shared.most_common(_COMPARED)}.union(holders.get(this.name, [])[-_COMPARED:])
@@ -50,7 +62,7 @@ def _find(skills: Sequence[Skill], everything: Sequence[Skill]) -> list[Overlap]
         seen.append(this)
         for sign in (*signs, this.name):
             holders.setdefault(sign, []).append(number)
-    return sorted(found, key=lambda overlap: (-overlap.score, overlap.a.id, overlap.b.id))
+    return found
 
 
 def _signs(skill: Likeness, having: Counter[int]) -> list[Hashable]:

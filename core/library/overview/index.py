@@ -34,14 +34,15 @@ async def render_index(library: Library, audience: Audience, category: str | Non
     rendered = library.cache(_Rendered)
     version = (library.catalogue.generation, audience, [skill.key for skill in core])
     if rendered.version != version:
-        rendered.text, rendered.version = lay_out_index(await library.skills(audience=audience), core), version
+        skills = await library.skills(audience=audience)
+        rendered.text, rendered.version = lay_out_index(skills, core, list(filter(audience.is_own, skills))), version
     return rendered.text
 
 
 async def core_skills(library: Library, audience: Audience) -> list[Skill]:
     """The core skills: those named in the settings, then the most used of the last 30 days."""
     await library.fresh()
-    used = await library.store.usage.most_used(_USE_WINDOW_DAYS)
+    used = await _most_used(library, audience)
     catalogue = library.catalogue
     named = [_meant(name, catalogue.named(name), audience) for name in _configured(library)]
     served = catalogue.served
@@ -53,7 +54,7 @@ async def last_known_core(library: Library, audience: Audience) -> tuple[list[st
     names = _configured(library)[:_CANDIDATES]
     if not library.store.db.path.exists():
         return names[: limits.CORE_SKILLS], []
-    used = (await library.store.usage.most_used(_USE_WINDOW_DAYS))[:_CANDIDATES]
+    used = (await _most_used(library, audience))[:_CANDIDATES]
     if not (used or names):
         return [], []
     rows = await stored_skills(library.store.db, library.catalogue.roots, used, names)
@@ -62,6 +63,12 @@ async def last_known_core(library: Library, audience: Audience) -> tuple[list[st
     present = {skill.key: skill for skill in rows if _is_there(library, skill)}
     named = [_meant(name, [skill for skill in fits[name] if skill.key in present], audience) for name in names]
     return unseen, _choose(audience, named, map(present.get, used), limits.CORE_SKILLS - len(unseen))
+
+
+async def _most_used(library: Library, audience: Audience) -> list[int]:
+    """What is used in one project does not become core in another."""
+    usage, project = library.store.usage, audience.project
+    return await (usage.most_used_in(project.key, _USE_WINDOW_DAYS) if project else usage.most_used(_USE_WINDOW_DAYS))
 
 
 def _configured(library: Library) -> list[str]:

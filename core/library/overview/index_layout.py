@@ -1,6 +1,7 @@
 """Laying out the index within its budget. Pure: the same skills always give the same bytes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 
 from ... import limits
 from ...store.records import Skill
@@ -10,7 +11,7 @@ from ..categories import EVERYTHING, count_below, within
 
 # The general guidance and the notice follow it in the same reply, and should fit the limit with it.
 _BUDGET = limits.INDEX_CHARACTERS - 400
-_CORE_SHARE = 2_200
+_PROJECT_SHARE, _CORE_SHARE, _REST_SHARE = 1_800, 2_200, 800
 # Below about 100 characters a description loses its "use when", and misleads more than it helps.
 _WIDTHS = (limits.DESCRIPTION_CHARACTERS, 400, 300, 240, 200, 160, 130, 100)
 _CATEGORY_WIDTH = 200
@@ -19,16 +20,21 @@ _OPEN = 'Open a category with skill_view(category="<category>").'
 _EMPTY = 'No skills yet. Save the first with skill_manage(action="create", name="<name>", content="<SKILL.md>").'
 
 
-def lay_out_index(skills: Sequence[Skill], core: Sequence[Skill]) -> str:
-    """The core skills, then as much of the rest as fits. `skills` are in the order of their ids."""
+def lay_out_index(skills: Sequence[Skill], core: Sequence[Skill], own: Sequence[Skill] = ()) -> str:
+    """The project's `own` skills, the core skills, then as much of the rest as fits. `skills` are sorted by id."""
     if not skills:
         return f"# Skills\n{_EMPTY}"
     lines = [f"# Skills ({len(skills):,})", _HOW]
-    if core_lines := _described(core, _CORE_SHARE) or _leading((skill_line(s, 0) for s in core), _CORE_SHARE):
-        lines += ["", "## Core", *core_lines]
-    shown = {skill.key for skill in core[: len(core_lines)]}
+    shown: set[int] = set()
+    # Where not all of the project's skills fit, those that are used come first.
+    own = sorted(own, key=lambda skill: skill not in core)
+    for heading, leading, share in (("## This project", own, _PROJECT_SHARE), ("## Core", core, _CORE_SHARE)):
+        leading = [skill for skill in leading if skill.key not in shown]
+        if listed := _listed(leading, min(share, _BUDGET - _REST_SHARE - _size(lines))):
+            lines += ["", heading, *listed]
+            shown |= {skill.key for skill in leading[: len(listed)]}
     if rest := [skill for skill in skills if skill.key not in shown]:
-        lines += ["", "## Others"] if core_lines else [""]
+        lines += ["", "## Others"] if shown else [""]
         room = _BUDGET - _size(lines)
         lines += _described(rest, room) or _folded(skills, rest, room)
     return "\n".join(lines)
@@ -63,40 +69,83 @@ def _described(skills: Sequence[Skill], room: int, widths: Sequence[int] = _WIDT
     return []
 
 
+def _listed(skills: Sequence[Skill], room: int) -> list[str]:
+    """As many of the first skills as fit, with descriptions for as many of those as the room that is left allows."""
+    if lines := _described(skills, room):
+        return lines
+    ids = _leading((skill_line(skill, 0) for skill in skills), room)
+    return _with_descriptions(skills, ids, room - _size(ids))
+
+
+def _with_descriptions(skills: Sequence[Skill], lines: list[str], spare: int) -> list[str]:
+    """The lines that name the first of the skills, with short descriptions added until the spare room is used."""
+    described: list[str] = []
+    for skill, line in zip(skills, lines, strict=False):
+        addition = skill_line(skill, _WIDTHS[-1]).removeprefix(skill_line(skill, 0))
+        fits = len(addition) <= spare
+        described.append(line + addition if fits else line)
+        spare -= len(addition) if fits else 0
+    return described
+
+
 def _folded(skills: Sequence[Skill], rest: Sequence[Skill], room: int) -> list[str]:
-    """Categories with counts and the skills outside any. Spare room opens the smallest categories."""
+    """Categories with counts, and the skills outside any. Spare room goes to the categories' skills."""
     counts = count_below(skills)
     groups: dict[str, list[Skill]] = {}
     for skill in rest:
         groups.setdefault(skill.id.partition("/")[0] if "/" in skill.id else "", []).append(skill)
     loose = groups.pop("", [])
-    room -= len(_left_out(len(rest), len(groups), True)) + 1
+    room -= len(_left_out(len(rest), len(groups), "some descriptions", True)) + 1
 
     # When not even the categories fit, the largest are named, and skills outside any keep a share.
     largest = sorted(groups, key=lambda name: -counts[name])
     share = room - min(_size(skill_line(skill, 0) for skill in loose), room // 3)
     named = largest[: len(_leading((_category_line(name, counts[name]) for name in largest), share))]
-    blocks = {name: [_category_line(name, counts[name])] for name in sorted(named)}
-    room -= sum(map(_size, blocks.values()))
+    headings = {name: _category_line(name, counts[name]) for name in sorted(named)}
+    room -= _size(headings.values())
 
     loose_lines = _described(loose, room) or _leading((skill_line(skill, 0) for skill in loose), room)
     room -= _size(loose_lines)
-    unlisted = len(rest) - len(loose_lines)
     complete = len(named) == len(groups) and len(loose_lines) == len(loose)
+    inside: dict[str, list[str]] = {}
     for name in reversed(named if complete else []):
         ids = _leading((f"  {skill_line(skill, 0)}" for skill in groups[name]), room)
         if len(ids) < len(groups[name]):
             break
-        blocks[name] += ids
-        room, unlisted = room - _size(ids), unlisted - len(ids)
-    closing = _left_out(unlisted, len(groups) - len(named), bool(blocks))
-    return [*(line for block in blocks.values() for line in block), *loose_lines, closing]
+        inside[name], room = ids, room - _size(ids)
+
+    if loose_lines and loose_lines[0] == skill_line(loose[0], 0):
+        room += _size(loose_lines)
+        loose_lines = _with_descriptions(loose, loose_lines, room - _size(loose_lines))
+        room -= _size(loose_lines)
+    for name, ids in inside.items():
+        inside[name] = _with_descriptions(groups[name], ids, room)
+        room -= _size(inside[name]) - _size(ids)
+    inside |= _first_of_each({name: groups[name] for name in headings if name not in inside}, room)
+
+    lines = [*(line for name, heading in headings.items() for line in (heading, *inside.get(name, ()))), *loose_lines]
+    listed = len(lines) - len(headings)
+    descriptions = "some descriptions" if any(": " in line for line in lines) else "all descriptions"
+    return [*lines, _left_out(len(rest) - listed, len(groups) - len(named), descriptions, bool(headings))]
 
 
-def _left_out(skills: int, categories: int, any_named: bool) -> str:
+def _first_of_each(groups: Mapping[str, Sequence[Skill]], room: int) -> dict[str, list[str]]:
+    """The first skills of categories that are too large to list, described, taken from each in turn."""
+    taken: dict[str, list[str]] = {}
+    for turn in zip_longest(*groups.values()):
+        for name, skill in zip(groups, turn, strict=True):
+            if skill:
+                line = f"  {skill_line(skill, _WIDTHS[-1])}"
+                if (room := room - len(line) - 1) < 0:
+                    return taken
+                taken.setdefault(name, []).append(line)
+    return taken
+
+
+def _left_out(skills: int, categories: int, descriptions: str, any_named: bool) -> str:
     parts = [counted(skills, "skill")] if skills else []
     parts += [counted(categories, "category", "categories")] if categories else []
-    missing = ", ".join(parts) + (", and " if parts else "") + "all descriptions"
+    missing = ", ".join(parts) + (", and " if parts else "") + descriptions
     everything = f"{tool_call('skill_view', category=EVERYTHING)} lists everything."
     return f"\nLeft out for room: {missing}. {_OPEN + ' ' if any_named else ''}{everything}"
 

@@ -30,8 +30,12 @@ class Usage:
         self._noted = 0.0
         self.activity_seconds: float = ACTIVITY_SECONDS
 
-    async def count(self, key: int) -> None:
-        await self._db.record("INSERT INTO new_uses VALUES (?, ?)", (key, self._clock().timestamp()))
+    async def count(self, key: int, project: str = "") -> None:
+        now = self._clock().timestamp()
+        if project:
+            await self._db.record("INSERT INTO new_project_uses VALUES (?, ?, ?)", (key, now, project))
+        else:
+            await self._db.record("INSERT INTO new_uses VALUES (?, ?)", (key, now))
 
     async def counts(self) -> dict[int, Use]:
         """Maps each skill's key to its use. A skill that was never used is absent."""
@@ -69,6 +73,18 @@ class Usage:
             (now // DAY - days, last_possible_day(now)),
         )
         return [key for (key,) in rows]
+
+    async def most_used_in(self, project: str, days: int) -> list[int]:
+        """Like `most_used`: first the skills used in this project, then those used outside any project."""
+        now = self._clock().timestamp()
+        rows = await self._db.rows(
+            "SELECT skill, sum(here), sum(outside) FROM ("
+            "SELECT skill, 0 AS here, uses AS outside FROM uses_by_day WHERE day > ?1 AND day <= ?2 UNION ALL "
+            "SELECT skill, uses * (project = ?3), -uses FROM project_uses WHERE day > ?1 AND day <= ?2"
+            ") GROUP BY skill HAVING sum(here) > 0 OR sum(outside) > 0 ORDER BY 2 DESC, 3 DESC, skill",
+            (now // DAY - days, last_possible_day(now), project),
+        )
+        return [row[0] for row in rows]
 
     async def note_activity(self) -> None:
         """Records that a client is at work, at most once in `activity_seconds`."""
