@@ -88,7 +88,7 @@ class Catalogue:
         return skill.link or os.path.normpath(f"{self.roots[skill.root].real}/{skill.folder}")
 
     def root_of(self, real: str) -> Root | None:
-        """The innermost root in which a real path lies. A checkout's does not count, since only some callers have it."""
+        """The innermost root in which a real path lies. A checkout's is left out: only some callers have it."""
         holding = [
             root for root in self.roots.values() if is_within(real, root.real) and not is_checkout_root(root.name)
         ]

@@ -38,12 +38,78 @@ def test_a_large_library_is_listed_as_categories_and_says_what_it_left_out():
 Open one with skill_view(name="<id>"). Before a task, find the best with skill_search(query="<the task>").
 
 - cloud/ (400 skills)
+  - cloud/aws/service-0: Does one thing well.
+  - cloud/aws/service-1: Does one thing well.
+  - cloud/aws/service-10: Does one thing well.
+  - cloud/aws/service-100: Does one thing well.
+  - cloud/aws/service-101: Does one thing well.
+  - cloud/aws/service-102: Does one thing well.
+  - cloud/aws/service-103: Does one thing well.
+  - cloud/aws/service-104: Does one thing well.
+  - cloud/aws/service-105: Does one thing well.
+  - cloud/aws/service-106: Does one thing well.
+  - cloud/aws/service-107: Does one thing well.
+  - cloud/aws/service-108: Does one thing well.
+  - cloud/aws/service-109: Does one thing well.
+  - cloud/aws/service-11: Does one thing well.
+  - cloud/aws/service-110: Does one thing well.
+  - cloud/aws/service-111: Does one thing well.
+  - cloud/aws/service-112: Does one thing well.
+  - cloud/aws/service-113: Does one thing well.
+  - cloud/aws/service-114: Does one thing well.
+  - cloud/aws/service-115: Does one thing well.
+  - cloud/aws/service-116: Does one thing well.
+  - cloud/aws/service-117: Does one thing well.
+  - cloud/aws/service-118: Does one thing well.
+  - cloud/aws/service-119: Does one thing well.
+  - cloud/aws/service-12: Does one thing well.
+  - cloud/aws/service-120: Does one thing well.
+  - cloud/aws/service-121: Does one thing well.
+  - cloud/aws/service-122: Does one thing well.
+  - cloud/aws/service-123: Does one thing well.
+  - cloud/aws/service-124: Does one thing well.
+  - cloud/aws/service-125: Does one thing well.
+  - cloud/aws/service-126: Does one thing well.
+  - cloud/aws/service-127: Does one thing well.
+  - cloud/aws/service-128: Does one thing well.
+  - cloud/aws/service-129: Does one thing well.
+  - cloud/aws/service-13: Does one thing well.
+  - cloud/aws/service-130: Does one thing well.
+  - cloud/aws/service-131: Does one thing well.
+  - cloud/aws/service-132: Does one thing well.
+  - cloud/aws/service-133: Does one thing well.
+  - cloud/aws/service-134: Does one thing well.
+  - cloud/aws/service-135: Does one thing well.
+  - cloud/aws/service-136: Does one thing well.
+  - cloud/aws/service-137: Does one thing well.
+  - cloud/aws/service-138: Does one thing well.
+  - cloud/aws/service-139: Does one thing well.
+  - cloud/aws/service-14: Does one thing well.
+  - cloud/aws/service-140: Does one thing well.
+  - cloud/aws/service-141: Does one thing well.
+  - cloud/aws/service-142: Does one thing well.
+  - cloud/aws/service-143: Does one thing well.
+  - cloud/aws/service-144: Does one thing well.
+  - cloud/aws/service-145: Does one thing well.
+  - cloud/aws/service-146: Does one thing well.
+  - cloud/aws/service-147: Does one thing well.
+  - cloud/aws/service-148: Does one thing well.
+  - cloud/aws/service-149: Does one thing well.
+  - cloud/aws/service-15: Does one thing well.
+  - cloud/aws/service-150: Does one thing well.
+  - cloud/aws/service-151: Does one thing well.
+  - cloud/aws/service-152: Does one thing well.
+  - cloud/aws/service-153: Does one thing well.
+  - cloud/aws/service-154: Does one thing well.
+  - cloud/aws/service-155: Does one thing well.
+  - cloud/aws/service-156: Does one thing well.
+  - cloud/aws/service-157: Does one thing well.
 - ops/ (2 skills)
-  - ops/deploy
-  - ops/rollback
+  - ops/deploy: Does one thing well.
+  - ops/rollback: Does one thing well.
 - review: Does one thing well.
 
-Left out for room: 400 skills, and all descriptions. Open a category with skill_view(category="<category>"). skill_view(category="/") lists everything.\
+Left out for room: 334 skills, and some descriptions. Open a category with skill_view(category="<category>"). skill_view(category="/") lists everything.\
 """)
 
 
