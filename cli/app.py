@@ -17,7 +17,7 @@ from . import spellings
 from .options import GlobalOptions, ProgramOptions
 
 TASKS = {
-    "Set up": {"serve": "serve", "connect": "connect disconnect", "doctor": "doctor", "token": "token"},
+    "Set up": {"serve": "serve", "connect": "connect disconnect hook", "doctor": "doctor", "token": "token"},
     "Read": {"browse": "list search show", "memory": "memory", "project": "project"},
     "See and undo changes": {"history": "log diff undo"},
     "Look after skills": {

@@ -1,5 +1,6 @@
 """The `skillkeep` program: runs one command, and turns whatever goes wrong into a message and an exit code."""
 
+import gc
 import io
 import os
 import sys
@@ -7,14 +8,18 @@ from collections.abc import Sequence
 
 from ..core.clock import Clock, system_clock
 from ..core.errors import SkillkeepError
-from .app import build_app
-from .output import tell
+from .spellings import command_first
 
 
 def main(argv: Sequence[str] | None = None, clock: Clock = system_clock) -> int:
     _prepare_streams()
+    words = sys.argv[1:] if argv is None else argv
+    if _is_called_by_a_client(words):
+        return _hook(words, clock, is_whole_process=argv is None)
+    from .output import tell
+
     try:
-        return _run(sys.argv[1:] if argv is None else argv, clock)
+        return _run(words, clock)
     except SkillkeepError as error:
         problem = error.worded(str)
     except UnicodeEncodeError:
@@ -34,7 +39,27 @@ def _prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace" if mode == "r" else "backslashreplace")
 
 
+def _is_called_by_a_client(argv: Sequence[str]) -> bool:
+    words = command_first(list(argv), ())
+    return words[:1] == ["hook"] and not {"--help", "-h"} & set(words) and not sys.stdin.isatty()
+
+
+def _hook(argv: Sequence[str], clock: Clock, is_whole_process: bool) -> int:
+    """Runs before every prompt, so it imports nothing that the other commands need."""
+    if is_whole_process:
+        # The process ends in a moment, and collecting garbage would take a tenth of its time.
+        gc.disable()
+    from .hook import run_hook
+
+    run_hook(argv, clock)
+    if is_whole_process:
+        gc.freeze()
+    return 0
+
+
 def _run(argv: Sequence[str], clock: Clock) -> int:
+    from .app import build_app
+
     try:
         return build_app().main(argv, "skillkeep", obj=clock)
     except SystemExit as stop:

@@ -1,8 +1,13 @@
 """One round on one library: every server in turn, so that a slow minute of the machine slows them all."""
 
+import json
+import os
 import random
 import re
+import resource
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -23,6 +28,28 @@ _PATCHED = "bench-patched"
 
 Samples = dict[tuple[int, str, str], list[float]]
 """By size, server and measure. Times are seconds."""
+
+
+def time_hook(user: Path, skill: libraries.Made, cpu: bool) -> float:
+    """Runs the hook on a prompt that the skill fits, with settings to read, and returns its seconds."""
+    settings = user / ".skillkeep" / "config.toml"
+    settings.write_text("[curator]\nstale_after_days = 30\n", encoding="utf-8")
+    prompt = f"{skill.name.replace('-', ' ')}: {skill.description}"
+    event = json.dumps({"prompt": prompt, "session_id": os.urandom(8).hex(), "cwd": str(user)})
+    now = _cpu_of_children if cpu else time.perf_counter
+    command, environment = [sys.executable, "-m", "skillkeep", "hook", "gemini"], {"HOME": str(user)}
+    began = now()
+    ran = subprocess.run(command, input=event, capture_output=True, text=True, env=environment, cwd=user)
+    seconds = now() - began
+    settings.unlink()
+    if skill.id not in ran.stdout:
+        raise ServerError(f"The hook did not suggest {skill.id}: {ran.stdout}{ran.stderr}")
+    return seconds
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Round:
@@ -48,6 +75,8 @@ class Round:
                 for contender in (BARE, SKILLKEEP):
                     with self._start(contender) as server:
                         self._time_start(contender, server, "start")
+                user = self._scratch / SKILLKEEP.name
+                self._note(SKILLKEEP, "hook", time_hook(user, libraries.made(number), self._cpu))
             servers: dict[Contender, Server] = {}
             for contender in contenders:
                 servers[contender] = stack.enter_context(self._start(contender))

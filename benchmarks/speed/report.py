@@ -13,6 +13,7 @@ from .contenders import BARE, FASTMCP, SKILLKEEP, SKILLPORT
 from .measure import Samples
 
 JUDGED, SMALL = 10_000, 100
+HOOK_SHARE = 0.35
 US = SKILLKEEP.name
 TITLES = {US: US, BARE.name: "bare `mcp`", SKILLPORT.name: "skillport-mcp", FASTMCP.name: "fastmcp"}
 
@@ -43,6 +44,7 @@ MEASURES = {
     "first start": Measure("Start to `tools/list`, library never seen"),
     "start to search": Measure("Start to the first search result, seen before"),
     "first start to search": Measure("Start to the first search result, never seen"),
+    "hook": Measure("`skillkeep hook`, from its start to its end"),
     "view": Measure("View a skill (bare: a no-op), p50"),
     "search": Measure("Search with one sentence, p50"),
     "keyword": Measure("Search with one rare word, p50"),
@@ -83,6 +85,7 @@ def verdicts(results: Results) -> list[Verdict]:
         ("first start", 1.25, "the bare server", floor),
         ("start to search", 1.5, "the bare server's start", floor),
         ("first start to search", 1, "skillport's first start", results.get("first start", SKILLPORT.name)),
+        ("hook", HOOK_SHARE, "the bare server's start", floor),
         ("view", 5, "the bare no-op", no_op),
         ("search", 15, "the bare no-op", no_op),
         ("search", 1, "skillport's", results.get("search", SKILLPORT.name)),

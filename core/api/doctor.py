@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..clients.probe import probe_clients
+from ..clients.probe import probe_clients, probe_hooks
 from ..config import CONFIG_FILE, load_config
 from ..doctor.examine import examine, fix, in_order
 from ..doctor.findings import Finding
 from ..errors import InvalidError, StorageError
 from ..search.query import rebuild
+from ..search.use.learning import query_log
 from ..store.records import Change
 from .base import PersonalPart
 
@@ -19,7 +20,7 @@ class Checkup:
     served: int | None = None
     """How many skills are served. None when the home could not be opened."""
     clients: Sequence[str] = ()
-    """A sentence for each client whose entry works."""
+    """A sentence for each entry that works, and for its hook."""
     fixed: Change | None = None
 
     @property
@@ -43,7 +44,7 @@ class Doctor(PersonalPart):
             if fixed := await fix(library, findings):
                 findings = await examine(library, progress)
             await rebuild(library)
-        probes = await probe_clients(self.home)
+        probes = [*await probe_clients(self.home), *probe_hooks(self.home, query_log(library).hook_calls())]
         findings += [Finding(path, level, message) for path, level, message in probes if level != "ok"]
         # What is a finding is not said again as a warning.
         told = {finding.message for finding in findings}

@@ -15,7 +15,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from ..config import ModelSettings, load_config
 from ..errors import InvalidError
 from ..store.records import digest_of
-from .known import NAME, Client
+from ..text.credentials import mask
+from .known import NAME, Client, Connection
 from .settings.settings_file import Table, items, table
 
 TOKEN_VARIABLE = "SKILLKEEP_TOKEN"
@@ -111,11 +112,17 @@ def references(client: Client) -> re.Pattern[str]:
     return re.compile(re.escape(client.variable).replace("NAME", r"(\w+)") or r"(?!)()")
 
 
-def entry_for(client: Client, target: Target, old: Table) -> Table:
-    """The client's entry. What the user added to an earlier one, such as a timeout or a variable, stays."""
-    for word in (*target.command, *target.env.values(), target.url):
+def require_plain(client: Client, words: Sequence[str]) -> None:
+    """Refuses a word that the client would change when it reads its settings."""
+    for word in words:
         if not word.isprintable() or references(client).search(word):
             raise InvalidError(f"{client.title} would not read {word!r} as it stands.", "Choose a plainer name.")
+
+
+def entry_for(connection: Connection, target: Target, old: Table) -> Table:
+    """The client's entry. What the user added to an earlier one, such as a timeout or a variable, stays."""
+    client = connection.client
+    require_plain(client, [*target.command, *target.env.values(), target.url])
     other_kind = _LOCAL_KEYS if target.url else _REMOTE_KEYS
     kept = {key: value for key, value in old.items() if key not in other_kind}
     if target.url and described(client, old).url.partition("?")[0] != target.url.partition("?")[0]:
@@ -125,6 +132,8 @@ def entry_for(client: Client, target: Target, old: Table) -> Table:
         kept.pop("env_keys", None)
     if bool(target.url) != bool(described(client, old).url):
         kept.pop("type", None)
+    if client.name == "goose":
+        kept["name"] = connection.name
     return kept | (_remote(client, target, kept) if target.url else _local(client, target, kept))
 
 
@@ -134,7 +143,7 @@ def _local(client: Client, target: Target, kept: Table) -> Table:
         entry["command"] = list(target.command)
     else:
         entry |= {client.command_key: target.command[0], "args": list(target.command[1:])}
-    env = table(kept.get(client.env_key)) | target.env
+    env = client.project_env | table(kept.get(client.env_key)) | target.env
     if (key := target.key_variable) and key not in env and client.environment == "filtered":
         if client.name == "codex":
             names = items(kept.get("env_vars"))
@@ -179,6 +188,11 @@ class Launch:
     def digest(self) -> str:
         parts = [self.command, self.env, self.passed_on, self.url, self.headers, self.token_variable]
         return digest_of(json.dumps(parts, sort_keys=True).encode())
+
+    @property
+    def address(self) -> str:
+        """What it leads to, for a person: the URL, else the home, else the command."""
+        return mask(self.url or str(self.home or " ".join(self.command)))
 
     @property
     def home(self) -> Path | None:

@@ -1,6 +1,7 @@
 """The clients: where each keeps its servers, and how it spells one."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -15,7 +16,7 @@ ClientName = Literal[
 ]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Client:
     name: ClientName
     title: str
@@ -35,7 +36,8 @@ class Client:
     """How a value refers to the environment variable NAME."""
     environment: Literal["inherited", "filtered", "desktop"] = "inherited"
     """Whether the servers that it starts see the shell's variables. A desktop app may not see them itself."""
-    transcripts: str = ""
+    project_env: dict[str, str] = field(default_factory=dict[str, str])
+    """What tells a local server its project, if the client starts it somewhere else."""
     note: str = ""
 
     @property
@@ -60,8 +62,39 @@ class Client:
             return [(project or self.folder) / name for name in ("AGENTS.override.md", "AGENTS.md")]
         return [self.folder / "SOUL.md"] if self.name == "hermes" else []
 
-    def transcript_path(self) -> Path | None:
-        return self.folder / self.transcripts if self.transcripts else None
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    """One entry in one client's settings: the user's, or a project's."""
+
+    client: Client
+    project: Path | None = None
+    name: str = NAME
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", self.name):
+            raise InvalidError(
+                f"{self.name!r:.60} cannot name an entry.",
+                "Use up to 32 small letters, digits, hyphens and underscores, and begin with a letter.",
+            )
+
+    @property
+    def label(self) -> str:
+        """The name of its hook or plugin."""
+        return NAME if self.name == NAME else f"{NAME}-{self.name}"
+
+    @property
+    def name_flags(self) -> list[str]:
+        return [] if self.name == NAME else ["--name", self.name]
+
+    @property
+    def settings_files(self) -> list[Path]:
+        return self.client.settings_files(self.project)
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        """Where its entry stands in a settings file."""
+        return self.client.section, self.name
 
 
 CLIENTS: dict[str, Client] = {
@@ -77,7 +110,6 @@ CLIENTS: dict[str, Client] = {
             stdio={"type": "stdio", "alwaysLoad": True},
             http={"type": "http", "alwaysLoad": True},
             variable="${NAME}",
-            transcripts="projects",
         ),
         Client(
             "claude-desktop",
@@ -93,12 +125,8 @@ CLIENTS: dict[str, Client] = {
             "mcp_servers",
             ("config.toml",),
             (".codex/config.toml",),
-            # Without `required`, Codex begins its first turn before the server has answered.
-            stdio={"required": True},
-            http={"required": True},
             headers_key="http_headers",
             environment="filtered",
-            transcripts="sessions",
         ),
         Client(
             "cursor",
@@ -109,6 +137,7 @@ CLIENTS: dict[str, Client] = {
             stdio={"type": "stdio"},
             variable="${env:NAME}",
             environment="filtered",
+            project_env={"CLAUDE_PROJECT_DIR": "${workspaceFolder}"},
         ),
         Client(
             "vscode",
@@ -137,8 +166,8 @@ CLIENTS: dict[str, Client] = {
             "Goose",
             "extensions",
             ("config.yaml",),
-            stdio={"type": "stdio", "name": NAME, "enabled": True},
-            http={"type": "streamable_http", "name": NAME, "enabled": True},
+            stdio={"type": "stdio", "enabled": True},
+            http={"type": "streamable_http", "enabled": True},
             command_key="cmd",
             env_key="envs",
             url_key="uri",
@@ -163,7 +192,6 @@ CLIENTS: dict[str, Client] = {
             ("config.yaml",),
             variable="${NAME}",
             environment="filtered",
-            transcripts="state.db",
             note="`hermes dreaming --help` shows the new command. `hermes config set curator.enabled false` turns "
             "off Hermes' own curator.",
         ),

@@ -1,23 +1,21 @@
-"""What a connection consists of. Each part can add itself to a file's text, and take itself out of a later one."""
+"""The kinds of part that a connection has. Each can add itself to a file's text, and take itself out of a later one."""
 
-import json
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from string import Template
 from typing import Protocol
 
+from ..config import setting_path
 from ..errors import InvalidError
-from ..version import VERSION
-from .entries import Target, entry_for, program
-from .known import NAME, Client
+from .entries import Target, entry_for
+from .known import NAME, Connection
 from .settings.settings_file import SettingsFile, items, table
 
-_HERE = Path(__file__).parent
-_BEGIN, _END = "<!-- skillkeep:begin -->", "<!-- skillkeep:end -->"
-_BLOCK = re.compile(rf"(?P<gap>\n?){_BEGIN}.*?{_END}(?P<ending>\r?\n|)", re.DOTALL)
+CODEX_GRACE = "mcp_optional_startup_grace_ms"
+"""How long Codex's first turn waits for its servers. Its default of a second is too short for ours."""
+
+_GRACE_MS = 10_000
+_ANY_BLOCK = re.compile(r"<!-- skillkeep:begin[^>]*>.*?<!-- skillkeep:end[^>]*>", re.DOTALL)
 
 
 class Part(Protocol):
@@ -33,48 +31,53 @@ class Part(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """The server's entry and, for Hermes, the line that enables the plugin."""
+    """The server's entry, with the line that enables Hermes' plugin or that makes Codex wait for the server."""
 
     path: Path
-    client: Client
+    connection: Connection
     target: Target
+    others: tuple[str, ...] = ()
+    """The names of our other entries in this file."""
 
     def add(self, text: str) -> str:
-        document, keys = SettingsFile.parse(self.path, text), (self.client.section, NAME)
-        entry = entry_for(self.client, self.target, table(document.get(keys)))
-        if entry != document.get(keys):
-            document = document.put(keys, entry)
+        document, connection = SettingsFile.parse(self.path, text), self.connection
+        entry = entry_for(connection, self.target, table(document.get(connection.keys)))
+        if connection.client.name == "codex" and CODEX_GRACE not in document.data:
+            # `required` makes Codex wait too, but then it refuses to start while the server is broken.
+            entry.pop("required", None)
+            document = document.put((CODEX_GRACE,), _GRACE_MS)
+        if entry != document.get(connection.keys):
+            document = document.put(connection.keys, entry)
         enabled = items(document.get(("plugins", "enabled")))
-        if self.client.name == "hermes" and NAME not in enabled:
-            document = document.put(("plugins", "enabled", len(enabled)), NAME)
+        if connection.client.name == "hermes" and connection.label not in enabled:
+            document = document.put(("plugins", "enabled", len(enabled)), connection.label)
         return document.text
 
     def remove(self, text: str, original: str) -> str:
         document, before = SettingsFile.parse(self.path, text), SettingsFile.parse(self.path, original)
-        keys = ("plugins", "enabled")
+        keys, label = ("plugins", "enabled"), self.connection.label
         enabled = items(document.get(keys))
-        if self.client.name == "hermes" and NAME in enabled and NAME not in items(before.get(keys)):
-            document = _tidy(document.drop((*keys, enabled.index(NAME))), before, keys)
-        keys = (self.client.section, NAME)
-        earlier = before.get(keys)
-        if NAME not in table(document.get(keys[:1])) or (earlier and document.get(keys) == earlier):
+        if self.connection.client.name == "hermes" and label in enabled and label not in items(before.get(keys)):
+            document = document.drop((*keys, enabled.index(label))).tidied(keys, before)
+        keys = self.connection.keys
+        servers, earlier = table(document.get(keys[:1])), before.get(keys)
+        if self.connection.name not in servers or (earlier and document.get(keys) == earlier):
             return document.text
-        return (_tidy(document.drop(keys), before, keys[:1]) if earlier is None else document.put(keys, earlier)).text
+        is_last = not any(name in servers for name in self.others)
+        if is_last and document.data.get(CODEX_GRACE) == _GRACE_MS and CODEX_GRACE not in before.data:
+            document = document.drop((CODEX_GRACE,))
+        return (document.drop(keys).tidied(keys[:1], before) if earlier is None else document.put(keys, earlier)).text
 
 
-def _tidy(document: SettingsFile, before: SettingsFile, keys: Sequence[str]) -> SettingsFile:
-    """Puts the collections that are now empty back as they were."""
-    for depth in range(len(keys), 0, -1):
-        here, key = keys[:depth], keys[depth - 1]
-        if document.get(here) or key not in table(document.get(here[:-1])):
-            continue
-        # One that holds a comment, or cannot be edited safely, does no harm where it is.
-        with suppress(InvalidError):
-            if key not in table(before.get(here[:-1])):
-                document = document.drop(here)
-            elif before.get(here) in ({}, []) and document.get(here) is None:
-                document = document.put(here, before.get(here))
-    return document
+def marks(name: str) -> tuple[str, str]:
+    """The lines that begin and end the standing instruction of the entry with this name."""
+    suffix = "" if name == NAME else f" {name}"
+    return f"<!-- skillkeep:begin{suffix} -->", f"<!-- skillkeep:end{suffix} -->"
+
+
+def without_blocks(text: str) -> str:
+    """What the person wrote in an instruction file."""
+    return _ANY_BLOCK.sub("", text).strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,10 +85,12 @@ class Block:
     """The instruction to use Skillkeep, between two marks in a client's own instruction file."""
 
     path: Path
-    body: str
+    name: str
+    body: str = ""
 
     def add(self, text: str) -> str:
-        block = f"{_BEGIN}\n{self.body}{_END}"
+        begin, end = marks(self.name)
+        block = f"{begin}\n{self.body}{end}"
         if found := self._find(text):
             return text[: found.end("gap")] + block + text[found.start("ending") :]
         return f"{text}\n{block}\n" if text else f"{block}\n"
@@ -98,10 +103,35 @@ class Block:
         return before + (found["gap"] if after and before and not before.endswith("\n") else "") + after
 
     def _find(self, text: str) -> re.Match[str] | None:
-        found = _BLOCK.search(text)
-        if not text.count(_BEGIN) == text.count(_END) == (1 if found else 0):
-            raise InvalidError(f"{self.path} should have one {_BEGIN} and then one {_END}, or neither.", "Mend it.")
+        begin, end = marks(self.name)
+        found = re.search(rf"(?P<gap>\n?){begin}.*?{end}(?P<ending>\r?\n|)", text, re.DOTALL)
+        if not text.count(begin) == text.count(end) == (1 if found else 0):
+            raise InvalidError(f"{self.path} should have one {begin} and then one {end}, or neither.", "Mend it.")
         return found
+
+
+@dataclass(frozen=True, slots=True)
+class BlockInSettings:
+    """The same block as Codex's `developer_instructions`, for a project in which a new AGENTS.md would hide rules."""
+
+    block: Block
+    KEY = "developer_instructions"
+
+    @property
+    def path(self) -> Path:
+        return self.block.path
+
+    def add(self, text: str) -> str:
+        document = SettingsFile.parse(self.path, text)
+        old = str(document.data.get(self.KEY, ""))
+        return text if (new := self.block.add(old)) == old else document.put((self.KEY,), new).text
+
+    def remove(self, text: str, original: str) -> str:
+        document = SettingsFile.parse(self.path, text)
+        old = str(document.data.get(self.KEY, ""))
+        if (new := self.block.remove(old, "")) == old:
+            return text
+        return (document.put((self.KEY,), new) if new.strip() else document.drop((self.KEY,))).text
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +139,7 @@ class OwnFile:
     """A file that is ours from end to end."""
 
     path: Path
-    content: str
+    content: str = ""
 
     def add(self, text: str) -> str:
         return self.content
@@ -118,38 +148,26 @@ class OwnFile:
         return original
 
 
-def parts_to_add(client: Client, project: Path | None, target: Target, flags: Sequence[str]) -> list[Part]:
-    files = client.settings_files(project)
-    parts: list[Part] = [Settings(next(filter(Path.exists, files), files[0]), client, target)]
-    files = client.instruction_files(project)
-    written = next((path for path in files if path.is_file() and path.stat().st_size), None)
-    if written or (files and client.name != "hermes"):
-        parts.append(Block(written or files[-1], _instruction(client)))
-    return parts + _plugin(client, flags)
+@dataclass(frozen=True, slots=True)
+class DreamSource:
+    """A client's transcripts, as one of `[dream] sources` in the home's config.toml."""
 
+    path: Path
+    transcripts: Path
+    KEYS = ("dream", "sources")
 
-def parts_to_remove(client: Client, project: Path | None) -> list[Part]:
-    return [
-        *(Settings(path, client, Target()) for path in client.settings_files(project)),
-        *(Block(path, "") for path in client.instruction_files(project)),
-        *_plugin(client, []),
-    ]
+    def add(self, text: str) -> str:
+        document = SettingsFile.parse(self.path, text)
+        if self._position(document) is not None:
+            return text
+        return document.put((*self.KEYS, len(items(document.get(self.KEYS)))), str(self.transcripts)).text
 
+    def remove(self, text: str, original: str) -> str:
+        document, before = SettingsFile.parse(self.path, text), SettingsFile.parse(self.path, original)
+        if (position := self._position(document)) is None or self._position(before) is not None:
+            return text
+        return document.drop((*self.KEYS, position)).tidied(self.KEYS, before).text
 
-def _instruction(client: Client) -> str:
-    text = (_HERE / "standing.md").read_text(encoding="utf-8")
-    return Template(text).substitute(prefix=f"mcp__{NAME}__")
-
-
-def _plugin(client: Client, flags: Sequence[str]) -> list[Part]:
-    if client.name != "hermes":
-        return []
-    settings = {"version": 1, "program": program(), "flags": flags, "mark": _BEGIN, "instruction": _instruction(client)}
-    skill = _HERE.parent / "bundled" / NAME / "dreaming" / "SKILL.md"
-    files = {
-        "plugin.yaml": f"name: {NAME}\nversion: '{VERSION}'\ndescription: Adds the command `hermes dreaming`.\n",
-        "__init__.py": (_HERE / "hermes_plugin.py").read_text(encoding="utf-8"),
-        "skillkeep.json": json.dumps(settings, indent=2) + "\n",
-        "skills/dreaming/SKILL.md": skill.read_text(encoding="utf-8"),
-    }
-    return [OwnFile(client.folder / "plugins" / NAME / name, content) for name, content in files.items()]
+    def _position(self, document: SettingsFile) -> int | None:
+        listed = [setting_path(self.path.parent, str(source)) for source in items(document.get(self.KEYS))]
+        return listed.index(self.transcripts) if self.transcripts in listed else None

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +13,14 @@ import anyio
 from ..config import find_home, load_config
 from ..errors import Action, SkillkeepError
 from ..text.credentials import mask
-from .connect import read_entry
 from .entries import Launch, described, needs_key, references
-from .files import read
-from .known import CLIENTS, NAME, Client
+from .files import read, text_of
+from .hooks.handlers import hook_file
+from .hooks.status import is_installed, when_fired, why_not_run
+from .known import CLIENTS, NAME, Client, Connection
+from .parts import CODEX_GRACE
 from .receipts import all_receipts
+from .settings.settings_file import SettingsFile, table
 
 PATIENCE_SECONDS = 30
 
@@ -30,11 +33,27 @@ class ProbeResult(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class _Entry:
-    client: Client
+    connection: Connection
     path: Path
     launch: Launch
-    again: str
-    """The command that writes it afresh."""
+    is_awaited: bool
+    """Whether Codex would wait for the server before its first turn."""
+
+    @property
+    def client(self) -> Client:
+        return self.connection.client
+
+    @property
+    def title(self) -> str:
+        return f"{self.client.title}'s entry{_for(self.connection)}"
+
+    @property
+    def again(self) -> str:
+        """The command that writes it afresh."""
+        words = [self.client.name, *self.connection.name_flags]
+        words += ["--url", mask(self.launch.url)] if self.launch.url else []
+        project = self.connection.project
+        return f"{Action('connect', *words, '--project')} in {project}" if project else str(Action("connect", *words))
 
     def expand(self, value: str) -> str:
         return references(self.client).sub(lambda found: os.environ.get(found[1], ""), value)
@@ -68,53 +87,80 @@ async def probe_clients(home: Path) -> list[ProbeResult]:
     return [verdicts[index] for index in sorted(verdicts)]
 
 
-def _entries(home: Path) -> Iterator[_Entry | ProbeResult]:
-    places: list[tuple[Client, Path | None, str]] = [(client, None, "") for client in CLIENTS.values()]
+def probe_hooks(home: Path, asked: Mapping[str, float]) -> list[ProbeResult]:
+    """Says of each entry's prompt hook whether it is installed, whether the client will run it, and when it did."""
+    results: list[ProbeResult] = []
+    for entry in _entries(home):
+        if isinstance(entry, ProbeResult) or (path := hook_file(entry.connection)) is None:
+            continue
+        connection, hook = entry.connection, f"{entry.client.title}'s prompt hook{_for(entry.connection)}"
+        try:
+            if not is_installed(connection, path):
+                results.append(ProbeResult(str(path), "ok", f"{hook} is not installed. {entry.again} adds it."))
+            elif reason := why_not_run(connection, path):
+                results.append(ProbeResult(str(path), "warning", f"{hook} is installed, but {reason}"))
+            else:
+                state = "installed and trusted" if entry.client.name == "codex" else "installed"
+                fired = when_fired(connection, entry.launch, home, asked)
+                results.append(ProbeResult(str(path), "ok", f"{hook} is {state}. {fired}"))
+        except SkillkeepError as error:
+            results.append(ProbeResult(str(path), "warning", str(error)))
+    return results
+
+
+def _connections(home: Path) -> dict[Connection, str]:
+    """Each place where an entry may be. A project's comes with the hash of what `connect` wrote there."""
+    found = {Connection(client): "" for client in CLIENTS.values()}
     for receipt in all_receipts(home):
-        if receipt.project and (client := CLIENTS.get(receipt.client)):
-            places.append((client, Path(receipt.project), receipt.launch))
-    for client, project, written in places:
-        again = (
-            f"{Action('connect', client.name, '--project')} in {project}"
-            if project
-            else str(Action("connect", client.name))
-        )
-        for path in client.settings_files(project):
+        if client := CLIENTS.get(receipt.client):
+            project = Path(receipt.project) if receipt.project else None
+            found |= {Connection(client, project, name): launch for name, launch in receipt.launches.items()}
+    return found
+
+
+def _entries(home: Path) -> Iterator[_Entry | ProbeResult]:
+    for connection, written in _connections(home).items():
+        for path in connection.settings_files:
             data = None
             try:
-                entry = read_entry(client, path, data) if (data := read(path)) and NAME.encode() in data else {}
+                is_named = (data := read(path)) and connection.name.encode() in data
+                settings = SettingsFile.parse(path, text_of(path, data) if is_named else "")
             except SkillkeepError as error:
                 if data:
                     yield ProbeResult(str(path), "warning", str(error))
                 continue
-            if not entry:
+            if not (written_there := table(settings.get(connection.keys))):
                 continue
-            launch = described(client, entry)
+            launch = described(connection.client, written_there)
+            entry = _Entry(connection, path, launch, launch.required or CODEX_GRACE in settings.data)
             if not launch.enabled:
-                yield ProbeResult(
-                    str(path), "warning", f"{client.title} has Skillkeep switched off. Switch it on there."
-                )
-            elif project and launch.digest != written:
+                off = f"{connection.client.title} has Skillkeep switched off{_for(connection)}."
+                yield ProbeResult(str(path), "warning", f"{off} Switch it on there.")
+            elif connection.project and launch.digest != written:
                 # A project's file can change with a pull, and doctor must not run whatever it then says.
-                problem = f"{client.title}'s entry has changed since it was connected, so it was not started."
-                yield ProbeResult(str(path), "warning", f"{problem} Read it, then run {again}.")
+                problem = f"{entry.title} has changed since it was connected, so it was not started."
+                yield ProbeResult(str(path), "warning", f"{problem} Read it, then run {entry.again}.")
             else:
-                yield _Entry(client, path, launch, again)
+                yield entry
+
+
+def _for(connection: Connection) -> str:
+    return "" if connection.name == NAME else f" for {connection.name}"
 
 
 async def _check(home: Path, entry: _Entry) -> ProbeResult:
-    path, title = str(entry.path), entry.client.title
+    path, title = str(entry.path), entry.title
     served = Path(entry.env.get("SKILLKEEP_HOME") or "~/.skillkeep")
     served = find_home(entry.expand(str(entry.launch.home or served)))
     ours = not entry.launch.url and os.path.realpath(served) == os.path.realpath(home)
     if problem := await _try(entry):
         advice = "Check the server and the token." if entry.launch.url else f"Mend that, or run {entry.again} again."
-        message = f"{title}'s entry does not answer: {problem}. {advice}"
+        message = f"{title} does not answer: {problem}. {advice}"
         return ProbeResult(path, "error" if ours else "warning", message)
     if entry.launch.url:
-        return ProbeResult(path, "ok", f"{title}'s entry answers, at {mask(entry.launch.url)}.")
-    answers = f"{title}'s entry answers" + ("" if ours else f" for another home, {served}")
-    if entry.client.name == "codex" and not entry.launch.required:
+        return ProbeResult(path, "ok", f"{title} answers, at {mask(entry.launch.url)}.")
+    answers = f"{title} answers" + ("" if ours else f" for another home, {served}")
+    if entry.client.name == "codex" and not entry.is_awaited:
         return ProbeResult(path, "warning", f"{answers}, but Codex does not wait for it. Run {entry.again} again.")
     return _model_verdict(entry, served, answers)
 

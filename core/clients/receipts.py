@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from ..store.records import digest_of
+from .known import NAME
 
 
 class Touched(BaseModel):
@@ -22,10 +23,26 @@ class Receipt(BaseModel):
     client: str
     project: str | None = None
     launch: str = ""
-    """A hash of what the entry starts or reaches. The entry itself may hold a key."""
+    """A hash of what the entry named `skillkeep` starts or reaches. The entry itself may hold a key."""
+    named: dict[str, str] = {}
+    """The same for each entry with another name. They share the files, and so they share the receipt."""
+    learning: str = ""
+    """The config.toml that `--learn` edited."""
     files: dict[str, Touched] = {}
     folders: list[str] = []
     """The folders that `connect` made."""
+
+    @property
+    def launches(self) -> dict[str, str]:
+        """The hash of each connected entry, by its name."""
+        return ({NAME: self.launch} if self.launch else {}) | self.named
+
+    def record(self, name: str, launch: str) -> None:
+        """Notes an entry's hash. An empty one forgets the entry."""
+        if name == NAME:
+            self.launch = launch
+        else:
+            self.named = {other: hash for other, hash in (self.named | {name: launch}).items() if hash}
 
 
 def receipt_path(home: Path, client: str, settings_file: Path) -> Path:

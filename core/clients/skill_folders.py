@@ -1,7 +1,9 @@
 """The skill folders that other agents load on their own, without asking this server."""
 
 import os
+import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,24 +40,64 @@ def _desktop_settings() -> Path:
     return _from_variable("XDG_CONFIG_HOME", Path.home() / ".config")
 
 
+def _local_app_data() -> Path:
+    return _from_variable("LOCALAPPDATA", Path.home() / "AppData" / "Local")
+
+
+def _claude_desktop_folder() -> Path:
+    """On Windows, the packaged build has a copy of AppData of its own, and reads that first."""
+    packages = sorted(_local_app_data().glob("Packages/Claude_*"))
+    folders = [*(package / "LocalCache" / "Roaming" / "Claude" for package in packages), _desktop_settings() / "Claude"]
+    return next(filter(os.path.isdir, folders), folders[0])
+
+
+def _hermes_folder() -> Path:
+    """The profile that `hermes profile use` chose, unless HERMES_HOME names one."""
+    default = _local_app_data() / "hermes" if sys.platform == "win32" else Path.home() / ".hermes"
+    folder = _from_variable("HERMES_HOME", default)
+    with suppress(OSError, ValueError):
+        name = (folder / "active_profile").read_text(encoding="utf-8").strip().lower()
+        is_profile = name != "default" and re.fullmatch(r"[a-z0-9][\w-]*", name)
+        if folder.parent.name != "profiles" and is_profile and (folder / "profiles" / name).is_dir():
+            return folder / "profiles" / name
+    return folder
+
+
 def client_folder(client: str) -> Path:
     """Where a client keeps the user's settings, with the variables that it honours."""
     user, windows = Path.home(), sys.platform == "win32"
     xdg = _from_variable("XDG_CONFIG_HOME", user / ".config")
     if client == "goose" and os.environ.get("GOOSE_PATH_ROOT"):
         return _from_variable("GOOSE_PATH_ROOT", user) / "config"
-    local = _from_variable("LOCALAPPDATA", user / "AppData" / "Local")
+    if client == "claude-desktop":
+        return _claude_desktop_folder()
+    if client == "hermes":
+        return _hermes_folder()
     return {
         "claude-code": _from_variable("CLAUDE_CONFIG_DIR", user / ".claude"),
-        "claude-desktop": _desktop_settings() / "Claude",
         "codex": _from_variable("CODEX_HOME", user / ".codex"),
         "cursor": user / ".cursor",
         "vscode": _desktop_settings() / "Code" / "User",
         "gemini": _from_variable("GEMINI_CLI_HOME", user) / ".gemini",
         "goose": _desktop_settings() / "Block" / "goose" / "config" if windows else xdg / "goose",
         "opencode": xdg / "opencode",
-        "hermes": _from_variable("HERMES_HOME", local / "hermes" if windows else user / ".hermes"),
     }[client]
+
+
+def transcripts_of(client: str) -> Path | None:
+    """The folder or database in which a client keeps its conversations, if it keeps any."""
+    own, data = client_folder(client), _from_variable("XDG_DATA_HOME", Path.home() / ".local" / "share")
+    is_goose_together = sys.platform == "win32" or os.environ.get("GOOSE_PATH_ROOT")
+    return {
+        "claude-code": own / "projects",
+        "codex": own / "sessions",
+        "cursor": own / "projects",
+        "vscode": own / "workspaceStorage",
+        "gemini": own / "tmp",
+        "goose": (own.with_name("data") if is_goose_together else data / "goose") / "sessions" / "sessions.db",
+        "opencode": data / "opencode" / "opencode.db",
+        "hermes": own / "state.db",
+    }.get(client)
 
 
 def folders_of(client: str) -> list[Path]:

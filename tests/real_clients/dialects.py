@@ -16,6 +16,10 @@ def _text(value):
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _plain(name):
+    return name.replace("-", "_")
+
+
 class Dialect:
     def wait(self, body):
         """A call that waits for our server, if the client says that it is still starting."""
@@ -23,12 +27,14 @@ class Dialect:
     def spell(self, body, call):
         """The call under the name that this request offers."""
         offered = self.offered(body)
-        names = [name for name in offered if name == call.tool] if call.own else self.ours(offered, call.tool)
+        names = (
+            [name for name in offered if name == call.tool] if call.own else self.ours(offered, call.tool, call.server)
+        )
         assert names, f"{call.tool} is not offered: {offered}"
         return {"name": names[0], "arguments": call.arguments}
 
-    def ours(self, offered, tool):
-        return [name for name in offered if "skillkeep" in name and name.endswith(tool)]
+    def ours(self, offered, tool, server="skillkeep"):
+        return [name for name in offered if _plain(server) in _plain(name) and name.endswith(tool)]
 
 
 class Messages(Dialect):
@@ -76,12 +82,12 @@ class Responses(Dialect):
 
     def spell(self, body, call):
         for space, tool in self._tools(body):
-            if "skillkeep" in (space or "") and tool["name"] == call.tool:
+            if _plain(call.server) in (space or "") and tool["name"] == call.tool:
                 arguments = json.dumps(call.arguments)
                 return {"type": "function_call", "namespace": space, "name": call.tool, "arguments": arguments}
         # In Codex's code mode, tools are functions of a script.
         [space] = [space for space, tool in self._tools(body) if tool.get("name") == "exec"]
-        script = f"text(await tools.mcp__skillkeep__{call.tool}({json.dumps(call.arguments)}));"
+        script = f"text(await tools.mcp__{_plain(call.server)}__{call.tool}({json.dumps(call.arguments)}));"
         return {"type": "custom_tool_call", "name": "exec", "input": script} | ({"namespace": space} if space else {})
 
     def results(self, body):

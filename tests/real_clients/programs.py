@@ -116,34 +116,58 @@ class RealClient:
     def command(self, *words):
         return self._run([INSTALLED / PROGRAMS[self.name], *words])
 
-    def converse(self, *steps, connect=()):
+    def converse(self, *steps, connect=(), task=TASK, trust_hooks=False, after_connecting=None):
         """Connects with `skillkeep connect`, gives the client a task, and lets the model take the steps."""
-        with ScriptedModel(steps, self.folder) as model:
+        with ScriptedModel(steps, self.folder, task) as model:
             if self.name in _SETTINGS:
                 file, text = _SETTINGS[self.name]
                 (self.user / file).parent.mkdir(parents=True, exist_ok=True)
                 (self.user / file).write_text(text.replace("<model>", model.url), encoding="utf-8")
             self.skillkeep("connect", self.name, *connect)
-            output = self.command(*self._headless(model.url))
+            if after_connecting:
+                after_connecting()
+            arguments = self._headless(
+                model.url, task, sorted({"skillkeep", *(getattr(s, "server", "skillkeep") for s in steps)})
+            )
+            if trust_hooks and self.name == "codex":
+                self._trust_codex_hooks()
+            model.output = self.command(*arguments)
         if model.errors:
             raise model.errors[0]
-        assert model.requests, output
+        assert model.requests, model.output
         return model
 
-    def _headless(self, url):
+    def _trust_codex_hooks(self):
+        """Stands in for a person who approves every hook that Codex lists."""
+        hello = {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "runs", "version": "1"}}}
+        asked = "".join(
+            json.dumps(message) + "\n" for message in (hello, {"id": 2, "method": "hooks/list", "params": {}})
+        )
+        words, pipes = (
+            [INSTALLED / PROGRAMS["codex"], "app-server"],
+            dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
+        )
+        with subprocess.Popen(words, env=self.env, cwd=self.project, text=True, **pipes) as server:
+            print(asked, end="", file=server.stdin, flush=True)
+            listed = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
+        with open(self.user / ".codex" / "config.toml", "a", encoding="utf-8") as file:
+            for hook in listed["result"]["data"][0]["hooks"]:
+                file.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+    def _headless(self, url, task, servers):
         """The arguments, which also stand in for a person who allows our tools and trusts the folder."""
         if self.name == "claude-code":
             self.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none"}
-            return ["-p", TASK, "--allowedTools", "mcp__skillkeep"]
+            return ["-p", task, "--allowedTools", *(f"mcp__{server}" for server in servers)]
         if self.name == "codex":
             with open(self.user / ".codex" / "config.toml", "a", encoding="utf-8") as file:
                 file.write(f'\n[projects.{json.dumps(str(self.project))}]\ntrust_level = "trusted"\n')
-            allow = 'mcp_servers.skillkeep.default_tools_approval_mode="approve"'
-            return ["exec", "--skip-git-repo-check", "-m", CODEX_MODELS[self.variant], "-c", allow, TASK]
+            allow = [f'--config=mcp_servers.{server}.default_tools_approval_mode="approve"' for server in servers]
+            return ["exec", "--skip-git-repo-check", "-m", CODEX_MODELS[self.variant], *allow, task]
         if self.name == "gemini":
             self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-            return ["-m", "gemini-2.5-pro", "--allowed-mcp-server-names", "skillkeep", "-p", TASK]
-        return ["run", TASK] if self.name == "opencode" else ["chat", "-q", TASK]
+            return ["-m", "gemini-2.5-pro", "--allowed-mcp-server-names", ",".join(servers), "-p", task]
+        return ["run", task] if self.name == "opencode" else ["chat", "-q", task]
 
     def _run(self, words):
         log = self.folder / "output.log"

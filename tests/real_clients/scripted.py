@@ -16,16 +16,19 @@ class Call:
     arguments: dict = field(default_factory=dict)
     own: bool = False
     """The client's own tool of that name, not Skillkeep's."""
+    server: str = "skillkeep"
 
 
 class ScriptedModel:
     """Each step is a Call, or a function that runs while the client waits for its answer."""
 
-    def __init__(self, steps, log):
+    def __init__(self, steps, log, task=TASK):
         self.requests, self.errors = [], []
         self.waits = 0
         """How many turns went to waiting for a slow server."""
-        self._steps, self._log = list(steps), log
+        self.output = ""
+        """What the client printed."""
+        self._steps, self._log, self._task = list(steps), log, task
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -75,7 +78,7 @@ class ScriptedModel:
 
     def _next(self, dialect, body):
         # Clients also ask for titles and the like, and offer no tools then.
-        if not dialect.offered(body) or TASK not in json.dumps(body):
+        if not dialect.offered(body) or self._task not in json.dumps(body):
             return None
         self._dialect = dialect
         self.requests.append(body)

@@ -1,4 +1,4 @@
-"""Splices in JSON that may have comments and trailing commas."""
+"""Splices in JSON that may have comments and trailing commas. A number in a path is an item of a list."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _GAP = re.compile(r"[\s,:]*")
 
 
 class _Member(NamedTuple):
-    key: str
+    key: str | int
     start: int
     value: int
     end: int
@@ -35,18 +35,19 @@ def put(text: str, path: Sequence[Any], value: Any) -> Iterator[str]:
         members, closing = _members(bare, opening)
         member = next((member for member in reversed(members) if member.key == key), None)
         rest = path[depth + 1 :]
-        if member and rest and bare[member.value] == "{":
+        if member and rest and bare[member.value] in "{[":
             opening = member.value
             continue
         for inner in reversed(rest):
-            value = {inner: value}
+            value = [value] if isinstance(inner, int) else {inner: value}
         if member:
             yield text[: member.value] + _render(value, _indent(bare, member.start), step) + text[member.end :]
             return
         outer = _indent(bare, opening)
         indent = _indent(bare, members[-1].start) if members else outer + step
         one_line = bool(members) and "\n" not in bare[opening:closing]
-        new = f"{json.dumps(key)}: {_render(value, indent, '' if one_line else step)}"
+        label = "" if isinstance(key, int) else f"{json.dumps(key)}: "
+        new = label + _render(value, indent, "" if one_line else step)
         new = f" {new}" if one_line else f"\n{indent}{new}"
         at = len(text[:closing].rstrip())
         tail = text[at:] if members or "\n" in text[at:closing] else f"\n{outer}{text[closing:]}"
@@ -67,7 +68,8 @@ def drop(text: str, path: Sequence[Any]) -> Iterator[str]:
     members, closing = _members(bare, opening)
     index = max(index for index, member in enumerate(members) if member.key == path[-1])
     member = members[index]
-    if len(path) == 1 and text[member.start : member.end] != bare[member.start : member.end]:
+    is_empty = not bare[member.value + 1 : member.end - 1].strip()
+    if (len(path) == 1 or is_empty) and text[member.start : member.end] != bare[member.start : member.end]:
         return
     start = len(text[: member.start].rstrip())
     comma = bare.find(",", member.end, members[index + 1].start if members[index + 1 :] else closing)
@@ -77,7 +79,7 @@ def drop(text: str, path: Sequence[Any]) -> Iterator[str]:
     elif index:
         comma = bare.index(",", members[index - 1].end)
         before = text[:comma] + text[comma + 1 : start]
-    if len(members) == 1 and before.endswith("{") and after.lstrip().startswith("}"):
+    if len(members) == 1 and before.endswith(("{", "[")) and after.lstrip().startswith(("}", "]")):
         yield before + after.lstrip()
     # A comment to the end of the line, just before, would swallow what follows on the member's line.
     yield before + after
@@ -90,12 +92,12 @@ def _blank(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _members(bare: str, opening: int) -> tuple[list[_Member], int]:
-    """An object's members, and where it closes."""
+    """An object's members or a list's items, and where it closes."""
     plain, decoder = _blank(_LAST_COMMA, bare), json.JSONDecoder()
     members: list[_Member] = []
     at = _skip(plain, opening + 1)
-    while plain[at] != "}":
-        key, colon = decoder.raw_decode(plain, at)
+    while plain[at] not in "}]":
+        key, colon = decoder.raw_decode(plain, at) if plain[opening] == "{" else (len(members), at)
         value = _skip(plain, colon)
         members.append(_Member(key, at, value, decoder.raw_decode(plain, value)[1]))
         at = _skip(plain, members[-1].end)

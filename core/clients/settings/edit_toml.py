@@ -18,7 +18,15 @@ def parse(text: str) -> Any:
 
 
 def put(text: str, path: Sequence[Any], value: Any) -> Iterator[str]:
-    rest, table = _without_tables(text, path), value
+    if isinstance(path[-1], int):
+        yield from _append(text, path, value)
+        return
+    if len(path) == 1 and isinstance(value, str | int):
+        # A key outside every table must stand before the first. Editors look for a schema on the first line.
+        at = text.find("\n") + 1 if text.startswith("#:schema") else 0
+        yield text[:at] + tomlkit.dumps({path[0]: value}) + text[at:]  # pyright: ignore[reportUnknownMemberType]
+    rest = _without_tables(text, path)
+    table: Any = value
     for key in reversed(path):
         table = {key: table}
     yield rest + ("\n" if rest else "") + tomlkit.dumps(table)  # pyright: ignore[reportUnknownMemberType]
@@ -31,9 +39,22 @@ def put(text: str, path: Sequence[Any], value: Any) -> Iterator[str]:
 
 
 def drop(text: str, path: Sequence[Any]) -> Iterator[str]:
-    yield _without_tables(text, path)
+    if len(path) == 1:
+        yield re.sub(rf"(?m)^{re.escape(path[0])} *=.*\n", "", text, count=1)
+    if not isinstance(path[-1], int):
+        yield _without_tables(text, path)
     document, parent = _open(text, path)
     del parent[path[-1]]
+    yield document.as_string()
+
+
+def _append(text: str, path: Sequence[Any], value: Any) -> Iterator[str]:
+    """Adds an item at the end of a list. The comments among the others stay."""
+    if path[-1] == 0:
+        yield from put(text, path[:-1], [value])
+        return
+    document, parent = _open(text, path)
+    parent.append(value)
     yield document.as_string()
 
 

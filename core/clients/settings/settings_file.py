@@ -45,16 +45,17 @@ class SettingsFile:
             raise InvalidError(f"Cannot parse {path}: it should hold keys and their values.", _MEND)
         return cls(path, text, cast(Table, data))
 
-    def get(self, keys: Sequence[str]) -> Any:
+    def get(self, keys: Keys) -> Any:
         value: Any = self.data
         for key in keys:
-            value = table(value).get(key)
+            value = _inner(value, key)
         return value
 
     def put(self, keys: Keys, value: Any) -> Self:
+        """Sets a value. A number among the keys is an item of a list, and the list's length adds one at its end."""
         wanted = copy.deepcopy(self.data)
         parent = self._parent(wanted, keys)
-        if isinstance(keys[-1], int):
+        if keys[-1] == len(parent):
             parent.append(value)
         else:
             parent[keys[-1]] = value
@@ -65,6 +66,21 @@ class SettingsFile:
         del self._parent(wanted, keys)[keys[-1]]
         return self._first_true(self._editor().drop(self.text, keys), wanted, keys)
 
+    def tidied(self, keys: Sequence[str], before: Self) -> Self:
+        """Puts the collections along `keys` that are now empty back as they were `before`."""
+        document = self
+        for depth in range(len(keys), 0, -1):
+            here, key = keys[:depth], keys[depth - 1]
+            if document.get(here) or key not in table(document.get(here[:-1])):
+                continue
+            # One that holds a comment, or cannot be edited safely, does no harm where it is.
+            with suppress(InvalidError):
+                if key not in table(before.get(here[:-1])):
+                    document = document.drop(here)
+                elif before.get(here) in ({}, []) and document.get(here) is None:
+                    document = document.put(here, before.get(here))
+        return document
+
     def _editor(self) -> Any:
         return _FORMATS.get(self.path.suffix, ("JSON", edit_json))[1]
 
@@ -72,10 +88,10 @@ class SettingsFile:
         """The collection that holds the last key. Each on the way is copied, since a YAML alias may share it."""
         for depth, key in enumerate(keys[:-1]):
             kind = list if isinstance(keys[depth + 1], int) else dict
-            if data.get(key) is not None and not isinstance(data[key], kind):
+            if _inner(data, key) is not None and not isinstance(data[key], kind):
                 shape = "a list" if kind is list else "keys and their values"
                 raise InvalidError(f"In {self.path}, {_dotted(keys[: depth + 1])} should hold {shape}.", "Mend it.")
-            data[key] = kind(data.get(key) or ())
+            data[key] = kind(_inner(data, key) or ())
             data = data[key]
         return data
 
@@ -91,6 +107,10 @@ class SettingsFile:
             "shares it.",
             "Write that part out once, plainly, and try again.",
         )
+
+
+def _inner(value: object, key: str | int) -> Any:
+    return table(value).get(key) if isinstance(key, str) else next(iter(items(value)[key:]), None)
 
 
 def _dotted(keys: Keys) -> str:

@@ -239,7 +239,7 @@ def test_the_entry_carries_the_roots_as_full_paths(cli, project, monkeypatch):
     monkeypatch.setenv("SKILLKEEP_SKILLS", "more")
     cli("connect", "codex", "--skills", "team skills")
     assert words(entry("codex"))[-4:] == ["--skills", str(project / "team skills"), "--skills", str(project / "more")]
-    assert entry("codex")["required"] is True
+    assert load(settings("codex"))["mcp_optional_startup_grace_ms"] == 10_000
     assert "not a folder" in cli("connect", "codex", "--skills", "typo", code=1).err
 
 
@@ -256,7 +256,7 @@ def test_a_path_that_the_client_would_expand_is_refused(cli, project):
             "claude-code",
             {"type": "http", "alwaysLoad": True, "url": URL, "headers": {"Authorization": "Bearer ${SKILLKEEP_TOKEN}"}},
         ),
-        ("codex", {"required": True, "url": URL, "bearer_token_env_var": "SKILLKEEP_TOKEN"}),
+        ("codex", {"url": URL, "bearer_token_env_var": "SKILLKEEP_TOKEN"}),
         ("cursor", {"url": URL, "headers": {"Authorization": "Bearer ${env:SKILLKEEP_TOKEN}"}}),
         ("vscode", {"type": "http", "url": URL, "headers": {"Authorization": "Bearer ${env:SKILLKEEP_TOKEN}"}}),
         ("gemini", {"httpUrl": URL, "headers": {"Authorization": "Bearer ${SKILLKEEP_TOKEN}"}}),
@@ -336,6 +336,11 @@ def test_a_project_is_connected_on_its_own_and_gets_no_backup_to_commit(cli, cli
         ".claude",
         "rules",
         "skillkeep.md",
+        "settings.json",
+        "hooks.json",
+        ".opencode",
+        "plugins",
+        "skillkeep.js",
     }
     cli("disconnect", client, "--project")
     assert snapshot(project) == before

@@ -66,3 +66,17 @@ def test_the_standing_instruction_is_in_soul_md_or_else_comes_from_the_plugin(cl
     cli("connect", "hermes")
     assert "mcp__skillkeep__skill_search" in (hermes / "SOUL.md").read_text(encoding="utf-8")
     assert hook(is_first_turn=True) is None
+
+
+@pytest.mark.slow
+def test_the_plugin_adds_a_suggestion_and_survives_a_missing_program(cli, hermes, make_skill):
+    make_skill("thaw-kafka-lag", description="Drain consumer lag on a stuck Kafka partition.")
+    cli("connect", "hermes")
+    hook = load_plugin(hermes).register_hook.call_args.args[1]
+    prompt = "drain the consumer lag on the stuck kafka partition"
+    added = hook(user_message=prompt, session_id="1")["context"]
+    assert added.startswith("<skillkeep>") and added.count("<skillkeep>") == 1 and "- thaw-kafka-lag" in added
+
+    settings = hermes / "plugins" / "skillkeep" / "skillkeep.json"
+    settings.write_text(json.dumps({"hook": ["gone-with-the-venv"]}), encoding="utf-8")
+    assert hook(user_message=prompt, session_id="2") is None
