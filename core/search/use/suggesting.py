@@ -50,12 +50,17 @@ async def sure_hits(library: Library, prompt: str, shown: Shown) -> list[Hit]:
         return []
     served = library.catalogue.served
     view = IndexView(library, [(served[key], read_main(served[key])) for key in due if key in served], gone)
+    # No sweep was made, so a folder may have gone since the last one.
+    return [hit for hit in await sure_in(view, prompt, shown) if os.path.isdir(hit.skill.directory)]
+
+
+async def sure_in(view: IndexView, prompt: str, shown: Shown) -> list[Hit]:
+    """Returns the same for any view of the index."""
     hits = await find_hits(view, prompt, lambda skill: _may_suggest(skill) and shown(skill), guessing=False)
     if (best := max((hit.confidence for hit in hits), default=0)) < SUGGESTED_FROM:
         return []
-    close = [hit for hit in with_learning(library, prompt, hits) if hit.confidence >= _RUNNER_UP_SHARE * best]
-    # No sweep was made, so a folder may have gone since the last one.
-    return [hit for hit in close[: limits.SUGGESTED_SKILLS] if os.path.isdir(hit.skill.directory)]
+    close = [hit for hit in with_learning(view.library, prompt, hits) if hit.confidence >= _RUNNER_UP_SHARE * best]
+    return close[: limits.SUGGESTED_SKILLS]
 
 
 def _may_suggest(skill: Skill) -> bool:
