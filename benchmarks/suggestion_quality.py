@@ -21,13 +21,14 @@ from skillkeep.core.curator.review.overlap import find_overlaps
 from skillkeep.core.library.library import Library, open_library
 from skillkeep.core.search.index_view import IndexView
 from skillkeep.core.search.query import by_text, judge, prepare
-from skillkeep.core.search.use.learning import asker_of, learn, query_log, remember, with_learning
+from skillkeep.core.search.use.learning import learn, query_log, remember, with_learning
 from skillkeep.core.search.use.suggesting import sure_in
 from skillkeep.core.store.records import Skill
 from skillkeep.core.store.tables.postings import BLOCK, WEIGHT_BITS, encode, unpack
 from skillkeep.core.store.tables.search_index import Postings
 
 SIZES, DRAWS, SPLITS = (20, 150), 4, 10
+AGENT = Actor("agent", "benchmark")
 ROWS = {
     "right": "A needed skill is suggested",
     "absent": "A suggestion on a task whose skill is absent",
@@ -68,6 +69,7 @@ class Libraries:
     def __init__(self, library: Library, twins: dict[str, set[str]]) -> None:
         self._library, self._twins, self._random = library, twins, random.Random(0)
         skills = sorted(library.catalogue.served.values(), key=lambda skill: skill.id)
+        self.audience = library.audience(AGENT)
         self.corpus = {skill.id: skill.key for skill in skills if skill.origin != "bundled"}
         self._bundled = [skill.key for skill in skills if skill.origin == "bundled"]
 
@@ -98,10 +100,11 @@ def mean_of_sources(outcomes: dict[str, list[bool]]) -> float:
 async def speaking(libraries: Libraries, size: int, tasks: list[dict], extra: list[dict]) -> dict[str, float]:
     """The percentage for each of ROWS, in libraries of one size."""
     seen: dict[str, dict[str, list[bool]]] = {row: defaultdict(list) for row in ROWS}
+    audience = libraries.audience
     for task in [*tasks, *(one for one in extra if one["source"] in ROWS)]:
         query, needed, source = task["query"], task["relevant"], task["source"]
         for view in libraries.draw(size, needed):
-            suggested = [hit.skill.id for hit in await sure_in(view, query, shown)]
+            suggested = [hit.skill.id for hit in await sure_in(view, query, audience)]
             counted = set(needed).intersection(suggested) if needed else suggested
             seen[source if source in ROWS else "right"][source].append(bool(counted))
             if source != "paraphrase":
@@ -109,23 +112,22 @@ async def speaking(libraries: Libraries, size: int, tasks: list[dict], extra: li
                 would_help = not needed or any(hit.skill.id in needed for hit in hits)
                 seen["hidden" if needed else "refused"][source].append(would_help and judge(query, hits) == "none")
         for view in [] if source in ROWS else libraries.draw(size, needed, present=False):
-            seen["absent"][source].append(bool(await sure_in(view, query, shown)))
+            seen["absent"][source].append(bool(await sure_in(view, query, audience)))
     return {row: mean_of_sources(outcomes) for row, outcomes in seen.items()}
 
 
 async def gain_from_use(library: Library, tasks: list[dict]) -> float:
     """Points of Hit@1 gained on half of the tasks, after agents searched for the others and opened what was right."""
-    agent = Actor("agent", "benchmark")
-    asker, view = asker_of(agent, ""), IndexView(library)
+    view = IndexView(library)
     searches = [(task, await by_text(view, task["query"], shown)) for task in tasks]
     gains: list[float] = []
     for split in range(SPLITS):
         query_log(library).erase()
         random.Random(split).shuffle(searches)
         for task, hits in searches[::2]:
-            remember(library, "search", asker, task["query"], "good", hits[:5])
+            remember(library, AGENT, "search", task["query"], "good", hits[:5])
             if right := [hit.skill for hit in hits[:5] if hit.skill.id in task["relevant"]]:
-                learn(library, agent, asker, right[0])
+                learn(library, AGENT, right[0])
         before, after = defaultdict[str, list[bool]](list), defaultdict[str, list[bool]](list)
         for task, hits in searches[1::2]:
             before[task["source"]].append(hits[0].skill.id in task["relevant"])

@@ -19,7 +19,7 @@ from .options import GlobalOptions, ProgramOptions
 TASKS = {
     "Set up": {"serve": "serve", "connect": "connect disconnect hook", "doctor": "doctor", "token": "token"},
     "Read": {"browse": "list search show", "memory": "memory", "project": "project"},
-    "See and undo changes": {"history": "log diff undo"},
+    "See and undo changes": {"digest": "digest check", "history": "log diff undo"},
     "Look after skills": {
         "tidying": "edit move copy",
         "lifecycle": "pin unpin adopt archive restore purge",

@@ -35,6 +35,13 @@ _FIELDS_OF: dict[SkillAction, set[str]] = {
     "delete": {"absorbed_into"},
 }
 _CHANGES_SHOWN = 30
+_TELL = " You cannot change it, so tell the user what was wrong."
+_AFTER_FAILURE = {
+    "patch": " If you know what was wrong, patch the skill now.",
+    "propose": " If you know what was wrong, patch the skill now. The patch will wait for a person.",
+    "report": _TELL,
+    "tell": _TELL,
+}
 
 
 class _WriteFields(Arguments):
@@ -190,8 +197,9 @@ async def _history(session: Session, name: str, number: int | None) -> str:
 async def _feedback(session: Session, arguments: ManageArguments) -> str:
     if arguments.outcome is None:
         raise InvalidError("feedback needs an outcome: helped or failed.", "Add a note that says what happened.")
-    skill = await session.changes.feedback(arguments.named("feedback"), arguments.outcome, arguments.note)
-    advice = " If you know what was wrong, patch the skill now." if arguments.outcome == "failed" else ""
+    name = arguments.named("feedback")
+    skill = await session.feedback.give(name, arguments.outcome, arguments.note, arguments.revision)
+    advice = _AFTER_FAILURE[session.feedback.remedy(skill)] if arguments.outcome == "failed" else ""
     return f"Noted that {skill.id} {arguments.outcome}.{advice}"
 
 

@@ -23,6 +23,12 @@ _IMAGES = {
 }
 # In base64 this is 5 MB. Providers refuse a larger image, and with it every later turn of the conversation.
 _IMAGE_BYTES = 3_750_000
+_IF_WRONG = {
+    "patch": 'If it proves wrong, fix it with skill_manage(action="patch").',
+    "propose": 'If it proves wrong, propose a fix with skill_manage(action="patch"), which waits for a person.',
+    "report": 'If it proves wrong, say how with skill_manage(action="feedback"). You cannot change it.',
+    "tell": "If it proves wrong, tell the user. You cannot change it.",
+}
 
 
 class ViewArguments(Arguments):
@@ -90,6 +96,7 @@ async def _skill(session: Session, opened: OpenFile) -> str:
         lines += [f"- {file}" for file in opened.files]
     else:
         lines.append(f"Files: {skill.main}")
+    lines.append(_IF_WRONG[session.feedback.remedy(skill)])
     return text + ("" if text.endswith("\n") else "\n") + "\n".join(map(visible, lines))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ...core.api import Change
+from ...core.api import Change, one_line
 from ...core.errors import Action, NotFoundError
 from ..context import Cli, skill_argument
 from ..display.tables import table
@@ -23,12 +23,23 @@ async def log(
         str | None, skill_argument("only this skill's changes, or `memory` for memory and guidance")
     ] = None,
     limit: Annotated[int, Option(metavar="N", show_default=False, help="only the newest N")] = -1,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="only those of a period such as 12h, 7d or 2w, or since a date")
+    ] = None,
+    author: Annotated[
+        str | None, Option(metavar="WHO", help="only those by this author, or by any `agent`, or by `hand`")
+    ] = None,
 ) -> None:
     """List the changes, newest first. Edits made by hand are among them."""
-    changes = (await cli.session.changes.log(name, limit)).changes
-    rows = [(change.id, when(change.time), change.author, change.summary) for change in changes]
-    text = table(cli, ("CHANGE", "TIME", "AUTHOR", "SUMMARY"), rows) if rows else "No changes yet."
-    cli.report([_json(change) for change in changes], text)
+    changes = (await cli.session.changes.log(name, limit, since, author)).changes
+    said = [(change, "\n".join(await cli.session.changes.memory_said(change))) for change in changes]
+    rows = [
+        (change.id, when(change.time), change.author, change.summary + (f' "{one_line(text, 200)}"' if text else ""))
+        for change, text in said
+    ]
+    none = "No changes yet." if since is None and author is None else "No change fits."
+    lines = table(cli, ("CHANGE", "TIME", "AUTHOR", "SUMMARY"), rows) if rows else none
+    cli.report([{**_json(change), "text": text} for change, text in said], lines)
 
 
 @app.command("diff")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from .. import limits
 from ..changes.operations import Operation, UndoOperation
 from ..changes.permissions import NeedsApproval
+from ..changes.said import memory_said
 from ..changes.writer import previewing, write
 from ..dreams.records import Staged
 from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
@@ -21,9 +22,9 @@ from ..store.layout import HOME
 from ..store.records import NO_SKILL, Change, Skill
 from ..text.credentials import mask
 from ..text.encoding import decode, is_binary
+from ..text.periods import start_of
 from .base import SessionPart
 
-_NOTE_CHARACTERS = 1000
 _MOST_ROWS = 2**62
 """SQLite refuses a limit that is much larger."""
 
@@ -97,6 +98,7 @@ class Changes(SessionPart):
         require_writer(self.actor)
         async with previewing(self._library, self.actor) as writer:
             await writer.perform(operation)
+            await writer.weigh_queries()
             return Written(writer.notes, writer.warnings, needs_person=writer.needs_approval)
 
     async def changed_skills(self, change: Change) -> list[ChangedSkill]:
@@ -112,16 +114,27 @@ class Changes(SessionPart):
                 found.append(ChangedSkill(skill, revision(skill), await self._twins(skill) if is_new else (), is_new))
         return found
 
-    async def log(self, name: str | None = None, limit: int = -1) -> Log:
-        """The changes of one skill, or all, newest first. To a person, `memory` names memory and guidance."""
+    async def log(
+        self, name: str | None = None, limit: int = -1, since: str | None = None, author: str | None = None
+    ) -> Log:
+        """The changes of one skill, or all, newest first. To a person, `memory` names memory and guidance.
+
+        `since` is a period such as `7d`, or a date. `author` is a name, or a kind such as `agent`.
+        """
+        start = None if since is None else start_of(since, self._library.clock())
         history, limit = self._library.store.history, min(max(limit, -1), _MOST_ROWS)
         try:
             skill = await self._recall(name)
         except NotFoundError:
             if name != "memory" or self.actor.kind != "person":
                 raise
-            return Log(None, await history.log(NO_SKILL, limit))
-        return Log(skill, await history.log(skill and skill.key, limit))
+            return Log(None, await history.log(NO_SKILL, limit, start, author))
+        return Log(skill, await history.log(skill and skill.key, limit, start, author))
+
+    async def memory_said(self, change: Change) -> list[str]:
+        """The memory entries that a change wrote or, if it wrote none, those that it removed."""
+        require_person(self.actor)
+        return await memory_said(self._library.store.history, change)
 
     async def diff(self, number: int, name: str | None = None) -> tuple[Change, str]:
         """A change with its diff: all of that, or what it did to the named skill."""
@@ -150,14 +163,6 @@ class Changes(SessionPart):
 
     async def undo(self, change: Change, reason: str = "") -> Written:
         return await self.write([UndoOperation(change=change.id)], reason)
-
-    async def feedback(self, name: str, outcome: str, note: str) -> Skill:
-        """Records whether a skill helped, and gives that skill."""
-        require_writer(self.actor)
-        skill = await self._library.resolve(name, audience=self._audience)
-        note = mask(note[: 4 * _NOTE_CHARACTERS])[:_NOTE_CHARACTERS]
-        await self._library.store.usage.add_feedback(skill.key, self.actor.name, outcome, note)
-        return skill
 
     async def adoptable(self, category: str | None = None) -> list[str]:
         """The ids of the person's own skills in the home, or in one category of it."""

@@ -86,7 +86,7 @@ class Moments(SearchPart):
         return HandedOut(moments, len(own), project and project.name, _left_out(gathered))
 
     async def _nearby(self, text: str) -> Nearby:
-        hits, entries = await search(self._library, text, _NEAREST, shown=self._shown), self._entries()
+        hits, entries = await search(self._library, text, _NEAREST, audience=self._audience), self._entries()
         memory = [related.entry for related in related_entries(text, entries)]
         memory += await self._library.cache(MemorySearch).fitting(text, entries)
         skills = [] if judge(text, hits) == "none" else [hit.skill for hit in hits]

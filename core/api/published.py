@@ -13,6 +13,7 @@ from ..library.view import find_file
 from ..publish.addresses import MAIN, Addresses, Place, addresses, last_known, locate, to_path
 from ..publish.manifests import FolderEntry, Manifests, SkillManifest, folder_entries, served_bytes
 from ..publish.prompts import offered_prompts
+from ..search.use.conversations import Conversations
 from ..store.records import Skill
 from ..store.tables.dreams import waiting
 from .base import SessionPart
@@ -41,6 +42,7 @@ class Published(SessionPart):
         data = served_bytes(self.addresses, Place(skill, file))
         self._audience.require_file(skill, find_file(skill, file))
         await self._library.use(skill, self._audience)
+        self._library.cache(Conversations).note_opened(self.actor, skill)
         return PublishedFile(skill, asked, file, data)
 
     def fingerprint(self, uri: str) -> object:

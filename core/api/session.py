@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from .changes import Changes
     from .clients import Clients
     from .curator import Curator
+    from .digest import Digests
     from .doctor import Doctor
     from .dreams import Dreams
     from .exchange import Exchange
+    from .feedback import SkillFeedback
     from .guidance import Guidance
     from .moments import Moments
     from .projects import Projects
@@ -78,6 +80,18 @@ class Session(SessionPart):
         from .changes import Changes
 
         return self._part(Changes)
+
+    @property
+    def feedback(self) -> "SkillFeedback":
+        from .feedback import SkillFeedback
+
+        return self._part(SkillFeedback)
+
+    @property
+    def digests(self) -> "Digests":
+        from .digest import Digests
+
+        return self._part(Digests)
 
     @property
     def tidying(self) -> "Tidying":

@@ -13,7 +13,7 @@ from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
 from ..library.view import OpenFile, find_file, read_file
-from ..search.query import Hit, search
+from ..search.use.conversations import Conversations
 from ..store.files import served_files
 from ..store.layout import BUNDLED, DATABASE
 from ..store.records import Skill
@@ -86,9 +86,6 @@ class Skills(SessionPart):
     def is_read_only(self, skill: Skill) -> bool:
         return bool(why_read_only(self._library.catalogue, skill))
 
-    async def search(self, query: str, limit: int = 5, category: str | None = None) -> list[Hit]:
-        return await search(self._library, query, limit, category)
-
     async def open(self, name: str, file: str | None = None, again: bool = False) -> OpenFile:
         """A skill's SKILL.md or another of its files. A name that was merged away opens the skill that absorbed it.
 
@@ -103,6 +100,9 @@ class Skills(SessionPart):
         opened = OpenFile(skill, asked, file, read_file(skill, file), self.local, audience)
         if self.actor.kind == "agent" and not again:
             await library.use(skill, audience)
+            revision = opened.revision if file == skill.main else ""
+            for each in (asked, skill) if opened.was_merged else (skill,):
+                library.cache(Conversations).note_opened(self.actor, each, revision)
         return opened
 
     async def files(self, name: str) -> list[str]:

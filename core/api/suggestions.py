@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import anyio
 
+from ..search.use.conversations import Conversations
 from ..search.use.learning import query_log
 from ..search.use.reminding import Reminder, reminder_for
-from ..search.use.suggesting import Conversations, sure_hits, typed_part
+from ..search.use.suggesting import sure_hits, typed_part
 from ..store.layout import DATABASE
 from ..store.records import Skill
 from .search import SearchPart
@@ -50,6 +51,6 @@ class Suggestions(SearchPart):
 
     async def _skills(self, prompt: str, conversation: str) -> tuple[Skill, ...]:
         library = self._library
-        hits = await sure_hits(library, prompt, self._shown) if prompt else []
-        news = library.cache(Conversations).offer(self._asker, conversation, prompt, hits)
+        hits = await sure_hits(library, prompt, self._audience) if prompt else []
+        news = library.cache(Conversations).offer(self.actor, conversation, prompt, hits)
         return tuple(hit.skill for hit in news)

@@ -10,6 +10,7 @@ from ..library.access import Actor
 from ..library.library import Library
 from ..library.resolve import absorber, legal_spelling, resolve_archived
 from ..library.view import check_revision
+from ..search.use.shifts import query_warnings
 from ..store.catalogue import fold
 from ..store.journal.commit import commit
 from ..store.journal.draft import Draft
@@ -57,6 +58,7 @@ class Writer:
         self._editor = SkillEditor(self.draft, self.warnings)
         self._merges: list[tuple[Skill, Skill]] = []
         self._undone: list[int] = []
+        self._unweighed: list[int] = []
 
     async def perform(self, operation: Operation) -> str:
         """Adds an operation and says what it does. One that fails leaves all as it was."""
@@ -72,7 +74,7 @@ class Writer:
     @contextmanager
     def attempt(self, keep: bool = True) -> Generator[None]:
         """An error inside takes back every operation that was performed inside. Without `keep`, so does a success."""
-        lists = (self.notes, self.warnings, self.needs_approval, self._merges, self._undone)
+        lists = (self.notes, self.warnings, self.needs_approval, self._merges, self._undone, self._unweighed)
         lengths, kept = [len(entries) for entries in lists], False
         try:
             with self.draft.attempt(keep):
@@ -96,6 +98,11 @@ class Writer:
         self.warnings += [line for line in dropped if line not in self.warnings]
         return dropped
 
+    async def weigh_queries(self) -> None:
+        """Warns of each skill that loses queries to what was built since the last call."""
+        keys, self._unweighed = set(self._unweighed), []
+        self.warnings += await query_warnings(self._library, self.draft, self.scopes.audience.project, keys)
+
     def check(self) -> None:
         """Raises all that a commit would refuse, but for a missing approval."""
         self._judge(self._route, {})
@@ -111,6 +118,7 @@ class Writer:
         self.check()
         if self.needs_approval and not self._actor.approved and (self.draft.edits() or self.draft.transitions()):
             raise NeedsApproval(list(dict.fromkeys(self.needs_approval)))
+        await self.weigh_queries()
         summary = " ".join(mask(summary[: 4 * _SUMMARY_CHARACTERS]).split())[:_SUMMARY_CHARACTERS]
         await self.scopes.record_new()
         change = await commit(self._library.store, self.draft, self._actor.kind, self._actor.name, summary)
@@ -120,6 +128,7 @@ class Writer:
         """Commits, or in a dry run only checks. Gives the number of the change, if one was made."""
         if self._dry_run:
             self.check()
+            await self.weigh_queries()
             return None
         change = (await self.commit(summary)).change
         return change.id if change else None
@@ -130,6 +139,7 @@ class Writer:
         `earlier` holds the files as earlier operations left them, so that each answers only for what it adds.
         """
         touched = self.draft.take_touched()
+        self._unweighed += touched
         changes = [
             change._replace(old=earlier.get((change.skill and change.skill.key, change.file), change.old))
             for key in sorted(touched, key=abs)

@@ -69,7 +69,7 @@ class ProposalBuilder:
             # An agent may give a merge as several proposals, in any order.
             if index == required - 1 and self._built.proposals:
                 last, decision = self._built.proposals.pop(), self._built.decisions.pop()
-                warnings = [*last.warnings, *self._check_merges()]
+                warnings = [*last.warnings, *await self._check_result()]
                 self._keep(last.model_copy(update={"warnings": warnings}), decision.withheld)
         try:
             self._w.check()
@@ -97,7 +97,7 @@ class ProposalBuilder:
             effect = await perform(self._w, asked)
         if known or not effect.paths:
             return "the library has this already."
-        dropped = self._check_merges() if merge_now else []
+        dropped = await self._check_result() if merge_now else []
         proposal = Proposal(
             id=f"p{self._first + len(self._built.proposals)}",
             target_kind=effect.target_kind,
@@ -125,10 +125,11 @@ class ProposalBuilder:
         self._built.proposals.append(proposal)
         self._built.decisions.append(Decision(proposal.id, proposal.digest, proposal.key, withheld=withheld))
 
-    def _check_merges(self) -> list[str]:
+    async def _check_result(self) -> list[str]:
         """Raises for a merge that loses something. Gives the warnings that no earlier proposal carries."""
         said = len(self._w.warnings)
         self._w.check_merges()
+        await self._w.weigh_queries()
         return [clean(warning) for warning in self._w.warnings[said:]]
 
     async def _live(self, name: str) -> Skill | None:

@@ -63,7 +63,7 @@ class OpenFile:
     def _all_files(self) -> list[str]:
         return served_files(self.skill)
 
-    @property
+    @cached_property
     def revision(self) -> str:
         return revision(self.skill, self._all_files, self.data if self.file == self.skill.main else None)
 

@@ -2,11 +2,12 @@
 
 import heapq
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..library.audience import Audience
 from ..store.records import Skill
 from ..store.tables.postings import BLOCK
-from .confidence import full_score
+from .confidence import confidence_of
 from .index_view import IndexView
 from .ranking import emphasis, score_nearness, score_words
 from .spelling import guesses
@@ -41,8 +42,7 @@ async def find_hits(
     """Returns the best skills first. With `guessing`, a word that no skill has stands for those that it may mean."""
     analyser = Analyser()
     terms = analyser.terms(query)
-    weights = emphasis(terms)
-    full = full_score(weights, view.size)
+    weights = asked = emphasis(terms)
     postings = await view.postings(weights)
     known = {row[0] for row in postings}
     if guessing and len(known) < len(weights) <= _SHORT_QUERY_TERMS:
@@ -54,18 +54,32 @@ async def find_hits(
     blocks = sorted({row[1] for row in postings})
     points, point, worth = score_words(weights, postings, {block: at for at, block in enumerate(blocks)}, view.size)
     best = _best(view, points, blocks, shown, max(most, CANDIDATES))
-    scores = {place: point * score for place, (_, score) in best.items()}
-    if len(worth) > 1 and scores:
+    nearness = dict.fromkeys(best, 0.0)
+    if len(worth) > 1 and best:
         # Always the same few, so that a longer list begins with the shorter one.
-        sequences = await view.sequences(list(scores)[:CANDIDATES], _TERMS_READ_FOR_PAIRS)
+        sequences = await view.sequences(list(best)[:CANDIDATES], _TERMS_READ_FOR_PAIRS)
         placed = {term: worth[term] for term in terms if term in worth}
-        for place, score in zip(sequences, score_nearness(terms, placed, list(sequences.values())), strict=True):
-            scores[place] += score
-    hits = [
-        Hit(skill, scores[place] * STANDING[skill.state], min(1, scores[place] / full))
-        for place, (skill, _) in best.items()
-    ]
-    return ranked(hits)
+        nearness.update(zip(sequences, score_nearness(terms, placed, list(sequences.values())), strict=True))
+    scores = {place: (point * got + nearness[place]) * STANDING[skill.state] for place, (skill, got) in best.items()}
+    if not scores:
+        return []
+    first = max(scores, key=scores.__getitem__)
+    name = set(analyser.terms(best[first][0].name))
+    # The others follow the first in proportion, so that confidence falls as the score does.
+    share = confidence_of(asked, view.size, scores[first], nearness[first], name) / scores[first]
+    return ranked([Hit(best[place][0], score, share * score) for place, score in scores.items()])
+
+
+def own_first(hits: list[Hit], audience: Audience) -> list[Hit]:
+    """Returns the hits with each of the project's own skills moved ahead of any other of its name."""
+    ordered = list(hits)
+    for own in (hit for hit in hits if audience.is_own(hit.skill)):
+        namesakes = (hit for hit in ordered if hit.skill.name == own.skill.name and not audience.is_own(hit.skill))
+        if (other := next(namesakes, None)) and (at := ordered.index(other)) < ordered.index(own):
+            ordered.remove(own)
+            ordered.insert(at, Hit(own.skill, other.score, other.confidence, other.rank))
+            ordered[at + 1] = replace(other, rank=other.rank + 1)
+    return ordered
 
 
 def ranked(hits: Sequence[Hit]) -> list[Hit]:

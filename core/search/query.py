@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from .. import limits
 from ..errors import InvalidError
+from ..library.audience import Audience
 from ..library.categories import find_category, within
 from ..library.library import Library
 from ..store.records import Skill
 from ..store.tables import search_index
 from .analysis import about
 from .confidence import Fit, fit_of
-from .hits import STANDING, Hit, Shown, find_hits, ranked
+from .hits import STANDING, Hit, Shown, find_hits, own_first, ranked
 from .index_view import IndexView
 from .indexer import Indexer
 from .terms import Analyser, term_of
@@ -25,11 +26,11 @@ async def search(
     limit: int = 5,
     category: str | None = None,
     hidden: bool = False,
-    shown: Shown | None = None,
+    audience: Audience | None = None,
 ) -> list[Hit]:
     """Returns the best skills first, archived ones too. A skill that shares no word with the query is never a hit.
 
-    `shown` picks the skills that the caller may be shown. Without it, `hidden` says whether hidden ones count.
+    They are those that an audience is shown, or else those of the whole library.
     """
     if len(query) > limits.QUERY_CHARACTERS:
         raise InvalidError(
@@ -41,7 +42,7 @@ async def search(
     if limit < 1:
         raise InvalidError(f"The limit is {limit}.", "Give 1 or more.")
     await prepare(library)
-    shown = shown or (lambda skill: hidden or not skill.hidden)
+    shown = shown_to(audience, hidden)
     if category:
         shown = _in_category(library, category, shown)
     try:
@@ -50,7 +51,12 @@ async def search(
         # SQLite does not notice damage inside a value.
         await rebuild(library)
         hits = await by_text(IndexView(library), query, shown, limit)
-    return with_learning(library, query, hits)[:limit]
+    hits = with_learning(library, query, hits)
+    return (own_first(hits, audience) if audience else hits)[:limit]
+
+
+def shown_to(audience: Audience | None, hidden: bool = False) -> Shown:
+    return lambda skill: (hidden or not skill.hidden) and (audience.shows(skill) if audience else not skill.in_checkout)
 
 
 async def by_text(view: IndexView, query: str, shown: Shown, most: int = 5) -> list[Hit]:

@@ -18,7 +18,7 @@ async def near_twins(library: Library, audience: Audience, name: str, descriptio
     said = f"{name} {description}"[: limits.QUERY_CHARACTERS]
     if not said.strip():
         return []
-    found = [hit.skill for hit in await search(library, said, _CANDIDATES, shown=audience.shows)]
+    found = [hit.skill for hit in await search(library, said, _CANDIDATES, audience=audience)]
     others = {skill.key: skill for skill in found + library.catalogue.named(name) if audience.shows(skill)}
     same = [
         skill.key

@@ -4,6 +4,7 @@ import sqlite3
 import pytest
 from inline_snapshot import snapshot
 
+from skillkeep.core.store.tables.feedback import all_feedback
 from support.skills import live_files, skill_text
 
 
@@ -257,7 +258,7 @@ async def test_history_shows_changes_and_diffs_and_undo_takes_the_last(agent, ad
 async def test_feedback_is_kept(agent, adopted):
     adopted("db")
     await agent.ok("skill_manage", action="feedback", name="db", outcome="failed", note="step 2 is wrong")
-    assert [(f.outcome, f.note) for f in await agent.library.store.usage.feedback()] == [("failed", "step 2 is wrong")]
+    assert [(f.outcome, f.note) for f in await all_feedback(agent.library.store.db)] == [("failed", "step 2 is wrong")]
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ from ...store.records import Skill
 from ...store.tables import curator as curator_tables
 from ...store.tables import dreams as dream_tables
 from ...store.tables.curator import Pair, Reviewed
+from ...store.tables.feedback import all_feedback
 from ...store.tables.timeline import Timeline, is_ahead
 from ...text.encoding import decode, with_line_feeds
 from ...text.phrases import shorten
@@ -96,7 +97,7 @@ async def make_shortlist(library: Library, among: Collection[int] | None = None)
     counts = await library.store.usage.counts()
     overlaps = await find_overlaps(library, skills) if len(skills) > 1 else []
     failures: dict[int, list[tuple[float, str]]] = defaultdict(list)
-    for feedback in await library.store.usage.feedback():
+    for feedback in await all_feedback(library.store.db):
         if feedback.outcome == "failed":
             failures[feedback.skill].append(
                 (timeline.true_time(feedback.time), shorten(feedback.note, 400) or "no note")

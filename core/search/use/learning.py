@@ -31,20 +31,22 @@ def _open_log(library: Library) -> QueryLog:
     return QueryLog(library.home, library.clock)
 
 
-def asker_of(actor: Actor, project: str) -> Asker:
-    return Asker(actor.name, "" if actor.is_owner else actor.name, project)
+def asker_of(library: Library, actor: Actor) -> Asker:
+    project = library.project_of(actor)
+    return Asker(actor.name, "" if actor.is_owner else actor.name, project.name if project else "")
 
 
-def remember(library: Library, kind: QueryKind, asker: Asker, query: str, fit: Fit, hits: Sequence[Hit]) -> None:
+def remember(library: Library, actor: Actor, kind: QueryKind, query: str, fit: Fit, hits: Sequence[Hit]) -> None:
     """Records a query and the hits that were shown for it. The text is left out where it may not be kept."""
-    kept = library.config.search.remember and not (kind == "prompt" and asker.person)
+    kept = library.config.search.remember and not (kind == "prompt" and not actor.is_owner)
     if kept or kind == "prompt":
         text = mask(query.encode(errors="replace").decode()).strip() if kept else ""
         with suppress(StorageError):
-            query_log(library).add(kind, asker, text, fit, {hit.skill.identity: hit.rank for hit in hits})
+            ranks = {hit.skill.identity: hit.rank for hit in hits}
+            query_log(library).add(kind, asker_of(library, actor), text, fit, ranks)
 
 
-def learn(library: Library, actor: Actor, asker: Asker, skill: Skill) -> None:
+def learn(library: Library, actor: Actor, skill: Skill) -> None:
     """Credits the queries that led an agent to open a skill. An agent that may not write teaches nothing."""
 
     def terms_of(text: str) -> bytes | None:
@@ -52,12 +54,13 @@ def learn(library: Library, actor: Actor, asker: Asker, skill: Skill) -> None:
         return b"".join(term.to_bytes(_TERM_BYTES) for term in terms) or None
 
     with suppress(StorageError):
-        query_log(library).note_opened(skill.identity, asker, terms_of)
+        query_log(library).note_opened(skill.identity, asker_of(library, actor), terms_of)
 
 
-def unlearn(library: Library, asker: Asker, skill: Skill) -> None:
+def unlearn(library: Library, actor: Actor, skill: Skill) -> None:
+    """Takes back what was learned when the agent last opened the skill."""
     with suppress(StorageError):
-        query_log(library).take_back(skill.identity, asker.person)
+        query_log(library).take_back(skill.identity, asker_of(library, actor).person)
 
 
 def with_learning(library: Library, query: str, hits: list[Hit]) -> list[Hit]:

@@ -14,18 +14,22 @@ from .diffs import file_diff, standing_diff
 # The limit is inside too, or SQLite would list all of a skill's changes to give the last ten.
 _LATEST_IN = (
     "id IN (SELECT DISTINCT change FROM {} CROSS JOIN changes ON changes.id = change "
-    "WHERE skill = ?1 AND applied ORDER BY change DESC LIMIT ?2)"
+    "WHERE skill = ?1 AND applied AND {} ORDER BY change DESC LIMIT ?2)"
 )
+_NARROWED = "(?3 IS NULL OR time >= ?3) AND (?4 IS NULL OR lower(?4) IN (lower(author), kind))"
 
 
 class History:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def log(self, skill: int | None = None, limit: int = -1) -> list[Change]:
-        """The changes of one skill, or all, newest first."""
-        where = "?1 IS NULL" if skill is None else _LATEST_IN.format("transitions" if skill else "edits")
-        return await self._load(f"applied AND {where} ORDER BY id DESC LIMIT ?2", (skill, limit))
+    async def log(
+        self, skill: int | None = None, limit: int = -1, since: float | None = None, author: str | None = None
+    ) -> list[Change]:
+        """The changes of one skill, or all, newest first. `author` is a name, or a kind such as `agent`."""
+        where = "?1 IS NULL" if skill is None else _LATEST_IN.format("transitions" if skill else "edits", _NARROWED)
+        sql = f"applied AND {where} AND {_NARROWED} ORDER BY id DESC LIMIT ?2"
+        return await self._load(sql, (skill, limit, since, author))
 
     async def get(self, id: int) -> Change:
         if 0 < id < 2**63 and (found := await self._load("id = ?", (id,))):

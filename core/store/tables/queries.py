@@ -99,6 +99,15 @@ class QueryLog:
         )
         return [TaughtQuery(*row[:-1]) for row in rows]
 
+    def leading_to(self, skills: Collection[str]) -> list[tuple[str, int]]:
+        """Returns each query that led to one of these skills, and how often, the most frequent first."""
+        return self._rows(
+            f"""SELECT q.text, count(*) AS times FROM offers o JOIN queries q ON q.id = o.query
+            WHERE o.skill {_IN} AND o.terms IS NOT NULL AND q.time >= ?
+            GROUP BY q.text ORDER BY times DESC, max(q.id) DESC""",
+            (_json(skills), self._oldest),
+        )
+
     def unanswered(self, since: float, fit: str) -> list[str]:
         """Returns the searches with this fit after which no hit was opened, the newest first."""
         rows = self._rows(

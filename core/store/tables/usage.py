@@ -1,4 +1,4 @@
-"""Use counts, days of activity and agents' feedback. They are written without waiting for the disk to sync."""
+"""Use counts and days of activity. They are written without waiting for the disk to sync."""
 
 import json
 from typing import NamedTuple
@@ -14,14 +14,6 @@ ACTIVITY_SECONDS = 60
 class Use(NamedTuple):
     uses: int = 0
     last_used_at: float | None = None
-
-
-class Feedback(NamedTuple):
-    skill: int
-    time: float
-    author: str
-    outcome: str
-    note: str
 
 
 class Usage:
@@ -96,13 +88,3 @@ class Usage:
             "INSERT INTO active_days VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET last = max(last, excluded.last)",
             (int(now // DAY), now),
         )
-
-    async def add_feedback(self, key: int, author: str, outcome: str, note: str) -> None:
-        await self._db.execute(
-            "INSERT INTO feedback VALUES (?, ?, ?, ?, ?)", (key, self._clock().timestamp(), author, outcome, note)
-        )
-
-    async def feedback(self, key: int | None = None) -> list[Feedback]:
-        """Returns the feedback on one skill or on all, oldest first."""
-        rows = await self._db.rows("SELECT * FROM feedback WHERE ?1 IS NULL OR skill = ?1 ORDER BY rowid", (key,))
-        return [Feedback(*row) for row in rows]

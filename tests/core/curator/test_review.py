@@ -7,6 +7,7 @@ from skillkeep.core.changes.writer import write
 from skillkeep.core.curator.review.run import review_now
 from skillkeep.core.curator.state import load_state, save_state
 from skillkeep.core.store.tables.curator import PROGRESS_KEY
+from skillkeep.core.store.tables.feedback import Feedback, add_feedback
 from support.curating import (
     AGENT,
     DEPLOY,
@@ -153,7 +154,8 @@ async def test_findings_come_first_and_successive_reviews_cover_every_skill(libr
     await save_twins(library)
     await save(library, "z-broken", body="Read [this](references/gone.md), and run scripts/lost.py.")
     await save(library, "z-failing")
-    await library.store.usage.add_feedback((await library.resolve("z-failing")).key, "a", "failed", "Port moved.")
+    key, now = (await library.resolve("z-failing")).key, library.clock().timestamp()
+    await add_feedback(library.store.db, Feedback(key, now, "a", "failed", "Port moved.", ""))
     configure(home, model, max_iterations=1)
     for _ in range(4):
         await review_now(library)
