@@ -1,9 +1,11 @@
 """The writes that an agent can ask for, as values. Tools parse into them, and dreams store them."""
 
-from typing import Annotated, Literal
+import base64
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..errors import InvalidError
 from ..store.layout import MemoryTarget, WriteScope
 
 
@@ -93,6 +95,43 @@ class MoveOperation(_InProject):
     revision: str | None = Field(default=None, exclude=True)
 
 
+class FileOperation(_Operation):
+    """Gives one file of a skill exactly these bytes, as `update` and `sync` bring them. No content removes it."""
+
+    kind: Literal["file"] = "file"
+    name: str
+    file_path: str
+    content: str | None = None
+    in_base64: bool = False
+    executable: bool | None = None
+    """None keeps the mode that the file has."""
+
+    @classmethod
+    def of(cls, name: str, file: str, data: bytes | None, executable: bool | None = None) -> Self:
+        try:
+            content, in_base64 = None if data is None else data.decode(), False
+        except UnicodeDecodeError as error:
+            content, in_base64 = base64.b64encode(error.object).decode(), True
+        return cls(name=name, file_path=file, content=content, in_base64=in_base64, executable=executable)
+
+    @property
+    def data(self) -> bytes | None:
+        if self.content is None:
+            return None
+        try:
+            return base64.b64decode(self.content) if self.in_base64 else self.content.encode()
+        except ValueError as error:
+            raise InvalidError(f"The content of {self.file_path} is damaged.", "Stage it again.") from error
+
+
+class SourceOperation(_Operation):
+    """Records which version of its repository an installed skill now has."""
+
+    kind: Literal["source"] = "source"
+    name: str
+    install_source: str
+
+
 Operation = Annotated[
     SkillOperation
     | LifecycleOperation
@@ -100,6 +139,8 @@ Operation = Annotated[
     | GuidanceOperation
     | UndoOperation
     | CopyOperation
-    | MoveOperation,
+    | MoveOperation
+    | FileOperation
+    | SourceOperation,
     Field(discriminator="kind"),
 ]

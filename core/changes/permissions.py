@@ -1,6 +1,7 @@
 """Who may change what. It judges a draft by its result, so no route to the same result is judged otherwise."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 
 from ..config import Config
@@ -28,12 +29,16 @@ class Guard:
 
     def __init__(self, draft: Draft, actor: Actor, config: Config) -> None:
         self._draft, self._catalogue, self._actor, self._config = draft, draft.catalogue, actor, config
+        if actor.is_courier:
+            self._actor = replace(actor, kind="person")
 
     def writing(self) -> list[str]:
         """Checks any write at all."""
         require_writer(self._actor)
         if not self._actor.may_apply:
             return ["this token can only propose"]
+        if self._actor.is_courier:
+            return ["only a person takes what an update or a sync has brought"]
         if self._actor.kind == "agent" and self._config.writes == "review":
             return ['the settings say writes = "review"']
         return []

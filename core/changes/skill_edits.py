@@ -18,7 +18,7 @@ from ..store.journal.draft import Draft
 from ..store.layout import HOME, project_in
 from ..store.records import Skill
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
-from .operations import CopyOperation, SkillOperation
+from .operations import CopyOperation, FileOperation, SkillOperation
 from .patch import patched
 
 _CATEGORY = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_-])?")
@@ -82,6 +82,13 @@ class SkillEditor:
         side = self._draft.side(source, origin)
         self._draft.write(skill, file, data, side[0].mode if side and not side[0].is_link else None)
         return f"Copied {source.id}/{origin} to {skill.id}/{file}."
+
+    def put(self, skill: Skill, operation: FileOperation) -> str:
+        file = clean_path(operation.file_path)
+        if (data := operation.data) is None:
+            return self._remove(skill, file) if file in self._draft.files(skill) else f"{skill.id} has no {file}."
+        self._draft.write(skill, file, data, {None: None, False: 0o644, True: 0o755}[operation.executable])
+        return f"Wrote {skill.id}/{file}."
 
     def _patch(self, skill: Skill, file: str, operation: SkillOperation) -> str:
         old, new = (

@@ -15,13 +15,16 @@ class _Hunk(NamedTuple):
     lines: tuple[str, ...]
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes, separator: str = "\n") -> bytes | None:
-    """Gives both sides' edits of `base`, or None when they touch the same line or are not clearly text."""
+def merge(base: bytes, ours: bytes, theirs: bytes, separator: str = "\n", *, theirs_win: bool = False) -> bytes | None:
+    """Gives both sides' edits of `base`, or None when they touch the same line or are not clearly text.
+
+    With `theirs_win`, an edit of ours that touches one of theirs is left out instead.
+    """
     if base in (ours, theirs) or ours == theirs:
         return theirs if ours == base else ours
     if (sides := _decoded(base, ours, theirs)) is None:
         return None
-    merged = _merge_text(sides[0].text, sides[1].text, sides[2].text, separator)
+    merged = _merge_text(sides[0].text, sides[1].text, sides[2].text, separator, theirs_win)
     # The encoding is merged like a line: the side that changed it has its way.
     base_form, our_form, _ = ((side.encoding, side.bom, side.newline) for side in sides)
     form = sides[2] if our_form == base_form and not theirs.isascii() else sides[1]
@@ -37,15 +40,22 @@ def _decoded(*versions: bytes) -> list[Decoded] | None:
     return sides if all(side.data.decode(guessed[0].encoding, "replace") == side.text for side in guessed) else None
 
 
-def _merge_text(base: str, ours: str, theirs: str, separator: str) -> str | None:
+def _merge_text(base: str, ours: str, theirs: str, separator: str, theirs_win: bool) -> str | None:
     # An empty file is one empty line, but no entry.
     lines, *sides = (text.split(separator) if text or separator == "\n" else [] for text in (base, ours, theirs))
-    hunks = sorted({hunk for side in sides for hunk in _hunks(lines, side)})
-    if any(b.start < a.end or (a.start == a.end == b.start == b.end) for a, b in pairwise(hunks)):
+    our_hunks, their_hunks = (_hunks(lines, side) for side in sides)
+    if theirs_win:
+        our_hunks = [one for one in our_hunks if not any(_collide(*sorted((one, other))) for other in their_hunks)]
+    hunks = sorted({*our_hunks, *their_hunks})
+    if any(_collide(a, b) for a, b in pairwise(hunks)):
         return None
     for hunk in reversed(hunks):
         lines[hunk.start : hunk.end] = hunk.lines
     return separator.join(lines)
+
+
+def _collide(first: _Hunk, second: _Hunk) -> bool:
+    return second.start < first.end or first.start == first.end == second.start == second.end
 
 
 def merge_entries(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) -> bytes | None:

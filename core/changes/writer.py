@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from dataclasses import dataclass
 
 from .. import limits
-from ..errors import Action, ConflictError, InvalidError, NotFoundError
+from ..errors import Action, ConflictError, InvalidError, NotFoundError, RefusedError
 from ..library.access import Actor
 from ..library.library import Library
 from ..library.resolve import absorber, legal_spelling, resolve_archived
@@ -46,7 +46,7 @@ class Writer:
 
     def __init__(self, library: Library, actor: Actor, route: Route, dry_run: bool) -> None:
         self._library, self._actor, self._dry_run = library, actor, dry_run
-        self._route: Route = route
+        self._route: Route = "import" if actor.is_courier else route
         self.draft = Draft(library.home, library.catalogue, library.clock().timestamp())
         self.notes: list[str] = []
         self.warnings: list[str] = []
@@ -159,6 +159,11 @@ class Writer:
                 return await self._copy(operation)
             case "move":
                 return await self._move(operation)
+            case "file":
+                return self._editor.put(await self._receiver(operation.name), operation)
+            case "source":
+                skill = self.draft.update(await self._receiver(operation.name), source=operation.install_source)
+                return f"Recorded the version of {skill.id}."
             case "lifecycle":
                 return await self._change_standing(operation)
             case "memory":
@@ -224,6 +229,12 @@ class Writer:
         self._require_unchanged(skill, operation.revision)
         self._use(skill)
         return self._editor.copy(source, skill, operation)
+
+    async def _receiver(self, name: str) -> Skill:
+        """The skill that an update or a sync writes to. It may be archived."""
+        if not self._actor.is_courier:
+            raise RefusedError("Only a dream that an update or a sync staged here can do this.", "Stage it again.")
+        return await self._find(name)
 
     async def _move(self, operation: MoveOperation) -> str:
         """A skill's exact id wins over a category's name, unless that ends in a slash, and both over a short name."""

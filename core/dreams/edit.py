@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..changes.operations import GuidanceOperation, MemoryOperation, Operation, SkillOperation
+from ..changes.operations import FileOperation, GuidanceOperation, MemoryOperation, Operation, SkillOperation
 from ..changes.writer import previewing
 from ..errors import ConflictError, InvalidError, RefusedError
 from ..library.library import Library
@@ -100,11 +100,13 @@ def _text_field(operation: Operation) -> str:
     """The name of the field that holds the text which an operation writes, if it writes any."""
     if isinstance(operation, SkillOperation):
         return _FIELD_OF_ACTION.get(operation.action, "")
+    if isinstance(operation, FileOperation):
+        return "content" if operation.content and not operation.in_base64 else ""
     return "content" if isinstance(operation, (MemoryOperation, GuidanceOperation)) and operation.content else ""
 
 
 def _file_name(operation: Operation) -> str:
-    if isinstance(operation, SkillOperation):
+    if isinstance(operation, (SkillOperation, FileOperation)):
         return leaf_of(operation.file_path or "SKILL.md")
     return "fact.json" if isinstance(operation, MemoryOperation) and operation.target == "fact" else "text.md"
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from ..changes.operations import (
     CopyOperation,
+    FileOperation,
     GuidanceOperation,
     LifecycleOperation,
     MemoryOperation,
     MoveOperation,
     Operation,
     SkillOperation,
+    SourceOperation,
 )
 from ..changes.writer import Writer
 from ..store.journal.diffs import Side, file_diff, standing_diff
@@ -127,6 +129,10 @@ def _told(operation: Operation, effect: Effect) -> str:
             return f"Move {operation.name} to {operation.to}"
         case CopyOperation():
             return f"Copy {operation.source_path} from {operation.source} to {operation.name}"
+        case FileOperation():
+            return f"{'Remove' if operation.content is None else 'Write'} {operation.file_path} of {operation.name}"
+        case SourceOperation():
+            return f"Record the version of {operation.name}"
         case SkillOperation():
             return _told_of_skill(operation, effect)
         case _:

@@ -9,7 +9,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from ..changes.operations import MemoryOperation, MoveOperation, Operation, SkillOperation
+from ..changes.operations import FileOperation, MemoryOperation, MoveOperation, Operation, SkillOperation
 from ..changes.three_way import merge
 from ..changes.writer import Writer, previewing
 from ..errors import Action, ConflictError, NotFoundError, SkillkeepError, StorageError
@@ -26,7 +26,7 @@ from ..text.quoting import one_line
 from .effects import Effect, perform
 from .inbox import Dream
 from .moved import follow_moves
-from .records import Expected, Proposal
+from .records import COURIERS, Expected, Proposal
 
 _HEADER = re.compile(r"(?:--- a|\+\+\+ b)/|(?:---|\+\+\+) /dev/null$")
 
@@ -78,8 +78,9 @@ def operations_of(dream: Dream, proposal: Proposal) -> list[Operation]:
 
 
 def acting(dream: Dream, name: str = "", scope: Scope = "owner", approved: bool = False) -> Actor:
-    """The actor that a dream writes as. It is never a person, so a pin holds even after a yes."""
-    return Actor("curator" if dream.row.via == "curator" else "agent", name or dream.row.author, scope, approved)
+    """The actor that a dream writes as. It is never a person, so a pin holds even after a yes, but for a courier."""
+    kind = "curator" if dream.row.via == "curator" else "agent"
+    return Actor(kind, name or dream.row.author, scope, approved, is_courier=dream.row.via in COURIERS)
 
 
 async def validate(library: Library, dream: Dream, proposals: Sequence[Proposal] | None = None) -> Preview:
@@ -189,11 +190,13 @@ async def _rebased(
     library: Library, w: Writer, operation: Operation, expects: dict[str, Expected], merged: set[str]
 ) -> Operation:
     """A whole new file, merged with what was changed in the old one since, if the two do not overlap."""
-    if not isinstance(operation, SkillOperation) or operation.action not in ("edit", "write_file"):
+    if isinstance(operation, FileOperation) and not operation.in_base64:
+        key, text = "content", operation.content
+    elif isinstance(operation, SkillOperation) and operation.action in ("edit", "write_file"):
+        key = "content" if operation.action == "edit" else "file_content"
+        text = getattr(operation, key)
+    else:
         return operation
-    key, text = (
-        ("content", operation.content) if operation.action == "edit" else ("file_content", operation.file_content)
-    )
     try:
         skill = await library.resolve(operation.name)
         file = clean_path(operation.file_path or skill.main)
@@ -204,7 +207,10 @@ async def _rebased(
         base = await library.store.history.content(staged.live)
     except (NotFoundError, StorageError):
         return operation
-    if (result := merge(base, now, decode(base).encode(text))) is None:
+    is_exact = isinstance(operation, FileOperation)
+    if (result := merge(base, now, text.encode(errors="replace") if is_exact else decode(base).encode(text))) is None:
         return operation
     merged.add(staged.path)
+    if is_exact:
+        return FileOperation.of(operation.name, operation.file_path, result, operation.executable)
     return operation.model_copy(update={key: decode(result).text})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .. import limits
-from ..changes.operations import MemoryOperation, Operation, SkillOperation
+from ..changes.operations import FileOperation, MemoryOperation, Operation, SkillOperation
 from ..changes.writer import Writer
 from ..errors import InvalidError, NotFoundError, SkillkeepError
 from ..library.library import Library
@@ -79,7 +79,8 @@ class ProposalBuilder:
 
     async def _add(self, idea: Idea, merge_now: bool) -> str:
         """Adds the idea as a proposal, or gives the reason why a sound one is not needed."""
-        if not 0 < len(idea.operations) <= limits.OPERATIONS:
+        asked_for = [one for one in idea.operations if not isinstance(one, FileOperation)]
+        if not idea.operations or len(asked_for) > limits.OPERATIONS:
             raise InvalidError(f"A proposal holds 1 to {limits.OPERATIONS} operations, which is the limit.")
         asked = [await self._by_id(operation) for operation in await self._w.scopes.settled(idea.operations)]
         # A revision says what its author last saw. From here on the hashes do, and they allow a re-base.

@@ -15,8 +15,11 @@ from ..store.records import digest_of
 FORMAT = 1
 DREAM_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
 
-Via = Literal["person", "agent", "write", "curator", "unattended", "guidance", "import", "found"]
+Via = Literal["person", "agent", "write", "curator", "unattended", "guidance", "import", "update", "sync", "found"]
 """The way in. `agent` is dream_stage, `write` a write that needed a person, `found` a folder the database lacked."""
+
+COURIERS = ("update", "sync")
+"""The ways in whose dreams may change an installed or pinned skill, on a person's yes only."""
 
 TargetKind = Literal["memory", "user", "fact", "skill", "guidance"]
 ProposalStatus = Literal["pending", "approved", "rejected", "applied", "conflict"]

@@ -20,6 +20,8 @@ _WAYS = {
     "unattended": "Dreamt unattended over the sources in config.toml",
     "guidance": "Staged by guidance tuning",
     "import": "Imported from hermes-dreaming",
+    "update": "Brought by an update of installed skills",
+    "sync": "Another machine's version, which a sync could not merge",
     "found": "Found on disk, with no record of who staged it",
 }
 

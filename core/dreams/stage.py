@@ -23,7 +23,7 @@ from . import folder as dream_folder
 from . import inbox
 from .inbox import Dream
 from .proposals import BuiltProposals, ProposalBuilder
-from .records import Idea, Manifest, Proposal, Skipped, Source, Staged, Via
+from .records import COURIERS, Idea, Manifest, Proposal, Skipped, Source, Staged, Via
 from .report import clean, render_report
 
 _MOST_SKIPPED = 300
@@ -60,17 +60,20 @@ async def stage(
 ) -> Staged:
     """Stages a dream. An idea that fails is left out, but a failure among the first `required` is an error."""
     stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False)
+    stager = replace(stager, is_courier=via in COURIERS)
     db = library.store.db
     if via in ("person", "agent", "unattended"):
         ideas = [await _with_twins(library, actor, idea) for idea in ideas]
     async with writing(library, stager, dry_run=dry_run) as w:
         await require_room(library, stager)
         # What repeats by itself must not fill the inbox with copies.
-        waiting = await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import") else set[str]()
+        waiting = (
+            await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import", "sync") else set[str]()
+        )
         drafts = await ProposalBuilder(library, w, waiting).build(ideas, required)
         left_out = [replace(one, place=clean(one.place), why=clean(one.why)) for one in (*skipped, *drafts.skipped)]
         staged = Staged(None, None, drafts.proposals, left_out, [clean(note) for note in (*notes, *drafts.notes)])
-        overlapping = await _overlapping(library, drafts.proposals) if via in ("person", "agent") else []
+        overlapping = await _overlapping(library, drafts.proposals) if via in ("person", "agent", "update") else []
         for dream in () if dry_run else overlapping:
             same_hands = (dream.row.via, dream.row.author, dream.row.scope) == (via, stager.name, stager.scope)
             same_place = dream.folder.parent == (root or inbox.default_root(library))

@@ -18,6 +18,8 @@ class Actor:
     scope: Scope = "owner"
     approved: bool = False
     """A person said yes. That passes what would be staged, never what is refused."""
+    is_courier: bool = False
+    """It brings what `update` or `sync` fetched. It may change what a person may, but only on a person's yes."""
     client: str = ""
     """The name that an agent's client gives itself."""
     folder: str = ""
