@@ -17,6 +17,7 @@ PATIENCE_SECONDS = 600
 _LOGIN = re.compile(r"(?<=://)[^/@]*@")
 # A git hook that runs Skillkeep passes these on, and they would point git at that hook's repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+_NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "0"}
 
 
 def without_login(url: str) -> str:
@@ -25,18 +26,20 @@ def without_login(url: str) -> str:
 
 
 class GitError(StorageError):
-    """git ran, and failed. `said` is its own message."""
+    """git ran, and failed. `said` is its own message, and `output` all that it printed about it."""
 
-    def __init__(self, shown: str, said: str) -> None:
-        cause = f"Cannot fetch {shown}: {mask(_LOGIN.sub('', said))[:300].rstrip('.')}."
+    def __init__(self, shown: str, output: str) -> None:
+        self.output = mask(_LOGIN.sub("", output))
+        lines = self.output.strip().splitlines() or ["git failed"]
+        self.said = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
+        cause = f"Cannot fetch {shown}: {self.said[:300].rstrip('.')}."
         super().__init__(cause, "Check the URL, and that `git clone` works with it.")
-        self.said = said
 
 
 class Git:
-    """The repository in `folder`. `shown` names its remote in errors."""
+    """The repository in `folder`. `shown` names its remote in errors. `unattended`, git asks nobody anything."""
 
-    def __init__(self, folder: Path, shown: str) -> None:
+    def __init__(self, folder: Path, shown: str, unattended: bool = False) -> None:
         program = shutil.which("git")
         if program is None:
             raise StorageError(
@@ -47,6 +50,8 @@ class Git:
         self.environment |= {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "LC_ALL": "C"}
         if not (sys.stdin and sys.stdin.isatty()):
             self.environment["GIT_TERMINAL_PROMPT"] = "0"
+        self.environment |= _NO_QUESTIONS if unattended else {}
+        self._unattended = unattended
 
     def create(self, hashed_with: str = "sha1") -> None:
         """Makes the repository, in place of any that is there. It must hash as its remote does: sha1 or sha256."""
@@ -61,7 +66,13 @@ class Git:
     def run(self, *words: str, input: bytes = b"") -> bytes:
         try:
             done = subprocess.run(
-                self.command(*words), input=input, capture_output=True, env=self.environment, timeout=PATIENCE_SECONDS
+                self.command(*words),
+                input=input,
+                capture_output=True,
+                env=self.environment,
+                timeout=PATIENCE_SECONDS,
+                # In a session of its own, ssh has no terminal to ask on.
+                start_new_session=self._unattended,
             )
         except subprocess.TimeoutExpired as error:
             raise StorageError(
@@ -69,9 +80,7 @@ class Git:
                 "Check the network, and try again.",
             ) from error
         if done.returncode:
-            lines = done.stderr.decode(errors="replace").strip().splitlines() or ["git failed"]
-            said = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
-            raise GitError(self.shown, said)
+            raise GitError(self.shown, done.stderr.decode(errors="replace"))
         return done.stdout
 
     @contextmanager

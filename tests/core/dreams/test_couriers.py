@@ -7,6 +7,7 @@ from skillkeep.core.dreams.records import Idea
 from skillkeep.core.dreams.stage import stage
 from skillkeep.core.errors import RefusedError
 from skillkeep.core.library.access import Actor
+from support.agent import text_of
 from support.git import commit_all, git
 from support.skills import make_skill
 
@@ -39,7 +40,7 @@ async def staged(library, installed, via):
 async def test_only_a_person_applies_it_and_the_pin_stays(library, installed, connect, cli, via):
     id = await staged(library, installed, via)
     async with connect() as agent:
-        await agent.client.call_tool("dream_apply", {"dream": id, "approve": ["all"]})
+        assert "only a person takes" in text_of(await agent.call("dream_apply", id=id, approve=["all"]))
     assert (installed / "old.txt").exists()
     main = installed / "SKILL.md"
     main.write_bytes(main.read_bytes().replace(b"Three.", b"Last."))
