@@ -22,7 +22,7 @@ def describe_skills(session: Session, skills: Sequence[Skill]) -> list[types.Res
         types.Resource(
             uri=book.uri(skill),
             name=book.name(skill),
-            description=shorten(skill.description, limits.DESCRIPTION_CHARACTERS),
+            description=shorten(skill.purpose, limits.DESCRIPTION_CHARACTERS),
             mime_type=MARKDOWN,
         )
         for skill in skills

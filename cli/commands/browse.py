@@ -48,6 +48,7 @@ async def search(
         {
             "id": hit.skill.id,
             "description": hit.skill.description,
+            "when_to_use": hit.skill.when_to_use or None,
             "score": hit.score,
             "state": hit.skill.state,
             "confidence": round(hit.confidence, 4),
@@ -55,7 +56,7 @@ async def search(
         for hit in found.hits
     ]
     lines = [
-        f"{cli.style(skill.id, 'bold')}: {skill.description}" + ("" if skill.state == "active" else f" [{skill.state}]")
+        f"{cli.style(skill.id, 'bold')}: {skill.purpose}" + ("" if skill.state == "active" else f" [{skill.state}]")
         for skill in (hit.skill for hit in found.hits)
     ]
     if found.fit == "none":
@@ -104,6 +105,7 @@ def _json(listed: ListedSkill) -> dict[str, object]:
         "id": skill.id,
         "name": skill.name,
         "description": skill.description,
+        "when_to_use": skill.when_to_use or None,
         "origin": skill.origin,
         "state": skill.state,
         "pinned": skill.pinned,

@@ -24,9 +24,9 @@ _USUAL_ABOUT_TERMS = 35
 
 
 def about(skill: Skill) -> str:
-    """Returns a skill's name and description, and its folder's name if that differs."""
-    folder = skill.leaf_name
-    return f"{skill.name} {skill.description}" if folder == skill.name else f"{folder} {skill.name} {skill.description}"
+    """Returns a skill's name, description and `when_to_use`, and its folder's name if that differs."""
+    folder = "" if skill.leaf_name == skill.name else skill.leaf_name
+    return " ".join(filter(None, (folder, skill.name, skill.description, skill.when_to_use)))
 
 
 def read_body(skill: Skill) -> str:

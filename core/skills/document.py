@@ -7,12 +7,13 @@ from functools import lru_cache
 
 from .. import limits
 from ..errors import InvalidError
-from ..text.encoding import Decoded, decode, is_binary
+from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from .frontmatter import Field, Parts, read_fields, split
 from .links import prose_lines
 from .yaml_values import Value, typed
 
 DESCRIPTION_CHARACTERS = 1024
+CODEX_FOLDER, CODEX_FILE = "agents", "agents/openai.yaml"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff]")
 _NOT_PROSE = re.compile(r"#{1,6}(?:\s|$)|[-=*_ ]{3,}$|\||\[?!\[|</?[A-Za-z][^>]*>$")
@@ -42,6 +43,12 @@ class Document:
     @property
     def body(self) -> str:
         return self.parts.body
+
+    @property
+    def when_to_use(self) -> str:
+        """What Claude Code adds to the description. It is empty if the description says it already."""
+        text = stated(self.frontmatter, "when_to_use") or stated(self.frontmatter, "when-to-use")
+        return "" if text in self.description else text
 
 
 # One edit's old and new version are each read by the editor, the validator and the catalogue.
@@ -75,6 +82,13 @@ def read_skill(data: bytes, folder_name: str) -> Document:
         decoded=decoded,
         folder_name=folder_name,
     )
+
+
+def is_manual_in_codex(data: bytes) -> bool:
+    """Returns whether the bytes of an agents/openai.yaml say that only a person starts the skill."""
+    policy = {field.key: field.value for field in read_fields(with_line_feeds(decode(data).text))}.get("policy")
+    allowed = policy.get("allow_implicit_invocation") if isinstance(policy, dict) else None
+    return isinstance(allowed, str) and allowed.strip().lower() in ("false", "no", "off", "0")
 
 
 def stated(frontmatter: dict[str, Value], key: str) -> str:

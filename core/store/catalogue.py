@@ -19,7 +19,7 @@ _NAMES = ", ".join(_COLUMNS)
 _values = attrgetter(*_COLUMNS)
 _visible = attrgetter(
     *("root", "folder", "name", "description", "platforms", "manual", "problem", "link", "state", "absorbed_into"),
-    *("disabled", "former_ids", "put_away"),
+    *("disabled", "former_ids", "put_away", "when_to_use"),
 )
 _BATCH = 500
 # A real path is compared without case where disks usually ignore it.

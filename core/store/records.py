@@ -80,6 +80,13 @@ class Skill:
     """Whether it was a person who archived or uninstalled the skill, so that it is not offered again."""
     identity: str = ""
     """Names the skill wherever its folder goes, and on every machine. A row that is saved without one is given one."""
+    when_to_use: str | None = None
+    """None for a row that was last read in format 1."""
+
+    @property
+    def purpose(self) -> str:
+        """What the skill is for, as agents are told: its description, and its `when_to_use`."""
+        return f"{self.description} When to use: {self.when_to_use}" if self.when_to_use else self.description
 
     @property
     def leaf_name(self) -> str:

@@ -56,7 +56,7 @@ def lay_out_category(skills: Sequence[Skill], category: str) -> str:
 
 def skill_line(skill: Skill, width: int) -> str:
     """`- id: description`, or the id alone when the width is zero."""
-    description = f": {shorten(skill.description, width)}" if width and skill.description else ""
+    description = f": {shorten(skill.purpose, width)}" if width and skill.description else ""
     return visible(f"- {skill.id}{description}")
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ...errors import Action, SkillkeepError
 from ...library.library import Library
 from ...library.projects.registry import Project
-from ...skills.document import read_skill
+from ...skills.document import CODEX_FILE, is_manual_in_codex, read_skill
 from ...store.journal.draft import Draft
 from ...store.records import Skill
 from ...text.encoding import decode
@@ -101,7 +101,8 @@ def _rewrites(draft: Draft, skills: Sequence[Skill]) -> Iterator[_Rewrite]:
             new = read_skill(data := draft.read(skill, skill.main) or b"", skill.leaf_name)
             read = {"name": new.name, "description": new.description, "platforms": " ".join(new.platforms)}
             old = draft.before[skill.key] if _was_live(draft, skill) else None
-            yield _Rewrite(old, replace(skill, manual=new.manual, **read), data)
+            manual = new.manual or is_manual_in_codex(draft.read(skill, CODEX_FILE) or b"")
+            yield _Rewrite(old, replace(skill, manual=manual, when_to_use=new.when_to_use, **read), data)
 
 
 def _at_risk(probes: Sequence[Probe], rewrites: Sequence[_Rewrite], merged: Collection[int]) -> list[Probe]:

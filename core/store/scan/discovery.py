@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from ... import limits
 from ...errors import SkillkeepError
-from ...skills.document import read_skill
+from ...skills.document import CODEX_FILE, CODEX_FOLDER, is_manual_in_codex, read_skill
 from ...text.quoting import visible
 from ..files import (
     SUPPORT_FOLDERS,
@@ -182,15 +182,21 @@ def _look(root: Root, folder: str, real: str, known: Skill | None) -> tuple[Skil
     link = "" if real == os.path.normpath(f"{root.real}/{folder}") or not is_unicode(real) else real
     seen = replace(known) if known else _blank(root, folder)
     seen.main, seen.link, seen.leaf = main.name, link, not inside
-    skill = _read(seen, main.path, folder_time)
+    for_codex = f"{path}/{CODEX_FILE}" if any(entry.name == CODEX_FOLDER for entry in inside) else ""
+    skill = _read(seen, main.path, folder_time, for_codex)
     if skill.problem and root.name == ARCHIVE and known and known.name and main.is_symlink():
         return known, inside
     return (known if skill == known else skill), inside
 
 
-def _read(skill: Skill, path: str, folder_time: int) -> Skill:
+def _read(skill: Skill, path: str, folder_time: int, for_codex: str) -> Skill:
     try:
         stamp = stamp_of(os.stat(path), folder_time)
+        if for_codex:
+            with suppress(OSError):
+                # An edit of that file changes neither SKILL.md nor the skill's own folder.
+                other = stamp_of(os.stat(for_codex))
+                stamp = stamp and other and hash((stamp, other))
         if stamp and stamp == skill.stamp:
             return skill
         data = read_bytes(path, limits.SKILL_MD_BYTES, skill.main)
@@ -199,14 +205,18 @@ def _read(skill: Skill, path: str, folder_time: int) -> Skill:
     except SkillkeepError as error:
         return replace(skill, stamp=0, problem=str(error))
     skill.stamp, digest = stamp, digest_of(data)
-    if digest == skill.digest and not skill.problem:
+    if digest == skill.digest and skill.when_to_use is not None and not (skill.problem or skill.manual or for_codex):
         return skill
     try:
         document = read_skill(data, skill.leaf_name)
     except SkillkeepError as error:
         return replace(skill, digest=digest, problem=str(error))
     skill.digest, skill.problem, skill.name, skill.description = digest, "", document.name, document.description
-    skill.platforms, skill.manual = " ".join(document.platforms), document.manual
+    skill.platforms, skill.when_to_use = " ".join(document.platforms), document.when_to_use
+    skill.manual = document.manual
+    if for_codex and not skill.manual:
+        with suppress(OSError, SkillkeepError):
+            skill.manual = is_manual_in_codex(read_bytes(for_codex, limits.SKILL_MD_BYTES, CODEX_FILE))
     return skill
 
 

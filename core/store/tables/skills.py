@@ -7,7 +7,7 @@ from ..db.database import Database
 from ..layout import ARCHIVE
 from ..records import Root, Skill
 
-_COLUMNS = "key, root, folder, id, main, name, description, platforms, manual, state"
+_COLUMNS = "key, root, folder, id, main, name, description, platforms, manual, state, when_to_use"
 
 
 async def stored_skills(
@@ -20,9 +20,9 @@ async def stored_skills(
         [*keys, *(pattern for name in names for pattern in ("%" + name, name))],
     )
     found = [
-        Skill(roots[root].path, key, root, folder, id, main, name, text, "", platforms, manual, state=state)
-        for key, root, folder, id, main, name, text, platforms, manual, state in rows
-        if root in roots
+        Skill(roots[row[1]].path, **dict(zip(_COLUMNS.split(", "), row, strict=True)))
+        for row in rows
+        if row[1] in roots
     ]
     order = list(roots)
     return sorted(found, key=lambda skill: order.index(skill.root))
