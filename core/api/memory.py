@@ -41,6 +41,7 @@ class Memory(SessionPart):
     def read(self, target: MemoryTarget, scope: WriteScope | None = None) -> MemoryFile:
         """The global file, or with the scope `project` that of the caller's project."""
         self.require_readable(target)
+        self._library.store.db.require_home()
         project = self._memory_project(target, scope)
         text, settings = memory.read_text(self.home, target, project), self._library.config.memory
         entries = memory.texts_of(memory.form_of(target, text))

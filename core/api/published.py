@@ -15,6 +15,7 @@ from ..publish.manifests import FolderEntry, Manifests, SkillManifest, folder_en
 from ..publish.prompts import offered_prompts
 from ..search.use.conversations import Conversations
 from ..store.records import Skill
+from ..store.scan.slow_roots import is_hanging, peek_into
 from ..store.tables.dreams import waiting
 from .base import SessionPart
 
@@ -39,8 +40,9 @@ class Published(SessionPart):
         """Reading counts as a use."""
         asked, file = await locate(self._library, self._audience, to_path(uri))
         skill = absorber(self._library.catalogue, asked)
-        data = served_bytes(self.addresses, Place(skill, file))
-        self._audience.require_file(skill, find_file(skill, file))
+        whole = await self._library.store.whole(skill)
+        data = served_bytes(self.addresses, Place(whole, file))
+        self._audience.require_file(whole, find_file(whole, file))
         await self._library.use(skill, self._audience)
         self._library.cache(Conversations).note_opened(self.actor, skill)
         return PublishedFile(skill, asked, file, data)
@@ -50,8 +52,9 @@ class Published(SessionPart):
         if (place := last_known(self._library, self._audience, to_path(uri))) is None:
             return None
         skill = absorber(self._library.catalogue, place.skill)
-        status = os.stat(os.path.join(skill.directory, find_file(skill, place.file)))
-        return status.st_size, status.st_mtime_ns, status.st_ino, skill.root
+        root = self._library.catalogue.roots[skill.root]
+        status = peek_into(root, lambda: os.stat(os.path.join(skill.directory, find_file(skill, place.file))), None)
+        return status and (status.st_size, status.st_mtime_ns, status.st_ino, skill.root)
 
     async def manifests(self, skills: Sequence[Skill]) -> list[SkillManifest]:
         """A skill that cannot be read is left out."""
@@ -59,7 +62,7 @@ class Published(SessionPart):
         audience = self._audience
 
         def read() -> None:
-            for skill in skills:
+            for skill in (skill for skill in skills if not is_hanging(skill.base)):
                 try:
                     found.append(manifests.of(book, audience, skill, book.uri(skill)))
                 except (SkillkeepError, ValueError) as error:

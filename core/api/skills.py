@@ -95,9 +95,10 @@ class Skills(SessionPart):
         skill = asked = await library.resolve(name, follow=False, audience=audience)
         if absorber(library.catalogue, asked) is not asked:
             skill = await library.resolve(name, audience=audience)
-        file = find_file(skill, file) if file else skill.main
-        audience.require_file(skill, file)
-        opened = OpenFile(skill, asked, file, read_file(skill, file), self.local, audience)
+        whole = await library.store.whole(skill)
+        file = find_file(whole, file) if file else skill.main
+        audience.require_file(whole, file)
+        opened = OpenFile(skill, asked, file, read_file(whole, file), self.local, audience, whole)
         if self.actor.kind == "agent" and not again:
             await library.use(skill, audience)
             revision = opened.revision if file == skill.main else ""

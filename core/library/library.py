@@ -152,7 +152,7 @@ class Library:
                     if close := getattr(cached, "close", None):
                         await close()
             finally:
-                await self.store.db.close()
+                await self.store.close()
 
 
 def _stamp(path: str) -> tuple[int, ...]:

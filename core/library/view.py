@@ -37,6 +37,8 @@ class OpenFile:
     local: bool
     """The reader shares this machine, and may be told where the skill lies."""
     audience: Audience | None = None
+    whole: Skill | None = None
+    """Where its files are read. It is a copy while a stalled writer has left the folder half changed."""
 
     @property
     def was_merged(self) -> bool:
@@ -61,11 +63,12 @@ class OpenFile:
 
     @cached_property
     def _all_files(self) -> list[str]:
-        return served_files(self.skill)
+        return served_files(self.whole or self.skill)
 
     @cached_property
     def revision(self) -> str:
-        return revision(self.skill, self._all_files, self.data if self.file == self.skill.main else None)
+        main = self.data if self.file == self.skill.main else None
+        return revision(self.whole or self.skill, self._all_files, main)
 
     def with_folder(self, text: str) -> str:
         """For a local reader, puts the skill's folder where the text has the variables of Claude Code and Hermes."""

@@ -14,6 +14,7 @@ from ..errors import SkillkeepError
 from ..skills.frontmatter import split
 from ..store.files import read_bytes
 from ..store.records import Skill, digest_of
+from ..store.scan.slow_roots import is_hanging
 from ..store.tables.postings import BLOCK, MAX_WEIGHT, USUAL_TERMS, WEIGHT_BITS, Batch, join_terms, sequence_of
 from ..text.encoding import decode
 from .terms import Analyser
@@ -32,7 +33,7 @@ def about(skill: Skill) -> str:
 def read_body(skill: Skill) -> str:
     """Returns a skill's text below the frontmatter, which is empty when the file cannot be read."""
     try:
-        return split(decode(read_main(skill)).text).body
+        return "" if is_hanging(skill.base) else split(decode(read_main(skill)).text).body
     except SkillkeepError:
         return ""
 

@@ -89,24 +89,6 @@ class Store:
         change = await self._stalled_change(skill)
         return await self._unfinished.skill_before(change, skill) if change else skill
 
-    async def whole_home(self) -> Path:
-        """Returns the folder to read memory and guidance from: the home, or a copy as `whole` makes of a skill."""
-        self.db.require_home()
-        if not self.db.path.exists():
-            return self.home
-        try:
-            unapplied = self.catalogue.unapplied = await self.history.first_unapplied()
-        except StorageError:
-            return self.home
-        if unapplied:
-            await self.sync()
-        change = await self._stalled_change(None)
-        return await self._unfinished.home_before(change) if change else self.home
-
-    def add_root(self, root: Root) -> None:
-        self.catalogue.add_root(root)
-        self._swept = 0.0
-
     async def close(self) -> None:
         self._unfinished.close()
         await self.db.close()
@@ -216,7 +198,7 @@ class Store:
             if str(error) not in self.warnings:
                 self.warnings.append(str(error))
 
-    async def _stalled_change(self, skill: Skill | None) -> int | None:
+    async def _stalled_change(self, skill: Skill) -> int | None:
         """Waits a moment for a change that is being written to a skill, and returns its id if it stays half made."""
         change, since = self.catalogue.unapplied, time.monotonic()
         if not change or self.lock.held or not await self._unfinished.touches(change, skill):

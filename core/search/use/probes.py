@@ -14,6 +14,7 @@ from ...library.merges import absorber
 from ...skills.triggers import SUFFIXES, Trigger, read_triggers
 from ...store.files import read_bytes
 from ...store.records import Skill
+from ...store.scan.slow_roots import is_hanging
 from .learning import query_log
 
 _SHOWN_HITS = 5
@@ -56,7 +57,7 @@ class ShippedEvals:
         """Returns the cases that these skills ship. Each file that cannot be read adds a warning."""
         probes: list[Probe] = []
         for skill in skills:
-            if not skill.stamp or self._without.get(skill.key) != skill.stamp:
+            if (not skill.stamp or self._without.get(skill.key) != skill.stamp) and not is_hanging(skill.base):
                 cases = [case for file in self._files(skill) for case in _read(skill, file, warnings)]
                 probes += [Probe(skill, case, "evals") for case in dict.fromkeys(cases)]
         return probes

@@ -39,9 +39,6 @@ class History:
     async def unapplied(self) -> list[Change]:
         return await self._load("NOT applied ORDER BY id", ())
 
-    async def first_unapplied(self) -> int | None:
-        return (await self._db.rows("SELECT min(id) FROM changes WHERE NOT applied"))[0][0]
-
     async def tagged(self, tag: str) -> list[int]:
         """The changes that were committed with a tag, oldest first."""
         return [id for (id,) in await self._db.rows("SELECT change FROM tags WHERE tag = ? ORDER BY change", (tag,))]

@@ -13,8 +13,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from ..files import served_files
-from ..layout import TEXT_FOLDERS
-from ..records import NO_SKILL, Change, Edit, Skill
+from ..records import Change, Edit, Skill
 from .history import History
 
 
@@ -26,12 +25,10 @@ class Unfinished:
         self._copied: set[Path] = set()
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
-    async def touches(self, id: int, skill: Skill | None) -> bool:
-        """Whether a change alters a skill's files or moves them. None stands for memory and guidance."""
+    async def touches(self, id: int, skill: Skill) -> bool:
+        """Whether a change alters a skill's files or moves them."""
         change = await self._load(id)
-        if change is None or skill is None:
-            return change is not None and any(edit.skill == NO_SKILL for edit in change.edits)
-        return any(_edits_of(change, skill)) or any(_moved_parts(change, skill))
+        return change is not None and (any(_edits_of(change, skill)) or any(_moved_parts(change, skill)))
 
     async def skill_before(self, id: int, skill: Skill) -> Skill:
         """Returns the skill with its files as they were before a change."""
@@ -41,15 +38,6 @@ class Unfinished:
         parts = [(skill.path, ""), *((self._home / target, inside) for target, inside in _moved_parts(change, skill))]
         await self._copy(before.path, parts, list(_edits_of(change, skill)), skill)
         return before
-
-    async def home_before(self, id: int) -> Path:
-        """Returns a folder that holds memory and guidance as they were before a change."""
-        if (change := await self._load(id)) is None:
-            return self._home
-        folder = self._folder(change) / "home"
-        edits = [(edit.path, edit) for edit in change.edits if edit.skill == NO_SKILL]
-        await self._copy(folder, [(self._home / name, name) for name in TEXT_FOLDERS], edits, None)
-        return folder
 
     def close(self) -> None:
         """Deletes the copies."""
@@ -68,7 +56,7 @@ class Unfinished:
         return Path(self._scratch.name, str(change.id))
 
     async def _copy(
-        self, folder: Path, parts: list[tuple[Path, str]], edits: list[tuple[str, Edit]], skill: Skill | None
+        self, folder: Path, parts: list[tuple[Path, str]], edits: list[tuple[str, Edit]], skill: Skill
     ) -> None:
         """Copies each part to its path in the folder, and then takes the edits back there."""
 
@@ -94,12 +82,11 @@ class Unfinished:
                 self._copied.add(folder)
 
 
-def _files_in(source: Path, skill: Skill | None) -> list[str]:
+def _files_in(source: Path, skill: Skill) -> list[str]:
     """The files of a folder that readers may see. A part that is one file is named by the empty path."""
     if not source.is_dir():
         return [""] if source.exists() else []
-    seen_as = skill or Skill("", NO_SKILL, "", "", "", "SKILL.md")
-    return served_files(replace(seen_as, base=str(source), folder=""))
+    return served_files(replace(skill, base=str(source), folder=""))
 
 
 def _edits_of(change: Change, skill: Skill) -> Iterator[tuple[str, Edit]]:

@@ -1,4 +1,4 @@
-"""Makes one many-sided change for each home it is sent, in a child that is killed before its Nth step."""
+"""Makes one many-sided change for each home it is sent, in a child that is killed or suspended before its Nth step."""
 
 import asyncio
 import errno
@@ -7,12 +7,13 @@ import signal
 import sys
 from pathlib import Path
 
-import aiosqlite
-
 from skillkeep.core.changes.operations import MemoryOperation, SkillOperation
 from skillkeep.core.changes.writer import write
 from skillkeep.core.library.access import Actor
 from skillkeep.core.library.library import open_library
+
+sys.path.append(str(Path(__file__).parents[2]))
+from support.interrupted import signal_at
 
 OPERATIONS = [
     SkillOperation(action="patch", name="a", old_string="Steps", new_string="Moves"),
@@ -30,26 +31,11 @@ def other_disk(source, target, rename=os.replace):
     rename(source, target)
 
 
-def interrupt(steps):
-    def counted(function):
-        def step(*args, **options):
-            nonlocal steps
-            if (steps := steps - 1) == 0:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return function(*args, **options)
-
-        return step
-
-    for name in ("replace", "fsync", "unlink", "mkdir", "rmdir"):
-        setattr(os, name, counted(getattr(os, name)))
-    aiosqlite.Connection.commit = counted(aiosqlite.Connection.commit)
-
-
 async def change(home, steps):
     async with open_library(home) as library:
         await library.fresh()
         if steps:
-            interrupt(steps)
+            signal_at(steps, signal.SIGSTOP if "--suspend" in sys.argv else signal.SIGKILL)
         await write(library, Actor("agent", "writer"), OPERATIONS[3:5] if "--two-disks" in sys.argv else OPERATIONS)
 
 
@@ -66,4 +52,7 @@ if __name__ == "__main__":
         if not (child := os.fork()):
             asyncio.run(change(Path(home), int(steps)))
             os._exit(0)
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        if os.WIFSTOPPED(status := os.waitpid(child, os.WUNTRACED)[1]):
+            print(child, flush=True)
+            status = os.waitpid(child, 0)[1]
+        print(os.waitstatus_to_exitcode(status), flush=True)
