@@ -14,10 +14,13 @@ from ..publish.addresses import MAIN, Addresses, Place, addresses, last_known, l
 from ..publish.manifests import FolderEntry, Manifests, SkillManifest, folder_entries, served_bytes
 from ..publish.prompts import offered_prompts
 from ..search.use.conversations import Conversations
+from ..skills.arguments import takes_single_words, with_arguments
 from ..store.records import Skill
 from ..store.scan.slow_roots import is_hanging, peek_into
 from ..store.tables.dreams import waiting
 from .base import SessionPart
+
+__all__ = ["Published", "PublishedFile", "takes_single_words", "with_arguments"]
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import anyio
 from ..search.use.conversations import Conversations
 from ..search.use.learning import query_log
 from ..search.use.reminding import Reminder, reminder_for
-from ..search.use.suggesting import sure_hits, typed_part
+from ..search.use.suggesting import started_skill, sure_hits, typed_part
 from ..store.layout import DATABASE
 from ..store.records import Skill
 from .search import SearchPart
@@ -39,6 +39,7 @@ class Suggestions(SearchPart):
             reminder = reminder_for(self._library, self.actor, typed, self._entries)
             if (self.home / DATABASE).is_file():
                 with anyio.move_on_after(_PATIENCE_SECONDS):
+                    await self._count_command(prompt)
                     return Suggestion(await self._skills(typed, conversation.strip()), reminder)
         except Exception:
             # Whatever is wrong, the prompt must go on. The next search says what it is.
@@ -48,6 +49,12 @@ class Suggestions(SearchPart):
     def last_asked(self) -> dict[str, float]:
         """Maps the name of each client whose hook has fired to when it last did, in seconds since the epoch."""
         return query_log(self._library).hook_calls()
+
+    async def _count_command(self, prompt: str) -> None:
+        """OpenCode fetches a slash command to list it just as it does to use it, so only its hook sees the use."""
+        if self.actor.client == "opencode" and (id := started_skill(prompt)):
+            library, audience = self._library, self._audience
+            await library.use(await library.resolve(id, audience=audience), audience)
 
     async def _skills(self, prompt: str, conversation: str) -> tuple[Skill, ...]:
         library = self._library

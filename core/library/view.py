@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from .. import limits
 from ..errors import ConflictError, InvalidError, NotFoundError, RefusedError, StorageError
-from ..skills.document import read_skill
+from ..skills.document import Document, read_skill
 from ..skills.names import leaf_of
 from ..store.catalogue import fold
 from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_bytes, real_file, served_files, stamp_of
@@ -53,9 +53,13 @@ class OpenFile:
         return decode(self.data).text
 
     @property
+    def document(self) -> Document:
+        return read_skill(self.data, self.skill.leaf_name)
+
+    @property
     def body(self) -> str:
         """SKILL.md without its frontmatter."""
-        return read_skill(self.data, self.skill.leaf_name).body
+        return self.document.body
 
     @property
     def files(self) -> list[str]:

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from real_clients.scripted import TASK, ScriptedModel
+from real_clients.scripted import TASK, Call, ScriptedModel
 
 INSTALLED = Path(os.environ.get("CLIENTS_DIR", "."))
 PROGRAMS = {
@@ -116,9 +116,12 @@ class RealClient:
     def command(self, *words):
         return self._run([INSTALLED / PROGRAMS[self.name], *words])
 
-    def converse(self, *steps, connect=(), task=TASK, trust_hooks=False, after_connecting=None):
-        """Connects with `skillkeep connect`, gives the client a task, and lets the model take the steps."""
-        with ScriptedModel(steps, self.folder, task) as model:
+    def converse(self, *steps, connect=(), task=TASK, command="", trust_hooks=False, after_connecting=None):
+        """Connects with `skillkeep connect`, gives the client a task, and lets the model take the steps.
+
+        With a slash `command`, the task is the words that follow it.
+        """
+        with ScriptedModel(steps, self.folder, "" if command else task) as model:
             if self.name in _SETTINGS:
                 file, text = _SETTINGS[self.name]
                 (self.user / file).parent.mkdir(parents=True, exist_ok=True)
@@ -126,9 +129,8 @@ class RealClient:
             self.skillkeep("connect", self.name, *connect)
             if after_connecting:
                 after_connecting()
-            arguments = self._headless(
-                model.url, task, sorted({"skillkeep", *(getattr(s, "server", "skillkeep") for s in steps)})
-            )
+            servers = sorted({"skillkeep", *(step.server for step in steps if isinstance(step, Call))})
+            arguments = self._headless(model.url, f"{command} {task}".strip(), servers)
             if trust_hooks and self.name == "codex":
                 self._trust_codex_hooks()
             model.output = self.command(*arguments)
@@ -167,6 +169,8 @@ class RealClient:
         if self.name == "gemini":
             self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
             return ["-m", "gemini-2.5-pro", "--allowed-mcp-server-names", ",".join(servers), "-p", task]
+        if self.name == "opencode" and task.startswith("/"):
+            return ["run", "--command", *task[1:].split()]
         return ["run", task] if self.name == "opencode" else ["chat", "-q", task]
 
     def _run(self, words):

@@ -28,8 +28,9 @@ _MACHINE_TAGS = (
 _MACHINE_BLOCK = re.compile(rf"<({_MACHINE_TAGS})(?:\s[^<>]*)?>.*?(?:</\1>|\Z)", re.DOTALL)
 _MACHINE_TURN = re.compile(
     r"\s*(?:<(?:task[-_]notification|subagent_notification|teammate-message)|\[(?:SYSTEM\b|System:|Request interrupted)"
-    r"|Stop hook feedback:|This session is being continued from|System: Please continue)"
+    r"|Stop hook feedback:|This session is being continued from|System: Please continue|\"?Follow the skill )"
 )
+_SLASH_COMMAND = re.compile(r"Follow the skill (?!that skill_view)(.+?)\.(?: Its folder is |\n)")
 
 
 def typed_part(prompt: str) -> str:
@@ -37,6 +38,11 @@ def typed_part(prompt: str) -> str:
     if _MACHINE_TURN.match(prompt):
         return ""
     return _MACHINE_BLOCK.sub(" ", prompt[: 10 * limits.QUERY_CHARACTERS]).strip()[: limits.QUERY_CHARACTERS]
+
+
+def started_skill(prompt: str) -> str | None:
+    """Returns the id of the skill that a prompt holds whole, because a slash command of ours made it."""
+    return found[1] if (found := _SLASH_COMMAND.match(prompt)) else None
 
 
 async def sure_hits(library: Library, prompt: str, audience: Audience) -> list[Hit]:
