@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from ..clients.probe import probe_clients, probe_hooks
 from ..config import CONFIG_FILE, load_config
-from ..doctor.examine import examine, fix, in_order
-from ..doctor.findings import Finding
+from ..doctor.examine import examine, fix
+from ..doctor.findings import Finding, by_cause, in_order
 from ..errors import InvalidError, StorageError
 from ..search.query import rebuild
 from ..search.use.learning import query_log
 from ..store.records import Change
 from .base import PersonalPart
+
+__all__ = ["Checkup", "Doctor", "Finding"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,11 @@ class Checkup:
     clients: Sequence[str] = ()
     """A sentence for each entry that works, and for its hook."""
     fixed: Change | None = None
+
+    @property
+    def causes(self) -> list[list[Finding]]:
+        """The findings, with those of one cause together."""
+        return by_cause(self.findings)
 
     @property
     def errors(self) -> int:
@@ -45,7 +52,7 @@ class Doctor(PersonalPart):
                 findings = await examine(library, progress)
             await rebuild(library)
         probes = [*await probe_clients(self.home), *probe_hooks(self.home, query_log(library).hook_calls())]
-        findings += [Finding(path, level, message) for path, level, message in probes if level != "ok"]
+        findings += [Finding(path, level, message, cause="client") for path, level, message in probes if level != "ok"]
         # What is a finding is not said again as a warning.
         told = {finding.message for finding in findings}
         library.store.warnings[:] = [warning for warning in library.store.warnings if warning not in told]

@@ -1,6 +1,6 @@
 """Every check of a library, and the mending of what can be mended with nothing lost."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..changes.permissions import Guard
@@ -11,18 +11,18 @@ from ..library.access import PERSON
 from ..library.library import Library
 from ..skills.repair import fixed
 from ..store.layout import BUNDLED, memory_files, memory_path
-from ..store.records import Change
+from ..store.records import Change, Skill
 from ..store.scan.slow_roots import is_hanging
 from ..text.credentials import mask
 from ..text.encoding import decode
-from ..text.phrases import counted
+from ..text.phrases import counted, some
 from . import home
-from .findings import Finding
-from .skills import check_catalogue, check_skill, main_path, may_fix
+from .findings import Finding, in_order
+from .skills import NAMED, check_catalogue, check_skill, main_path, may_fix
 
 
 async def examine(library: Library, advance: Callable[[int, int], None] = lambda done, total: None) -> list[Finding]:
-    """Runs every check, and returns errors first, then by path. It changes no file and counts as no use."""
+    """Runs every check, and returns the most important first. It changes no file and counts as no use."""
     await library.store.db.check()
     await library.fresh(force=True)
     skills = [skill for skill in await library.skills(hidden=True) if skill.root != BUNDLED]
@@ -31,21 +31,24 @@ async def examine(library: Library, advance: Callable[[int, int], None] = lambda
     found += [*home.check_memory(library), *home.check_guidance(library)]
     for check in (home.check_store, home.check_settings, home.check_dreams):
         found += [finding async for finding in check(library)]
-    loaded = await loaded_by_clients(library)
+    found += _check_doubles(skills, await loaded_by_clients(library))
     for done, skill in enumerate(skills, 1):
         found += check_skill(skill)
-        if clients := loaded.get(skill.key):
-            message = (
-                f"{skill.id} is also loaded by {', '.join(clients)} on its own. Use there is not counted, so it never "
-                f"ages, and two copies can drift apart. To keep one, {Action('import', '--move')} that client's folder."
-            )
-            found.append(Finding(str(skill.path), "warning", message))
         advance(done, len(skills))
     return in_order([replace(finding, message=mask(finding.message)) for finding in found])
 
 
-def in_order(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda finding: (finding.level != "error", finding.path))
+def _check_doubles(skills: Sequence[Skill], loaded: Mapping[int, list[str]]) -> Iterator[Finding]:
+    """Yields one finding for all the skills that clients also load on their own, which is usual after an import."""
+    if doubles := [skill for skill in skills if skill.key in loaded]:
+        clients = ", ".join(sorted({client for skill in doubles for client in loaded[skill.key]}))
+        ids = some([skill.id for skill in doubles], NAMED)
+        subject = f"{ids} is" if len(doubles) == 1 else f"{len(doubles):,} skills ({ids}) are"
+        message = (
+            f"{subject} also loaded by {clients} directly. Use there is not counted, so such a skill never ages, and "
+            f"two copies can drift apart. To keep one, {Action('import', '--move')} that client's folder."
+        )
+        yield Finding(str(doubles[0].path if len(doubles) == 1 else doubles[0].base), "warning", message)
 
 
 async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:

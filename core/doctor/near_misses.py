@@ -43,7 +43,8 @@ def loose_files(root: str) -> Iterator[Finding]:
         if entry.name.startswith(".") or entry.is_dir(follow_symlinks=False):
             continue
         if suffix == ".md" and stem.lower() not in NOT_SKILLS:
-            yield Finding(entry.path, "warning", f"A skill is a folder. Move this file to {stem}/SKILL.md to serve it.")
+            message = f"A skill is a folder. Move this file to {stem}/SKILL.md to serve it."
+            yield Finding(entry.path, "warning", message, cause="loose file")
         elif suffix in (".zip", ".skill"):
             yield Finding(entry.path, "warning", f"An archive is not served. Unpack it with {Action('import')}.")
 

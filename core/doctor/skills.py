@@ -35,11 +35,13 @@ def main_path(skill: Skill) -> str:
 
 def check_catalogue(catalogue: Catalogue) -> Iterator[Finding]:
     for skill in catalogue.problems:
-        yield Finding(main_path(skill), "error", f"{skill.id} is not served. {skill.problem}")
+        yield Finding(
+            main_path(skill), "error", f"{skill.id} is not served. {skill.problem}", cause=skill.problem or ""
+        )
     for loser, winner in catalogue.shadowed:
         if loser.root != BUNDLED:
             message = f"{loser.id} is shadowed: {winner.path} has the same id, and is served instead. Rename one."
-            yield Finding(str(loser.path), "warning", message)
+            yield Finding(str(loser.path), "warning", message, cause="shadowed")
     by_name: dict[str, list[Skill]] = defaultdict(list)
     for skill in catalogue.served.values():
         if skill.state != "archived":
@@ -49,7 +51,7 @@ def check_catalogue(catalogue: Catalogue) -> Iterator[Finding]:
             ids = some(sorted(skill.id for skill in skills), NAMED)
             for skill in (skill for skill in skills if skill.root != BUNDLED):
                 message = f"The name {skill.name!r} is shared by {ids}. Open each by its id, or rename one."
-                yield Finding(main_path(skill), "warning", message)
+                yield Finding(main_path(skill), "warning", message, cause="shared name")
 
 
 def check_skill(skill: Skill) -> Iterator[Finding]:
@@ -76,7 +78,7 @@ def check_skill(skill: Skill) -> Iterator[Finding]:
             f"{skill.id} is past the limit of {limits.SKILL_FILES} files or {limits.SKILL_BYTES // limits.MIB} MiB, "
             "so it cannot grow, hosts may refuse it, and only a part was checked. Move the bulk out."
         )
-        yield Finding(str(skill.path), "warning", message)
+        yield Finding(str(skill.path), "warning", message, cause="size")
 
 
 def _check_file(skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
@@ -87,11 +89,11 @@ def _check_file(skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
         return
     document = read_skill(data, skill.leaf_name)
     for flaw in flaws_of(document):
-        yield Finding(path, "warning", flaw.message, flaw.is_fixable and may_fix(skill))
+        yield Finding(path, "warning", flaw.message, flaw.is_fixable and may_fix(skill), f"format: {flaw.kind}")
     yield from check_text(path, document.decoded.text, skill)
     if missing := [link for link in links(document.body) if _is_missing(skill, link)]:
         message = f"It links to files that it does not have: {some(missing, NAMED)}. Add them, or mend the links."
-        yield Finding(path, "warning", message)
+        yield Finding(path, "warning", message, cause="missing file")
 
 
 def _is_missing(skill: Skill, link: str) -> bool:
@@ -102,10 +104,10 @@ def _is_missing(skill: Skill, link: str) -> bool:
 
 def check_text(path: str, text: str, skill: Skill | None = None) -> Iterator[Finding]:
     for warning in hazards(text):
-        yield Finding(path, "warning", warning)
+        yield Finding(path, "warning", warning, cause="hazard")
     if secrets := find_secrets(text):
         lines = some([f"{secret.line} ({secret.kind})" for secret in secrets], NAMED)
         start = f"Line {lines} holds" if len(secrets) == 1 else f"Lines {lines} hold"
         purge = f" History keeps a copy until {Action('purge', skill.id)}." if skill and skill.in_home else ""
         message = f"{start} what looks like a credential. Take it out and change the secret.{purge}"
-        yield Finding(path, "warning", message)
+        yield Finding(path, "warning", message, cause="credential")

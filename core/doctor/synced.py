@@ -52,7 +52,7 @@ def _copies_in(folder: str, below: bool) -> Iterator[Finding]:
             f"{counted(len(copies), 'conflict copy or backup is', 'conflict copies or backups are')} not served: "
             f"{some(copies, _NAMED)}. Move what you want to keep into the original, and delete the copy."
         )
-        yield Finding(folder, "warning", message)
+        yield Finding(folder, "warning", message, cause="stray copy")
     for entry in listed if below else ():
         if entry.is_dir(follow_symlinks=False) and not skips_folder(entry.name):
             yield from _copies_in(entry.path, below)

@@ -165,3 +165,17 @@ def test_fix_is_one_undoable_change_that_leaves_what_is_not_ours_to_change(cli, 
     assert cli("log", "--json").json == changes
     cli("undo", changes[0]["id"], "--yes")
     assert live_files(home) == before
+
+
+def test_each_cause_is_said_once_with_a_count_and_the_gravest_first(cli, make_skill, user_home):
+    for number in range(12):
+        make_skill(f"a-{number}", text=COLON.format(f"a-{number}"))
+        write_skill(user_home / ".claude" / "skills", f"a-{number}")
+    make_skill("risky", files={"run.sh": "T=ghp_" + "Zq3vB8nK1xLw" * 3})
+    make_skill("zero", text="")
+    out = cli("doctor", code=1).out
+    causes = ["is not served", "looks like a credential", "12 skills (a-0, ", "is not valid YAML"]
+    assert [out.count(cause) for cause in causes] == [1] * 4 and sorted(causes, key=out.index) == causes
+    assert "And 11 more like it" in out and len(out.splitlines()) < 15
+    assert cli("doctor", "--all", code=1).out.count("is not valid YAML") == 12
+    assert said(cli, code=1).count("is not valid YAML") == 12
