@@ -5,18 +5,19 @@ import itertools
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..errors import RefusedError
+from ..errors import RefusedError, SkillkeepError
 from ..store.records import digest_of
 from ..text.credentials import mask
 from .contents import Choices, dream_source, possible_parts, wanted_parts
 from .entries import described
 from .files import FileWrite, bytes_of, missing_folders, perform, read, remove_empty, text_of
-from .known import NAME, Connection
+from .known import CLIENTS, NAME, Connection
 from .parts import DreamSource, OwnFile, Part
-from .receipts import Receipt, Touched, read_receipt, receipt_path
+from .receipts import Receipt, Touched, all_receipts, read_receipt, receipt_path
 from .settings.settings_file import SettingsFile, Table, table
 
 
@@ -57,6 +58,13 @@ class Plan:
 
 def read_entry(connection: Connection, path: Path, data: bytes | None) -> Table:
     return table(SettingsFile.parse(path, text_of(path, data)).get(connection.keys))
+
+
+def is_connected(connection: Connection) -> bool:
+    """Whether the client's settings have the entry. Settings that cannot be read have none."""
+    with suppress(SkillkeepError):
+        return any(read_entry(connection, file, read(file)) for file in connection.settings_files)
+    return False
 
 
 def plan_connect(connection: Connection, choices: Choices) -> Plan:
@@ -124,7 +132,7 @@ class _Planner:
     """Adds one file at a time to a plan, and keeps the receipt and the backups true to it."""
 
     def __init__(self, home: Path, connection: Connection) -> None:
-        self.connection, self.plan = connection, Plan()
+        self._home, self.connection, self.plan = home, connection, Plan()
         self.path, self.receipt = find_receipt(home, connection)
         entries = (read_entry(connection, file, read(file)) for file in connection.settings_files)
         self.entry = next(filter(None, entries), Table())
@@ -151,6 +159,10 @@ class _Planner:
     def edit(self, path: Path, adding: Sequence[Part], removing: Sequence[Part]) -> bytes | None:
         """Plans one file, and gives its bytes afterwards."""
         old, touched = read(path), self.receipt.files.get(str(path))
+        sharer = self._sharer(path)
+        if sharer and not adding:
+            self._hand_over(path, *sharer)
+            return old
         theirs, earlier = _in(path, self._theirs), text_of(path, _original(touched))
         text = _removed(removing, text_of(path, old), earlier)
         if not adding and _removed(theirs, text, earlier) == text:
@@ -159,12 +171,32 @@ class _Planner:
             text = part.add(text)
         if (new := bytes_of(text, old)) != old:
             ours = [*_in(path, [*self.own, *self.learning]), *theirs]
-            self._rewrite(FileWrite(path, old, new), _without(ours, old, touched) if touched else old)
+            self._rewrite(FileWrite(path, old, new), _without(ours, old, touched) if touched or sharer else old)
         return new
 
     def save_receipt(self) -> None:
-        data = self.receipt.model_dump_json(indent=2).encode()
-        self.plan.first.append(FileWrite(self.path, read(self.path), data, private=True))
+        self.plan.first.append(_saving(self.path, self.receipt))
+
+    def _sharer(self, path: Path) -> tuple[Connection, Path] | None:
+        """Another connection that needs our block in this file, and its name for the file, as links make one of two."""
+        projects = {None, self.connection.project, *(Path(r.project) for r in all_receipts(self._home) if r.project)}
+        for client, project in itertools.product(CLIENTS.values(), projects):
+            other = Connection(client, project, self.connection.name)
+            same = [file for file in client.instruction_files(project) if _is_same(file, path)]
+            if same and not _is_one(other, self.connection) and is_connected(other):
+                return other, same[0]
+        return None
+
+    def _hand_over(self, path: Path, other: Connection, their_path: Path) -> None:
+        """Leaves a shared file as it is. The last connection to go gives it back, and needs the backup for that."""
+        if (touched := self.receipt.files.pop(str(path), None)) is None:
+            return
+        place, receipt = find_receipt(self._home, other)
+        if str(their_path) not in receipt.files:
+            receipt.files[str(their_path)] = touched
+            self.plan.first.append(_saving(place, receipt))
+        elif touched.backup and (original := _original(touched)) is not None:
+            self.plan.last.append(FileWrite(Path(touched.backup), original, None, private=True))
 
     def _rewrite(self, step: FileWrite, original: bytes | None) -> None:
         """Plans a file that has a part of ours afterwards. `original` is the file without any."""
@@ -218,7 +250,21 @@ def _files(parts: Sequence[Part]) -> list[Path]:
 
 
 def _in(path: Path, parts: Sequence[Part]) -> list[Part]:
-    return [part for part in parts if os.path.realpath(part.path) == os.path.realpath(path)]
+    return [part for part in parts if _is_same(part.path, path)]
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    return os.path.realpath(path) == os.path.realpath(other)
+
+
+def _is_one(connection: Connection, other: Connection) -> bool:
+    """Whether two connections have the same settings, as a project has under each of its paths."""
+    is_alike = connection.client is other.client
+    return is_alike and _is_same(connection.settings_files[0], other.settings_files[0])
+
+
+def _saving(path: Path, receipt: Receipt) -> FileWrite:
+    return FileWrite(path, read(path), receipt.model_dump_json(indent=2).encode(), private=True)
 
 
 def _removed(parts: Sequence[Part], text: str, original: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import sys
 import tomllib
 
@@ -9,6 +10,7 @@ import pytest
 
 from skillkeep.core.clients.receipts import receipt_path
 from skillkeep.core.clients.skill_folders import client_folder
+from support.skills import tree
 
 
 @pytest.fixture
@@ -101,3 +103,21 @@ def test_cursor_tells_the_server_its_workspace(cli, user_home):
     cli("connect", "cursor")
     entry = json.loads((user_home / ".cursor" / "mcp.json").read_bytes())["mcpServers"]["skillkeep"]
     assert entry["env"] == {"CLAUDE_PROJECT_DIR": "${workspaceFolder}"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links")
+@pytest.mark.parametrize("leaving", [("claude-code", "codex"), ("codex", "claude-code")])
+@pytest.mark.parametrize("flags", [[], ["--project"], ["--name", "my-team"]], ids=["user", "project", "two texts"])
+def test_a_block_that_two_clients_read_stays_until_both_have_left(cli, project, user_home, leaving, flags):
+    (rules := project / "AGENTS.md").write_bytes(b"# My rules")
+    links = [user_home / ".claude" / "CLAUDE.md", user_home / ".codex" / "AGENTS.md"]
+    for link in [project / "CLAUDE.md"] if "--project" in flags else links:
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(rules)
+    cli("connect", "claude-code", *flags)
+    cli("connect", "codex", *flags)
+    cli("disconnect", leaving[0], *flags)
+    assert rules.read_bytes().count(b"skillkeep:begin") == 1
+    cli("disconnect", leaving[1], *flags)
+    assert rules.read_bytes() == b"# My rules"
+    assert "--name" in flags or not any("backup" in str(name) for name in tree(project.parents[1]))
