@@ -57,6 +57,8 @@ async def _prepare_and_track(server: SkillServer) -> None:
             await server.finish_requests(_TRACK_SECONDS)
             await upkeep.record_hand_edits(max_age=_FULL_TRACK_SECONDS)
             seq, tracked_at = upkeep.skills_version, time.monotonic()
+            # Only a search would index what came, and until then a hook might stay silent.
+            await upkeep.prepare_search()
             _give_memory_back()
         for warning in warnings[logged:]:
             logger.warning("%s", warning)

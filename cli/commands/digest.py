@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from ...core.api import counted, one_line, visible
-from ...core.api.digest import CheckedSkill, Digest
+from ...core.api.digest import CheckedSkill, Digest, Miss
 from ...core.errors import Action
 from ..context import Cli, skill_argument
 from ..output import when
@@ -51,11 +51,16 @@ def _sections(found: Digest) -> dict[str, Sequence[str]]:
             for id, one in found.feedback
         ],
         "Suggested": [f"{visible(one.id)}: shown {one.shown:,}, opened {one.opened:,}" for one in found.suggested],
-        "Searches that found nothing": [f"{one.count:,} × {one_line(one.query, _WIDTH)}" for one in found.misses],
-        "Searches with only weak hits": [f"{one.count:,} × {one_line(one.query, _WIDTH)}" for one in found.weak],
+        "Searches that found nothing": [_miss(one) for one in found.misses],
+        "Searches with only weak hits": [_miss(one) for one in found.weak],
         "What you had to repeat": [f"{count:,} × {one_line(text, _WIDTH)}" for text, count in found.repeats],
         "Waiting": [f"{one.what}: {one.action}" + (" undoes it" if one.undoes else "") for one in found.notices],
     }
+
+
+def _miss(miss: Miss) -> str:
+    answer = f" (now finds {visible(miss.now_finds)})" if miss.now_finds else ""
+    return f"{miss.count:,} × {one_line(miss.query, _WIDTH)}{answer}"
 
 
 def _json(found: Digest) -> dict[str, object]:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from ..changes.said import memory_said, skills_said
 from ..library.merges import absorber
 from ..library.notice import Waiting, notice
+from ..search.confidence import Fit
+from ..search.indexer import Indexer
+from ..search.query import prepare, shown_to
 from ..search.use.learning import query_log
-from ..search.use.misses import Miss, grouped
+from ..search.use.misses import Miss, grouped, tried_again
 from ..search.use.reasons import Reasons, reasons_for
 from ..search.use.replay import CheckedSkill, check
 from ..store.records import Change, Skill
@@ -68,8 +71,8 @@ class Digests(PersonalPart):
                 if (skill := await library.catalogue.record(one.skill))
             ],
             suggested=sorted(suggested, key=lambda one: (-one.shown, one.id)),
-            misses=grouped(log.unanswered(start, "none")),
-            weak=grouped(log.unanswered(start, "weak")),
+            misses=await self._misses(start, "none"),
+            weak=await self._misses(start, "weak"),
             repeats=log.repeats(start),
             dreams_waiting=await pending_count(library.store.db),
             notices=await notice(library),
@@ -95,6 +98,13 @@ class Digests(PersonalPart):
     async def reasons(self, prompt: str) -> Reasons:
         """What a hook would suggest for a prompt in a new conversation, and why. Nothing is recorded."""
         return await reasons_for(self._library, prompt, self._audience)
+
+    async def _misses(self, start: float, fit: Fit) -> list[Miss]:
+        library = self._library
+        if not (misses := grouped(query_log(library).unanswered(start, fit))):
+            return []
+        await prepare(library)
+        return await tried_again(await library.cache(Indexer).view(), misses, shown_to(self._audience))
 
     async def _learned(self, start: float) -> list[Learned]:
         """The changes in which agents wrote something, but for those that were undone."""

@@ -20,7 +20,12 @@ async def memory_said(history: History, change: Change) -> list[str]:
     added, removed = list[str](), list[str]()
     for edit in change.edits:
         if target := memory_target(edit.path):
-            old, new = (texts_of(form_of(target, decode(data).text)) for data in await _versions(history, edit))
+            texts = [decode(data).text for data in await _versions(history, edit)]
+            if target == "fact":
+                # There may be thousands of facts, and as many changes. Only the lines that differ need parsing.
+                before, after = (text.split("\n") for text in texts)
+                texts = ["\n".join(_not_in(before, after)), "\n".join(_not_in(after, before))]
+            old, new = (texts_of(form_of(target, text)) for text in texts)
             added += _not_in(new, old)
             removed += _not_in(old, new)
     return added or removed

@@ -1,10 +1,12 @@
 """Probes: the queries that should find a skill. They are those that led agents to it, and its own trigger evals."""
 
+import asyncio
 import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from ... import limits
@@ -12,7 +14,7 @@ from ...errors import SkillkeepError
 from ...library.library import Library
 from ...library.merges import absorber
 from ...skills.triggers import SUFFIXES, Trigger, read_triggers
-from ...store.files import read_bytes
+from ...store.files import read_bytes, stamp_of
 from ...store.records import Skill
 from ...store.scan.slow_roots import is_hanging
 from .learning import query_log
@@ -53,11 +55,15 @@ class ShippedEvals:
         self._without: dict[int, int] = {}
         """Maps keys to stamps. A new file or folder in a skill changes its stamp."""
 
-    def probes(self, skills: Iterable[Skill], warnings: list[str]) -> list[Probe]:
+    async def probes(self, skills: Iterable[Skill], warnings: list[str]) -> list[Probe]:
         """Returns the cases that these skills ship. Each file that cannot be read adds a warning."""
+        unknown = [skill for skill in skills if not skill.stamp or self._without.get(skill.key) != skill.stamp]
+        return await asyncio.to_thread(self._probes, unknown, warnings) if unknown else []
+
+    def _probes(self, skills: list[Skill], warnings: list[str]) -> list[Probe]:
         probes: list[Probe] = []
         for skill in skills:
-            if (not skill.stamp or self._without.get(skill.key) != skill.stamp) and not is_hanging(skill.base):
+            if not is_hanging(skill.base):
                 cases = [case for file in self._files(skill) for case in _read(skill, file, warnings)]
                 probes += [Probe(skill, case, "evals") for case in dict.fromkeys(cases)]
         return probes
@@ -86,14 +92,20 @@ def _listed(folder: str) -> list[str]:
 
 
 def _read(skill: Skill, file: str, warnings: list[str]) -> list[Trigger]:
-    shown = f"{skill.id}/{file}"
+    path, shown = f"{skill.directory}/{file}", f"{skill.id}/{file}"
     try:
-        data = read_bytes(f"{skill.directory}/{file}", limits.EVAL_FILE_BYTES, shown)
-        cases = read_triggers(data, shown, {skill.id, skill.name, skill.leaf_name})
+        stamp = stamp_of(os.stat(path))
+        read = _cases if stamp else _cases.__wrapped__
+        return read(path, stamp, shown, (skill.id, skill.name, skill.leaf_name))
     except OSError as error:
         warnings.append(f"{shown} cannot be read, so its cases were left out: {error.strerror}.")
     except SkillkeepError as error:
         warnings.append(str(error))
-    else:
-        return [case._replace(query=case.query[: limits.QUERY_CHARACTERS]) for case in cases]
     return []
+
+
+@lru_cache(maxsize=2000)
+def _cases(path: str, stamp: int, shown: str, names: tuple[str, ...]) -> list[Trigger]:
+    """Reads a file once for each stamp, since every new skill is tried against the cases of all the others."""
+    cases = read_triggers(read_bytes(path, limits.EVAL_FILE_BYTES, shown), shown, set(names))
+    return [case._replace(query=case.query[: limits.QUERY_CHARACTERS]) for case in cases]

@@ -85,7 +85,7 @@ async def check(
 ) -> list[CheckedSkill]:
     """Replays the probes of some skills or, given none, of every skill that has any. Returns the skills by id."""
     await prepare(library)
-    shipped = library.cache(ShippedEvals).probes(only or list(library.catalogue.served.values()), warnings)
+    shipped = await library.cache(ShippedEvals).probes(only or list(library.catalogue.served.values()), warnings)
     probes = [*remembered_probes(library), *shipped]
     replay, view = Replay(library, here, probes), IndexView(library)
     checked = {skill.key: CheckedSkill(skill) for skill in only}

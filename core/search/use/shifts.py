@@ -16,13 +16,14 @@ from ...text.encoding import decode
 from ...text.phrases import counted
 from ..analysis import about, read_main
 from ..index_view import IndexView
-from ..indexer import Indexer
+from ..indexer import LARGE_JOB, Indexer
 from ..terms import Analyser
 from .probes import Probe, ShippedEvals, remembered_probes
 from .replay import Replay, distinct
 
 # A writer waits for this, so it replays only the queries that are most at risk. `check` replays them all.
 _MOST_REPLAYED, _MOST_WARNINGS = 100, 10
+_NOT_REPLAYED = f"The search index is not ready, so no query was replayed. The owner's {Action('check')} does that."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +42,18 @@ async def query_warnings(library: Library, draft: Draft, here: Project | None, k
     """
     with suppress(SkillkeepError, ValueError, TypeError):
         after = [skill for key, skill in draft.after.items() if key in keys]
-        return _sentences(await _losses(library, draft, here, after))
+        losses = await _losses(library, draft, here, after)
+        return [_NOT_REPLAYED] if losses is None else _sentences(losses)
     return []
 
 
 async def _losses(
     library: Library, draft: Draft, here: Project | None, after: Sequence[Skill]
-) -> Counter[tuple[str, str | None]]:
-    """Counts the queries that are found now and would be lost, by the id that loses them and the id that gets them."""
+) -> Counter[tuple[str, str | None]] | None:
+    """Counts the queries that are found now and would be lost, by the id that loses them and the id that gets them.
+
+    Returns None when the index is too far behind to tell.
+    """
     gone = [skill for skill in after if skill.state == "archived" and _was_live(draft, skill)]
     left = {skill.key for skill in gone}
     changed = [skill for skill in after if skill.state != "archived" and _is_rewritten(draft, skill)]
@@ -59,13 +64,17 @@ async def _losses(
     own = [draft.before[skill.key] for skill in (*changed, *gone) if skill.key in draft.before]
     described = any(_is_described_anew(draft, skill) for skill in changed)
     sources = list(library.catalogue.served.values()) if described else own
-    probes = [*remembered_probes(library), *library.cache(ShippedEvals).probes(sources, [])]
+    probes = [*remembered_probes(library), *(await library.cache(ShippedEvals).probes(sources, []))]
     replay = Replay(library, here, probes)
     probes = [probe for probe in distinct(probes) if probe.case.wanted and replay.applies(probe)]
     rewrites = list(_rewrites(draft, changed)) if probes else []
     if not probes or not (at_risk := await asyncio.to_thread(_at_risk, probes, rewrites, left)):
         return losses
 
+    due, _ = await library.cache(Indexer).lag()
+    if len(due) >= LARGE_JOB:
+        # Every other writer would wait for that job.
+        return None
     await library.cache(Indexer).catch_up()
     written = [(one.new, one.data) for one in rewrites]
     now, then = IndexView(library), await asyncio.to_thread(IndexView, library, written, left)

@@ -82,7 +82,10 @@ never npm.\
     assert [(one["id"], one["outcome"], one["revision"]) for one in digest["feedback"]] == [("kiln", "failed", week)]
     assert {key: digest[key] for key in ("misses", "suggested", "repeats", "waiting")} == snapshot(
         {
-            "misses": [{"query": "bake banana bread", "count": 3}, {"query": "tune a piano", "count": 1}],
+            "misses": [
+                {"query": "bake banana bread", "count": 3, "now_finds": None},
+                {"query": "tune a piano", "count": 1, "now_finds": None},
+            ],
             "suggested": [{"id": "ops/blog-deploy", "shown": 2, "opened": 1}],
             "repeats": [],
             "waiting": 1,
@@ -121,3 +124,16 @@ async def test_the_person_can_ask_what_leads_to_a_skill_and_why_one_would_be_sug
         assert session.digests.queries_for(best.skill) == [("deploy the Hugo blog to the production bucket", 1)]
         assert not (await session.digests.reasons("")).candidates
     assert not stored("quokka")
+
+
+async def test_a_miss_that_a_skill_now_answers_says_so_and_goes_last(cli, make_skill, week):
+    make_skill("banana-bread", "Bake banana bread.")
+    assert "  1 × tune a piano\n  3 × bake banana bread (now finds banana-bread)\n" in cli("digest").out
+
+
+async def test_an_instruction_that_memory_holds_is_counted_as_a_repeat(connect, cli):
+    cli("memory", "add", "Always use pnpm, never npm.")
+    async with connect() as agent:
+        for _ in range(2):
+            await agent.ok("skill_search", query="From now on always use pnpm, never npm.", suggest=True)
+    assert cli("digest", "--json").json["repeats"] == [{"text": "Always use pnpm, never npm.", "count": 2}]

@@ -1,10 +1,13 @@
 import sqlite3
 from contextlib import closing
 
+import anyio
 import pytest
 from inline_snapshot import snapshot
 
 from skillkeep.core.api import open_session
+from support import skills as support
+from support.agent import over_stdio
 from support.skills import skill_text
 
 pytestmark = pytest.mark.usefixtures("skills")
@@ -124,3 +127,17 @@ async def test_it_is_known_whose_hook_has_fired(connect, home, clock):
         await suggest(agent, "thanks")
     async with open_session(home, clock=clock) as session:
         assert session.suggestions.last_asked() == {"codex": pytest.approx(clock().timestamp(), abs=60)}
+
+
+@pytest.mark.slow
+async def test_a_running_server_indexes_a_large_import_with_no_search(home, cli, tmp_path):
+    for number in range(30):
+        support.make_skill(tmp_path / "theirs", f"filler-{number}")
+    support.make_skill(tmp_path / "theirs", "kiln", "Fire the glaze kiln slowly, to cone six.")
+    async with over_stdio(home) as agent:
+        # By now the server has readied its first search.
+        await anyio.sleep(2)
+        cli("import", tmp_path / "theirs")
+        with anyio.fail_after(60):
+            while "- kiln:" not in await suggest(agent, "fire the glaze kiln to cone six"):
+                await anyio.sleep(0.2)
