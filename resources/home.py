@@ -44,7 +44,7 @@ async def _text(session: Session, name: str) -> str:
         case ["index", *category]:
             return await session.skills.index(*category)
         case [file] if file in _MEMORY:
-            return session.memory.read(_MEMORY[file]).text
+            return session.memory.read(_MEMORY[file]).served
         case ["guidance", model] if model and ".." not in model.split("/"):
             return session.memory.guidance(model)
         case ["dreams", id] if id.replace("-", "").isalnum():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..library import memory
 from ..library.access import may_read, require_readable
 from ..library.guidance import approved, guidance_for
+from ..library.memory_entries import merge_markers
 from ..store.layout import MEMORY_FILES, PROJECT_TARGETS, MemoryTarget, WriteScope
 from .base import SessionPart
 
@@ -24,6 +25,11 @@ class MemoryFile:
     @property
     def joined(self) -> str:
         return memory.joined(self.entries, self.target)
+
+    @property
+    def served(self) -> str:
+        """The text as agents get it, which is without the markers that a merge left."""
+        return self.joined if merge_markers(self.text) else self.text
 
     @property
     def warning(self) -> str:

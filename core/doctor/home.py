@@ -109,7 +109,9 @@ def check_memory(library: Library) -> Iterator[Finding]:
 def check_guidance(library: Library) -> Iterator[Finding]:
     for path in approved(library.home).values():
         try:
-            yield from check_text(str(path), decode(path.read_bytes()).text)
+            yield from check_text(str(path), text := decode(path.read_bytes()).text)
+            if merge_markers(text):
+                yield Finding(str(path), "error", "A merge left conflict markers in it. Keep one side only.")
         except OSError as error:
             yield Finding(str(path), "error", f"It cannot be read: {error.strerror}. Check its permissions.")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import Action
 from ..store.files import entries, is_stray_copy, skips_folder
-from ..store.layout import DREAMS, HOME, TEXT_FOLDERS
+from ..store.layout import DREAMS, HOME, MEMORIES, MEMORY_FILES, TEXT_FOLDERS
 from ..text.phrases import counted, some
 from .findings import Finding
 
@@ -47,7 +47,7 @@ def check_stray_copies(home: Path) -> Iterator[Finding]:
 
 def _copies_in(folder: str, below: bool) -> Iterator[Finding]:
     listed = entries(folder)
-    if copies := [entry.name for entry in listed if is_stray_copy(entry.name)]:
+    if copies := [entry.name for entry in listed if is_stray_copy(entry.name) or _is_second_memory(entry)]:
         message = (
             f"{counted(len(copies), 'conflict copy or backup is', 'conflict copies or backups are')} not served: "
             f"{some(copies, _NAMED)}. Move what you want to keep into the original, and delete the copy."
@@ -56,3 +56,11 @@ def _copies_in(folder: str, below: bool) -> Iterator[Finding]:
     for entry in listed if below else ():
         if entry.is_dir(follow_symlinks=False) and not skips_folder(entry.name):
             yield from _copies_in(entry.path, below)
+
+
+def _is_second_memory(entry: os.DirEntry[str]) -> bool:
+    """Whether a file is named like a memory file with more to its name, as OneDrive adds that of the machine."""
+    path = Path(entry)
+    return MEMORIES in (path.parent.name, path.parent.parent.name) and any(
+        path.match(f"{own.stem}?*{own.suffix}") for own in map(Path, MEMORY_FILES.values())
+    )

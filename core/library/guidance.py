@@ -7,9 +7,11 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ..errors import InvalidError, StorageError
+from ..store.files import is_stray_copy
 from ..store.layout import GUIDANCE
 from ..text.encoding import decode
 from ..text.quoting import passage
+from .memory_entries import merge_markers
 
 GUIDANCE_CHARACTERS = 1500
 GENERAL_RULE = "Carry out the plan, and plan again only when something has changed."
@@ -45,7 +47,7 @@ def approved(home: Path) -> dict[str, Path]:
             names = sorted(e.name for e in entries if e.name.endswith(".md") and e.name[0] != "." and os.path.isfile(e))
     except OSError:
         return {}
-    return {unquote(name[:-3]).lower(): home / GUIDANCE / name for name in names}
+    return {unquote(name[:-3]).lower(): home / GUIDANCE / name for name in names if not is_stray_copy(name)}
 
 
 def guidance_path(home: Path, model: str) -> str:
@@ -75,7 +77,10 @@ def approved_text(home: Path, model: str) -> str:
             data = file.read(_READ_BYTES)
     except OSError as error:
         raise StorageError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
-    return decode(data).text.strip()
+    if merge_markers(text := decode(data).text):
+        # Both sides together were never measured.
+        raise InvalidError(f"A merge left conflict markers in {path}.", "Keep one side, and remove them.")
+    return text.strip()
 
 
 def as_delivered(text: str) -> str:

@@ -39,6 +39,7 @@ async def test_stray_copies_are_named_by_doctor_and_neither_served_nor_exported(
 def test_doctor_names_conflict_copies_of_memory_and_the_database(cli, home):
     cli("memory", "add", "One.")
     names = ["memories/USER (conflicted copy 2026-12-26).md", "skillkeep.sync-conflict-20261226-101500-ABCDEFG.db"]
+    names += ["memories/MEMORY-Desk.md", "memories/facts copy.jsonl"]
     for name in names:
         (home / name).write_text("The other machine's.", encoding="utf-8")
     said = " ".join(finding["message"] for finding in cli("doctor", "--json").json)
@@ -55,6 +56,7 @@ async def test_merge_markers_are_never_served_and_both_sides_are_kept(cli, conne
             agent.client.instructions,
             await agent.ok("skill_view"),
             await agent.ok("memory", action="read"),
+            (await agent.client.read_resource("skillkeep://memory")).contents[0].text,
         ):
             assert "Two." in served and "Zwei." in served
             assert not any(word in served for word in ("<<<", "===", ">>>", "|||", "Old"))
@@ -62,6 +64,17 @@ async def test_merge_markers_are_never_served_and_both_sides_are_kept(cli, conne
         assert "Two." in await agent.ok("memory", action="read")
     merged = [finding["path"] for finding in cli("doctor", "--json").json if "markers" in finding["message"]]
     assert merged == [str(home / "memories/MEMORY.md"), str(home / "memories/facts.jsonl")]
+
+
+async def test_guidance_in_conflict_is_left_out_and_named(cli, connect, home):
+    cli("list")
+    (home / "guidance/small.md").write_text(MERGES[0], encoding="utf-8")
+    (home / "guidance/small (conflicted copy 2026-12-26).md").write_text("Zwei.", encoding="utf-8")
+    async with connect(model="small") as agent:
+        assert "conflict markers" in agent.client.instructions and "Zwei." not in await agent.ok("skill_view")
+        assert "conflicted" not in str(await agent.client.list_resources())
+    said = cli("doctor", code=1).out
+    assert "conflict markers" in said and "conflicted copy" in said
 
 
 def test_an_underlined_heading_is_no_merge_marker(cli):
