@@ -18,6 +18,7 @@ from .text.encoding import decode, with_line_feeds
 
 CONFIG_FILE = "config.toml"
 
+_CONTEXT_OF_A_PROGRAM = 32_768
 _KINDS = {
     bool: "true or false",
     int: "a whole number",
@@ -107,16 +108,24 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class ModelSettings:
+    client: Literal["", "claude-code", "codex", "gemini"] = ""
     name: str = ""
     base_url: str = ""
     api_key_env: Annotated[str, _is_variable] = "OPENAI_API_KEY"
     api: Literal["", "chat", "responses"] = ""
     timeout_seconds: Annotated[float, _is_positive] = 120
     context_tokens: Annotated[int, _at_least(2048)] = 8192
+    daily_tokens: Annotated[int, _at_least(0)] = 200_000
+
+    @property
+    def label(self) -> str:
+        """What reports call the model. It is empty when none is set."""
+        name = self.name.strip()
+        return f"{name} through {self.client}" if name and self.client else name or self.client
 
     def filled_in(self, name: str, base_url: str) -> "ModelSettings":
-        """These settings, with the given values for those that are empty."""
-        return replace(self, name=self.name or name, base_url=self.base_url or base_url)
+        """These settings, with the given values for those that are empty. They are an endpoint's, not a program's."""
+        return self if self.client else replace(self, name=self.name or name, base_url=self.base_url or base_url)
 
 
 @dataclass(frozen=True)
@@ -169,6 +178,8 @@ def load_config(home: Path) -> Config:
     if mistakes:
         raise InvalidError(f"{path}: {' '.join(mistakes)}")
     model = config.model.filled_in(os.environ.get("SKILLKEEP_MODEL", ""), os.environ.get("OPENAI_BASE_URL", ""))
+    if model.client and "context_tokens" not in table["model"]:
+        model = replace(model, context_tokens=_CONTEXT_OF_A_PROGRAM)
     return replace(config, model=model)
 
 

@@ -29,7 +29,7 @@ class StageArguments(Arguments):
         max_length=limits.DREAM_PROPOSALS,
         description="Each has skill_manage or memory arguments, a reason, and optional evidence (a quote).",
     )
-    provider: Literal["markers", "openai"] | None = Field(None, description="openai: a model reads the sources.")
+    provider: Literal["markers", "model", "openai"] | None = Field(None, description="model: a model reads sources.")
     dismiss: list[str] = Field([], max_length=limits.DREAM_PROPOSALS)
     offset: int = Field(0, ge=0)
 

@@ -52,7 +52,7 @@ class DreamCli(Cli):
 async def create(
     cli: DreamCli,
     source: Annotated[list[Path], Option(metavar="PATH...", parser=full_path, help="files or folders; repeatable")],
-    provider: Annotated[Provider, Option(help="read markers, or ask the model")] = "markers",
+    provider: Annotated[Provider, Option(help="read markers, or ask the model; openai means model")] = "markers",
     max_requests: Annotated[int, Option(metavar="N", min=1, help="the most requests to the model")] = MOST_REQUESTS,
     dry_run: DryRun = False,
 ) -> int:
@@ -76,7 +76,7 @@ async def create(
     lines = display.created_lines(cli, created)
     if provider == "markers" and not (staged.proposals or staged.skipped):
         lines.append("Only marker lines are read, such as `DREAM: memory: TEXT`.")
-        lines.append("To have a model find the lessons in other text, add --provider openai.")
+        lines.append("To have a model find the lessons in other text, add --provider model.")
         lines.append("`skillkeep dream harvest` finds those of a transcript with no model.")
     cli.report(data, lines)
     return 1 if faults and not staged.proposals else 0

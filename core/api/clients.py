@@ -88,7 +88,7 @@ class Clients(PersonalPart):
         found = filter(os.path.isdir, folders)
         imports = [(f"Bring in its skills{where}", Action("import", folder, *home)) for folder in found]
         source = transcripts_of(client.name)
-        dream = Action("dream create", "--source", source or "FOLDER", "--provider", "openai", *home)
+        dream = Action("dream create", "--source", source or "FOLDER", "--provider", "model", *home)
         return [
             *(imports or [(f"Bring in skills from a folder or a .zip{where}", Action("import", "FOLDER", *home))]),
             (f"Dream over its transcripts{'' if source else ', saved as text'}, with a model set{where}", dream),

@@ -37,7 +37,7 @@ class Reviewing:
 class Curator(SessionPart):
     @property
     def model(self) -> str:
-        return self._library.config.model.name
+        return self._library.config.model.label
 
     async def status(self) -> CuratorStatus:
         return await status(self._library, self._audience)
@@ -62,7 +62,10 @@ class Curator(SessionPart):
         if not self.model:
             return Reviewing(briefing=await brief(self._library, size, record=not (dry_run or only_looking)))
         may_apply = not await self._barred()
-        return Reviewing(await review_now(self._library, may_apply=may_apply, dry_run=dry_run, progress=progress))
+        asked_by = "person" if self.actor.kind == "person" else "agent"
+        return Reviewing(
+            await review_now(self._library, asked_by=asked_by, may_apply=may_apply, dry_run=dry_run, progress=progress)
+        )
 
     async def whole_skill(self, name: str) -> str:
         """One skill with all its files, as a reviewer reads it."""

@@ -35,6 +35,9 @@ class ModelChoice:
     api_key_env: str | None = None
 
     def over(self, settings: ModelSettings) -> ModelSettings:
+        if settings.client:
+            # Measuring needs tool calls, which only an endpoint passes on. The name is that of the program's model.
+            settings = replace(settings, client="", name="")
         return replace(settings, **{key: value for key, value in asdict(self).items() if value is not None})
 
 

@@ -31,8 +31,8 @@ async def do_chore(library: Library, chore: Chore) -> None:
     match chore:
         case "ageing":
             await age(library, unattended=True)
-        case "review" if library.config.model.name:
-            await run_review(library, unattended=True)
+        case "review" if library.config.model.label:
+            await run_review(library, asked_by="schedule")
         case "review":
             await _ask_for_review(library)
         case "dream":

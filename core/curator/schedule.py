@@ -19,7 +19,7 @@ async def what_is_due(library: Library) -> list[Chore]:
         return []
     now, settings = library.clock().timestamp(), config.curator
     weekly: list[Chore] = []
-    waits_for_agent = state.review_due and not config.model.name
+    waits_for_agent = state.review_due and not config.model.label
     if not waits_for_agent and _has_passed(state.reviewed_at, rule.wait_after(settings, state.review_unanswered), now):
         weekly.append("review")
     failed = bool(state.dream_error)

@@ -12,6 +12,7 @@ from ..library.access import PERSON
 from ..library.audience import Audience
 from ..library.library import Library
 from ..library.overview.index import render_index
+from ..library.spending import Spending, spending
 from ..store.layout import BUNDLED
 from ..store.records import Skill
 from ..store.tables.usage import Use
@@ -53,6 +54,7 @@ class CuratorStatus:
     enabled: bool
     paused: bool
     model: str
+    spent_today: Spending
     counts: dict[str, int]
     origins: dict[str, int]
     pinned: int
@@ -107,6 +109,7 @@ class CuratorStatus:
             *listed("Next to be archived", coming(self.next_archived)),
             *([f"On hold: {self.hold}."] if self.hold else []),
             f"Next review: {'due now' if self.review_due else review}, by {reviewer}.",
+            *([f"Spent on the model today: {self.spent_today}."] if self.model else []),
             *failures,
             f"Last run: {last}",
             *([f"Its report: {run.report}"] if run and run.report and local else []),
@@ -150,7 +153,8 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     return CuratorStatus(
         enabled=settings.enabled,
         paused=state.paused,
-        model=library.config.model.name,
+        model=library.config.model.label,
+        spent_today=await spending(library),
         counts={name: states[name] for name in ("active", "stale", "archived")},
         origins=dict(Counter(skill.origin for skill in live)),
         pinned=sum(skill.pinned for skill in live),

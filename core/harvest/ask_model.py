@@ -1,4 +1,4 @@
-"""The `openai` provider: a model reads a source, part by part, beside what the library already knows."""
+"""The `model` provider: a model reads a source, part by part, beside what the library already knows."""
 
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from itertools import chain

@@ -15,6 +15,7 @@ from ..dreams.stage import require_room, stage
 from ..errors import InvalidError
 from ..library.access import Actor
 from ..library.library import Library
+from ..library.spending import ledger_of
 from ..llm.budget import Budget
 from ..llm.client import ModelClient
 from ..store.records import digest_of
@@ -30,7 +31,8 @@ from .reading.reader import SourceReader, text_passages
 from .reading.sources import FoundSources
 from .transcripts.base import Passage
 
-Provider = Literal["markers", "openai"]
+Provider = Literal["markers", "model", "openai"]
+"""`openai` is another name for `model`."""
 
 MOST_REQUESTS = 100
 MOST_MARKERS = 5000
@@ -91,7 +93,7 @@ async def create_dream(
         harvest.sources.append(
             Source(path="text", kind="text", bytes=len(data), lines=len(given), sha256=digest_of(data))
         )
-    if provider == "openai":
+    if provider != "markers":
         await _ask_model(library, actor, harvest, given, found.files, Budget(max_requests=max_requests), progress)
     else:
         harvest.take_markers(given)
@@ -127,7 +129,7 @@ async def _ask_model(
     budget: Budget,
     progress: Callable[[int, int], None],
 ) -> None:
-    async with ModelClient(library.config.model, budget) as client:
+    async with ModelClient(library.config.model, budget, ledger_of(library, actor.kind == "person")) as client:
         dreamer = Dreamer(library, actor, client)
         async for _ in dreamer.read(given):
             progress(0, len(files))

@@ -15,6 +15,7 @@ from ..dreams.stage import require_room, stage
 from ..errors import InvalidError, NotFoundError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
+from ..library.spending import ledger_of
 from ..llm.budget import Budget
 from ..llm.client import ModelClient
 from ..llm.errors import BudgetError, ModelError
@@ -67,13 +68,13 @@ async def dream_unattended(library: Library, budget: Budget | None = None) -> St
                 found.files.remove(file)
             else:
                 read.append(progress)
-    failure = await _ask_model(library, harvest, found.files, budget, read) if library.config.model.name else None
+    failure = await _ask_model(library, harvest, found.files, budget, read) if library.config.model.label else None
     staged = await stage(
         library,
         _ACTOR,
         harvest.ideas,
         via="unattended",
-        provider="openai" if harvest.notes else "markers",
+        provider="model" if harvest.notes else "markers",
         notes=harvest.notes,
         sources=list({source.path: source for source in harvest.sources}.values()),
         skipped=list(dict.fromkeys(harvest.skipped)),
@@ -110,7 +111,8 @@ async def _ask_model(
     library: Library, harvest: Harvest, files: list[Path], budget: Budget | None, read: list[_Progress]
 ) -> SkillkeepError | None:
     try:
-        client = ModelClient(library.config.model, budget or Budget(max_tokens=library.config.curator.max_tokens))
+        budget = budget or Budget(max_tokens=library.config.curator.max_tokens)
+        client = ModelClient(library.config.model, budget, ledger_of(library, attended=False))
     except ModelError as error:
         return error
     async with client:

@@ -1,1 +1,1 @@
-"""The one OpenAI-compatible client."""
+"""The one model client, and its back ends."""

@@ -1,19 +1,33 @@
-"""The one client for OpenAI-compatible endpoints. `openai` is imported only when the first request is sent."""
+"""The one model client. Its back end is an OpenAI-compatible endpoint, or the person's own agent program."""
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, Self, cast
+from pathlib import Path
+from typing import Any, Self
 
 import anyio
 
 from ..config import ModelSettings
 from . import wire
+from .backend import Backend
 from .budget import Budget, estimate_tokens
-from .endpoint import Endpoint, TransientError
-from .errors import BadReplyError, BudgetError, ContextError, EndpointError, NoModelError, RejectedError
+from .errors import (
+    BadReplyError,
+    BudgetError,
+    ContextError,
+    EndpointError,
+    NoModelError,
+    RefusedFieldError,
+    RejectedError,
+    TransientError,
+)
+from .ledger import Charge, Ledger
 from .messages import Message, Reply, ToolSpec, system, user
+from .over_http import OverHttp
+from .programs.known import PROGRAMS
 from .prompt import load_prompt
 from .shapes import Shape, read_shape
 
@@ -23,37 +37,42 @@ REPAIRS = 2
 _LONGEST_WAIT_SECONDS = 60
 _ECHOED_CHARACTERS = 2000
 _USUAL_REPLY_TOKENS = 4096
+_LONGEST_REPLY_TOKENS = 32_000
+"""Reasoning counts towards a reply's cap, and OpenAI advises leaving 25,000 tokens for it."""
 _LADDER = ("json_schema", "json_object", "prompt")
-# Fields that an endpoint may refuse by name. The two token caps stand in for each other, and the rest are dropped.
-_OPTIONAL_FIELDS = ("max_tokens", "max_completion_tokens", "temperature", "include", "store")
-_OPAQUE_FIELDS = ("encrypted_content", "reasoning_details", "extra_content", "id", "call_id", "tool_call_id")
 
 
 class ModelClient:
-    """A model to ask, used with `async with`. Tasks may share one. `budget` counts its requests and tokens."""
+    """A model to ask, used with `async with`. Tasks may share one. `budget` counts its requests and tokens.
+
+    With a `ledger` they are also counted for its home, and the settings may name an agent program, which runs there.
+    """
 
     def __init__(
-        self, settings: ModelSettings, budget: Budget | None = None, *, retries: int = 2, needs_key: bool = True
+        self,
+        settings: ModelSettings,
+        budget: Budget | None = None,
+        ledger: Ledger | None = None,
+        *,
+        retries: int = 2,
+        needs_key: bool = True,
     ) -> None:
-        if not settings.name.strip():
-            raise NoModelError(
-                "No model is set, so nothing was sent.", "Set name under [model] in config.toml, or SKILLKEEP_MODEL."
-            )
-        self._endpoint = Endpoint(settings, needs_key)
-        self._retries = retries
-        self._refused: set[str] = set()
-        self._rung = 0
-        self.name = settings.name.strip()
-        self.endpoint = self._endpoint.address.shown
-        self.local = self._endpoint.address.is_local
-        self.api = settings.api or ("responses" if self._endpoint.address.is_openai else "chat")
+        self._backend = _backend_for(settings, ledger and ledger.home, needs_key)
+        self._ledger = ledger
+        # A program has made its own retries by the time that it fails.
+        self._retries = 0 if settings.client else retries
+        self._rung = 0 if self._backend.takes_formats else len(_LADDER) - 1
+        self._raised_cap = 0
+        self._may_raise_cap = True
+        self.name = settings.label
+        self.endpoint, self.local, self.api = self._backend.place, self._backend.local, self._backend.api
         self.budget = budget or Budget()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._endpoint.close()
+        await self._backend.close()
 
     async def reply(
         self,
@@ -80,7 +99,7 @@ class ModelClient:
         problem = ""
         for _ in range(repairs + 1):
             try:
-                reply = await self._shaped(request, shape.model_json_schema(), spell_out=bool(problem))
+                reply = await self._roomy(request, shape.model_json_schema(), spell_out=bool(problem))
             except BudgetError as error:
                 if not problem:
                     raise
@@ -88,13 +107,25 @@ class ModelClient:
             try:
                 return read_shape(reply, shape)
             except BadReplyError as error:
-                problem = self._endpoint.quote(error)
+                problem = self._backend.quote(error)
+            if reply.cut_off and max_tokens and self._may_raise_cap:
+                wanted = _LONGEST_REPLY_TOKENS if reply.reasoned else 4 * max(max_tokens, self._raised_cap)
+                self._raised_cap = min(wanted, _LONGEST_REPLY_TOKENS)
             repair = load_prompt(__file__, "repair", problem=f"{problem}.")
             request = replace(request, messages=_followed_by(messages, reply.text[:_ECHOED_CHARACTERS], repair))
         raise BadReplyError(
             f"The answer of {self.name} could not be used: {problem}.",
             "Try again, or set a stronger model under [model] in config.toml.",
         )
+
+    async def _roomy(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
+        """Asks with the higher cap that a cut-off answer has called for, unless the model has no room for that."""
+        if request.max_tokens and request.max_tokens < self._raised_cap:
+            try:
+                return await self._shaped(replace(request, max_tokens=self._raised_cap), schema, spell_out=spell_out)
+            except RejectedError:
+                self._raised_cap, self._may_raise_cap = 0, False
+        return await self._shaped(request, schema, spell_out=spell_out)
 
     async def _shaped(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
         """Asks in the strictest way that the endpoint takes, and remembers the first that it took."""
@@ -135,12 +166,10 @@ class ModelClient:
     async def _sent(self, request: wire.Request) -> Reply:
         failures = 0
         while True:
-            body = self._body(request)
-            prompt_tokens = estimate_tokens(json.dumps(body, ensure_ascii=False))
-            left = self.budget.admit(prompt_tokens)
-            body |= self._token_cap(request.max_tokens, left)
             try:
-                return await self._exchange(body, prompt_tokens)
+                return await self._exchange(request)
+            except RefusedFieldError:
+                continue
             except TransientError as error:
                 wait = 0.5 * 2**failures if error.wait is None else error.wait
                 failures += 1
@@ -150,48 +179,35 @@ class ModelClient:
                     spent = f"The budget of {self.budget.requests:,} requests is spent."
                     raise BudgetError(f"{spent} {error.cause}", error.next_step, *error.actions) from error
                 await anyio.sleep(wait)
-            except RejectedError as error:
-                named = [name for name in _OPTIONAL_FIELDS if name in body and re.search(rf"\b{name}\b", str(error))]
-                if isinstance(error, ContextError) or not named:
-                    raise
-                self._refused.update(named)
 
-    def _body(self, request: wire.Request) -> wire.Json:
-        body = wire.chat_body(request) if self.api == "chat" else wire.responses_body(request)
-        if request.temperature is not None:
-            body["temperature"] = request.temperature
-        kept = {name: value for name, value in body.items() if name not in self._refused}
-        return {"model": self.name, **_each_text(kept, self._endpoint.masked)}
-
-    def _token_cap(self, wanted: int | None, left: int | None) -> wire.Json:
-        if left is not None and left < (wanted or _USUAL_REPLY_TOKENS):
-            wanted = left
-        if self.api == "responses":
-            names = ["max_output_tokens"]
-        elif self._endpoint.address.is_openai:
-            names = ["max_completion_tokens", "max_tokens"]
-        else:
-            names = ["max_tokens", "max_completion_tokens"]
-        name = next((name for name in names if name not in self._refused), None)
-        return {name: wanted} if name and wanted else {}
-
-    async def _exchange(self, body: wire.Json, prompt_tokens: int) -> Reply:
-        path, read = (
-            ("/chat/completions", wire.read_chat) if self.api == "chat" else ("/responses", wire.read_responses)
-        )
-        serial = self.budget.requests
-        answer = await self._endpoint.post(path, body)
-        try:
-            reply = read(answer, serial)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise TransientError(
-                f"{self.endpoint} sent no reply from the model, but: {self._endpoint.quote(answer)}.",
-                "Check the base URL and the model's name.",
-            ) from error
-        usage = wire.read_usage(answer)
-        written = reply.reasoning + reply.text + "".join(call.arguments for call in reply.calls)
-        self.budget.spend(*(usage or (prompt_tokens, estimate_tokens(written))), estimated=usage is None)
+    async def _exchange(self, request: wire.Request) -> Reply:
+        """Sends one request, with its reply held to the tokens that the budget and the day have left."""
+        prompt_tokens = self._backend.prompt_tokens(request)
+        wanted = request.max_tokens or _USUAL_REPLY_TOKENS
+        allowed = min(wanted, self.budget.room_after(prompt_tokens) or wanted)
+        ledger = self._ledger
+        async with ledger.charge(prompt_tokens, allowed) if ledger else nullcontext(Charge(allowed, 0)) as charge:
+            if charge.reply_tokens < wanted:
+                request = replace(request, max_tokens=charge.reply_tokens)
+            self.budget.requests += 1
+            reply, usage = await self._backend.send(request, self.budget.requests)
+            written = reply.reasoning + reply.text + "".join(call.arguments for call in reply.calls)
+            tokens = usage or (prompt_tokens, estimate_tokens(written))
+            self.budget.spend(*tokens, estimated=usage is None)
+            charge.tokens = sum(tokens)
         return reply
+
+
+def _backend_for(settings: ModelSettings, home: Path | None, needs_key: bool) -> Backend:
+    if settings.client and home:
+        return PROGRAMS[settings.client](settings, home)
+    if settings.client or not settings.name.strip():
+        raise NoModelError(
+            "No model is set, so nothing was sent.",
+            'Under [model] in config.toml, set client = "claude-code", "codex" or "gemini" to use that program, '
+            "or set name (or SKILLKEEP_MODEL) for an endpoint.",
+        )
+    return OverHttp(settings, needs_key)
 
 
 def _followed_by(messages: Sequence[Message], said: str, request: str) -> list[Message]:
@@ -203,16 +219,3 @@ def _with_rule(messages: Sequence[Message], rule: str) -> list[Message]:
     if messages and messages[0].role == "system":
         return [system(f"{messages[0].text}\n\n{rule}"), *messages[1:]]
     return [system(rule), *messages]
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """Applies `change` to all text in a body, but for ids and sealed reasoning, which the endpoint wants unchanged."""
-    if isinstance(value, str):
-        # A lone surrogate, as a file name or a transcript can hold, cannot be sent.
-        return change(value.encode("utf-8", "replace").decode("utf-8"))
-    if isinstance(value, list | tuple):
-        return [_each_text(item, change) for item in cast(Sequence[Any], value)]
-    if isinstance(value, dict):
-        items = cast(wire.Json, value).items()
-        return {key: item if key in _OPAQUE_FIELDS else _each_text(item, change) for key, item in items}
-    return value

@@ -6,14 +6,15 @@ import os
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import anyio
 import anyio.to_thread
 
 from ..config import ModelSettings
 from ..text.credentials import mask
-from .errors import AccessError, ContextError, EndpointError, NoModelError, RejectedError
+from .errors import AccessError, ContextError, EndpointError, NoModelError, RejectedError, SlowError, TransientError
+from .wire import TOO_LONG, quoted
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -21,15 +22,6 @@ if TYPE_CHECKING:
 _OPENAI = "https://api.openai.com/v1"
 _CONNECT_SECONDS = 5
 _LOOPBACK = r"localhost|127(\.[0-9]+){3}|::1"
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|too many tokens|(prompt|input) is too long", re.IGNORECASE)
-
-
-class TransientError(EndpointError):
-    """A failure that is worth another try, after `wait` seconds if the endpoint named a time."""
-
-    def __init__(self, cause: str, next_step: str, wait: float | None = None) -> None:
-        super().__init__(cause, next_step)
-        self.wait = wait
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +29,8 @@ class Address:
     """Where an endpoint is. `shown` is the URL without a password or a query, for messages and reports."""
 
     url: str
+    query: dict[str, str]
+    """Azure wants its `api-version` after the whole path of every request."""
     shown: str
     is_openai: bool
     is_local: bool
@@ -56,7 +50,8 @@ def parse_address(base_url: str) -> Address:
         )
     shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     local = re.fullmatch(_LOOPBACK, parts.hostname or "")
-    return Address(url, shown, parts.hostname == "api.openai.com", bool(local))
+    base, query = parts._replace(query="", fragment="").geturl(), dict(parse_qsl(parts.query))
+    return Address(base, query, shown, parts.hostname == "api.openai.com", bool(local))
 
 
 class Endpoint:
@@ -90,7 +85,7 @@ class Endpoint:
             with anyio.fail_after(seconds):
                 data = await client.post(path, cast_to=bytes, body=body)
         except (TimeoutError, openai.APITimeoutError) as error:
-            raise TransientError(
+            raise SlowError(
                 f"The request to {where} timed out (limit {seconds:g} s).",
                 "Check the server, or raise timeout_seconds under [model] in config.toml.",
             ) from error
@@ -111,8 +106,7 @@ class Endpoint:
 
     def quote(self, said: object) -> str:
         """What an endpoint said, made short and safe to print."""
-        text = " ".join(self.masked(str(said)[:4000]).split())
-        return "".join(filter(str.isprintable, text))[:300].rstrip(".")
+        return quoted(said, self.masked)
 
     async def close(self) -> None:
         if self._client is not None:
@@ -131,7 +125,11 @@ class Endpoint:
         timeout = openai.Timeout(None, connect=_CONNECT_SECONDS)
         try:
             return openai.AsyncOpenAI(
-                api_key=self._key or "none", base_url=self.address.url, max_retries=0, timeout=timeout
+                api_key=self._key or "none",
+                base_url=self.address.url,
+                default_query=self.address.query,
+                max_retries=0,
+                timeout=timeout,
             )
         except (openai.OpenAIError, ImportError, OSError, ValueError) as error:
             raise AccessError(
@@ -157,7 +155,7 @@ class Endpoint:
             )
         if status == 429:
             return TransientError(said, "That is a rate limit: try again later.", _seconds(retry_after))
-        if status == 413 or _TOO_LONG.search(str(body)):
+        if status == 413 or TOO_LONG.search(str(body)):
             return ContextError(said, "Set context_tokens under [model] in config.toml to what the model can read.")
         if status in (408, 409) or (status >= 500 and status != 501):
             return TransientError(said, "Try again later, or look at the server's log.", _seconds(retry_after))

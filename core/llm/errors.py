@@ -19,12 +19,28 @@ class EndpointError(ModelError):
     """The endpoint failed, after any retries. Another request may still succeed."""
 
 
+class TransientError(EndpointError):
+    """A failure that is worth another try, after `wait` seconds if the endpoint named a time."""
+
+    def __init__(self, cause: str, next_step: str, wait: float | None = None) -> None:
+        super().__init__(cause, next_step)
+        self.wait = wait
+
+
+class SlowError(TransientError):
+    """No answer came in time."""
+
+
 class AccessError(EndpointError):
-    """The key, the quota, the address or the model's name is wrong. No request succeeds until a person acts."""
+    """The key, the quota, the address or the model's setup is wrong. No request succeeds until a person acts."""
 
 
 class RejectedError(EndpointError):
     """The endpoint would not take this request as it was written."""
+
+
+class RefusedFieldError(RejectedError):
+    """The endpoint named an optional field that it does not take. The next request goes without it."""
 
 
 class ContextError(RejectedError):

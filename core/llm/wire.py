@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .messages import Message, Reply, ToolCall, ToolSpec
 
 Json = dict[str, Any]
+
+TOO_LONG = re.compile(r"context[ _](length|size|window)|too many tokens|(prompt|input) is too long", re.IGNORECASE)
 
 # Servers with no reasoning parser leave it in the text. Some templates put the opening tag in the prompt.
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>(.*?)(?:</\1>|\Z)", re.DOTALL)
@@ -138,6 +140,22 @@ def read_usage(body: Any) -> tuple[int, int] | None:
     except (LookupError, TypeError, AttributeError):
         return None
     return (read, written) if isinstance(read, int) and isinstance(written, int) and read > 0 <= written else None
+
+
+def counts(usages: Iterable[Any], read: Sequence[str], written: Sequence[str]) -> tuple[int, int] | None:
+    """The same for a program, which reports them in parts: the sums of the fields that are named."""
+    usages = list(usages)
+    try:
+        tokens = [sum(int(usage.get(name) or 0) for usage in usages for name in names) for names in (read, written)]
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        return None
+    return (tokens[0], tokens[1]) if tokens[0] > 0 <= tokens[1] else None
+
+
+def quoted(said: object, masked: Callable[[str], str]) -> str:
+    """What the other side said, made short and safe to print."""
+    text = " ".join(masked(str(said)[:4000]).split())
+    return "".join(filter(str.isprintable, text))[:300].rstrip(".")
 
 
 def _hidden_reasoning(body: Any) -> bool:

@@ -15,6 +15,8 @@ QUERIES = "queries.db"
 """What agents searched for. It is in no backup."""
 TOKENS_NEEDED = ".tokens-needed"
 """An empty file that keeps HTTP shut when the database, and every token in it, is lost."""
+MODEL_FOLDER = ".skillkeep-model"
+"""The empty folder in which an agent program runs when it stands in for a model."""
 
 TEXT_FOLDERS = (MEMORIES, GUIDANCE)
 """The folders whose files are written by changes and belong to no skill."""

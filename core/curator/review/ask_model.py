@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import SkillkeepError, StorageError
 from ...library.library import Library
+from ...library.spending import ledger_of
 from ...llm.budget import Budget, estimate_tokens
 from ...llm.client import ModelClient
 from ...llm.errors import BadReplyError, BudgetError, ContextError, ModelError
@@ -46,7 +47,7 @@ class Judged:
 class Consultation:
     """One review's requests to the model. Answers are saved as they come, so another server can go on with it."""
 
-    def __init__(self, library: Library, wanted: Callable[[], Awaitable[bool]]) -> None:
+    def __init__(self, library: Library, wanted: Callable[[], Awaitable[bool]], attended: bool) -> None:
         settings, context = library.config.curator, library.config.model.context_tokens
         self.budget = Budget(settings.max_iterations, settings.max_tokens)
         self.judged: list[Judged] = []
@@ -54,7 +55,7 @@ class Consultation:
         self.error = ""
         self.stopped = False
         """It was paused or turned off meanwhile."""
-        self._library, self._wanted = library, wanted
+        self._library, self._wanted, self._ledger = library, wanted, ledger_of(library, attended)
         self._waiting: list[Case] = []
         self._within_reach: list[int] | None = None
         """In a large library, the keys of the skills that this review could come to."""
@@ -66,7 +67,7 @@ class Consultation:
         await self._begin(await self._saved() if resumable else {})
         if resumable:
             await self._save()
-        async with ModelClient(self._library.config.model, self.budget) as client:
+        async with ModelClient(self._library.config.model, self.budget, self._ledger) as client:
             while self.budget.requests < self._requests:
                 if not await self._wanted():
                     self.stopped = True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import anyio
 
@@ -95,31 +96,37 @@ def _first_sentence(text: str) -> str:
 
 
 async def review_now(
-    library: Library, *, may_apply: bool = True, dry_run: bool = False, progress: Progress | None = None
+    library: Library,
+    *,
+    asked_by: Literal["person", "agent"] = "person",
+    may_apply: bool = True,
+    dry_run: bool = False,
+    progress: Progress | None = None,
 ) -> Review:
     """Runs a review that a person or an agent asked for, unless one is under way."""
     await library.fresh(force=True)
     with sole_worker(library, "review") as chosen:
         if not chosen:
             raise ConflictError("A review is already under way on this home.", "Try again when it has finished.")
-        return await run_review(library, may_apply=may_apply, dry_run=dry_run, progress=progress)
+        return await run_review(library, asked_by=asked_by, may_apply=may_apply, dry_run=dry_run, progress=progress)
 
 
 async def run_review(
     library: Library,
     *,
-    unattended: bool = False,
+    asked_by: Literal["person", "agent", "schedule"],
     may_apply: bool = True,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Review:
     """Consults the model, stages what it proposes, and reports. The caller must be the `sole_worker`."""
+    unattended = asked_by == "schedule"
 
     async def wanted() -> bool:
         return not unattended or await is_running_unattended(library)
 
-    review = Review(library.config.model.name.strip(), dry_run)
-    consultation = Consultation(library, wanted)
+    review = Review(library.config.model.label, dry_run)
+    consultation = Consultation(library, wanted, attended=asked_by == "person")
     try:
         await consultation.run(progress, resumable=not dry_run)
     except ModelError as error:

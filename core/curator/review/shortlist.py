@@ -102,7 +102,7 @@ async def make_shortlist(library: Library, among: Collection[int] | None = None)
             failures[feedback.skill].append(
                 (timeline.true_time(feedback.time), shorten(feedback.note, 400) or "no note")
             )
-    settled = (STAGED, kept_by(library.config.model.name.strip()))
+    settled = (STAGED, kept_by(library.config.model.label))
     resting = {key for pair, time in declined.items() if timeline.now - time < _RESTING_DAYS * DAY for key in pair}
 
     def choose() -> list[Case]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ...store.layout import MODEL_FOLDER
 from ...text.encoding import decode
 from .base import Passage, Record, Transcript, as_list, as_record, as_text, dig, texts_in
 
@@ -31,6 +32,8 @@ class Gemini(Transcript):
         return "projectHash" in record or (is_message and "role" not in record)
 
     def read(self, record: Record) -> Iterator[Passage]:
+        if Path(self.folder).name == MODEL_FOLDER:
+            return  # We asked it ourselves, as a model.
         self.is_delegated |= record.get("kind") == "subagent"
         if (rewound := as_text(record.get("$rewindTo"))) in self._held:
             while self._held.popitem()[0] != rewound:

@@ -1,0 +1,1 @@
+"""A person's own agent program as the model, one module for each."""
