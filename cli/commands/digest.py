@@ -54,6 +54,7 @@ def _sections(found: Digest) -> dict[str, Sequence[str]]:
         "Searches that found nothing": [_miss(one) for one in found.misses],
         "Searches with only weak hits": [_miss(one) for one in found.weak],
         "What you had to repeat": [f"{count:,} × {one_line(text, _WIDTH)}" for text, count in found.repeats],
+        "Spent on the model": [str(found.spent)] if found.spent.unattended or found.spent.attended else [],
         "Waiting": [f"{one.what}: {one.action}" + (" undoes it" if one.undoes else "") for one in found.notices],
     }
 
@@ -91,6 +92,7 @@ def _json(found: Digest) -> dict[str, object]:
         "misses": [asdict(one) for one in found.misses],
         "weak": [asdict(one) for one in found.weak],
         "repeats": [{"text": text, "count": count} for text, count in found.repeats],
+        "spent": asdict(found.spent),
         "waiting": found.dreams_waiting,
     }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..changes.said import memory_said, skills_said
 from ..library.merges import absorber
 from ..library.notice import Waiting, notice
+from ..library.spending import Spending, spending
 from ..search.confidence import Fit
 from ..search.indexer import Indexer
 from ..search.query import prepare, shown_to
@@ -49,6 +50,7 @@ class Digest:
     """The searches whose hits were weak, and were not opened."""
     repeats: list[tuple[str, int]]
     """The instructions that the person had to give again, and how often."""
+    spent: Spending
     dreams_waiting: int
     notices: list[Waiting]
 
@@ -74,6 +76,7 @@ class Digests(PersonalPart):
             misses=await self._misses(start, "none"),
             weak=await self._misses(start, "weak"),
             repeats=log.repeats(start),
+            spent=await spending(library, start),
             dreams_waiting=await pending_count(library.store.db),
             notices=await notice(library),
         )

@@ -55,6 +55,8 @@ def library_flags(home: Path, roots: Sequence[str]) -> list[str]:
 
 def needs_key(model: ModelSettings) -> bool:
     """Whether the server must be given the model's key. A local endpoint may do without one."""
+    if model.client:
+        return False
     return bool(model.name) and (bool(os.environ.get(model.api_key_env)) or not _is_loopback(model.base_url))
 
 

@@ -171,6 +171,8 @@ def _model_verdict(entry: _Entry, served: Path, answers: str) -> ProbeResult:
         model = load_config(served).model
     except SkillkeepError as error:
         return ProbeResult(path, "warning", f"{answers}, but its settings are wrong: {error}")
+    if model.client:
+        return ProbeResult(path, "ok", f"{answers}. Its model is {model.label}, so it needs no key.")
     if model.name == os.environ.get("SKILLKEEP_MODEL") and not env.get("SKILLKEEP_MODEL"):
         advice = f"Set name under [model] in {served / 'config.toml'}."
         return ProbeResult(path, "warning", f"{answers}, but does not see SKILLKEEP_MODEL. {advice}")

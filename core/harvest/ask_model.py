@@ -1,6 +1,7 @@
 """The `model` provider: a model reads a source, part by part, beside what the library already knows."""
 
 from collections.abc import AsyncGenerator, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -10,8 +11,11 @@ from .. import limits
 from ..dreams.records import Idea, Skipped
 from ..errors import SkillkeepError
 from ..library.access import Actor
+from ..library.audience import Audience
 from ..library.library import Library
 from ..library.memory import read_entries
+from ..library.moments import project_of_moment
+from ..library.projects.registry import Project
 from ..library.view import read_file
 from ..llm.budget import estimate_tokens
 from ..llm.client import ModelClient
@@ -66,8 +70,9 @@ class Dreamer:
     def note(self) -> str:
         return f"Model: {self._client.name} at {self._client.endpoint}; {self._client.budget.summary()}."
 
-    async def read(self, passages: Iterable[Passage]) -> AsyncGenerator[Chunk]:
-        """Gives each chunk that the model has answered."""
+    async def read(self, passages: Iterable[Passage], project: Project | None = None) -> AsyncGenerator[Chunk]:
+        """Gives each chunk that the model has answered. Its lessons are for `project`, or else global."""
+        audience = replace(self._library.audience(self._actor), project=project)
         parts = chunks(passages, self._chunk_tokens)
         while chunk := await anyio.to_thread.run_sync(next, parts, None):
             if self.failure or self.full:
@@ -75,7 +80,7 @@ class Dreamer:
                 self.skipped.append(Skipped(_place(chunk, end=False), f"not read from here on. {why}"))
                 return
             try:
-                await self._ask(chunk, self._known_tokens)
+                await self._ask(chunk, audience, self._known_tokens)
             except BadReplyError as error:
                 self.skipped.append(Skipped(_place(chunk), str(error)))
                 self._bad_replies.append(error)
@@ -95,16 +100,16 @@ class Dreamer:
             own = [(moment, passages_of(moment)) for moment in moments if moment.project == project]
             ids = {passages[-1]: moment.id for moment, passages in own}
             headed = ([passages[0]._replace(role="note", text=f"\n## {m.kind}"), *passages] for m, passages in own)
-            async for chunk in self.read(chain.from_iterable(headed)):
+            async for chunk in self.read(chain.from_iterable(headed), project_of_moment(self._library, own[0][0])):
                 self.dealt_with.update(ids[passage] for passage in chunk.completes if passage in ids)
                 yield chunk
             if self.failure or self.full:
                 return
 
-    async def _ask(self, chunk: Chunk, known_tokens: int) -> None:
+    async def _ask(self, chunk: Chunk, audience: Audience, known_tokens: int) -> None:
         if not chunk.text.strip():
             return
-        known = await self._known(chunk, known_tokens)
+        known = await self._known(chunk, audience, known_tokens)
         prompt = load_prompt(__file__, "source", known=known, name=Path(chunk.parts[0].path).name, text=chunk.text)
         try:
             messages = [system(self._system), user(prompt)]
@@ -113,23 +118,28 @@ class Dreamer:
             if estimate_tokens(chunk.text) < 2 * _SMALLEST_CHUNK_TOKENS:
                 raise
             for half in halves(chunk):
-                await self._ask(half, known_tokens // 2)
+                await self._ask(half, audience, known_tokens // 2)
             return
         for item in answer.proposals[: self._room - len(self.ideas)]:
             try:
-                self.ideas.append(await to_idea(self._library, chunk, item))
+                self.ideas.append(await to_idea(self._library, audience, chunk, item))
             except SkillkeepError as error:
                 self.skipped.append(Skipped(_place(chunk), f"a proposal of the model was dropped: {error}", False))
 
-    async def _known(self, chunk: Chunk, tokens: int) -> str:
+    async def _known(self, chunk: Chunk, audience: Audience, tokens: int) -> str:
         """Memory, the profile and the skills nearest to the text. Reading a skill here is not use."""
         library, sections = self._library, list[str]()
-        targets: list[tuple[str, MemoryTarget]] = [("Memory", "memory"), ("The user", "user")]
-        for title, target in targets if self._actor.scope == "owner" else targets[:1]:
-            if entries := read_entries(library.home, target):
-                sections.append(_cut(f"## {title}\n\n" + "\n".join(f"- {entry}" for entry in entries), tokens // 3))
+        files: list[tuple[str, MemoryTarget, str | None]] = [("Memory", "memory", None)]
+        if audience.project:
+            files.insert(0, ("Memory of this project", "memory", audience.project.name))
+        if self._actor.is_owner:
+            files.append(("The user", "user", None))
+        for title, target, project in files:
+            if entries := read_entries(library.home, target, project):
+                share = tokens // (max(len(files), 2) + 1)
+                sections.append(_cut(f"## {title}\n\n" + "\n".join(f"- {entry}" for entry in entries), share))
         spoken = " ".join(part.text for part in chunk.parts if part.role != "tool").strip() or chunk.text.strip()
-        hits = await search(library, spoken[: limits.QUERY_CHARACTERS], 4 * _RELATED_SKILLS)
+        hits = await search(library, spoken[: limits.QUERY_CHARACTERS], 4 * _RELATED_SKILLS, audience=audience)
         related = [
             skill
             for skill in (hit.skill for hit in hits)

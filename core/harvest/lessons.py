@@ -8,13 +8,16 @@ from pydantic import BaseModel, Field, SkipValidation
 from ..changes.operations import MemoryOperation, Operation, SkillOperation
 from ..dreams.records import Evidence, Idea
 from ..errors import InvalidError, NotFoundError
+from ..library.audience import Audience
 from ..library.library import Library
+from ..library.projects.registry import Project
 from ..skills.names import legal_name
 from ..skills.yaml_values import render
 from ..text.credentials import MASK
 from ..text.quoting import one_line
 from .chunks import FROM_A_TOOL, Chunk
 from .markers import KINDS, fact_text, skill_name
+from .moments.placing import holds, placed
 from .transcripts.base import printable
 
 MOST_PER_REPLY = 6
@@ -45,7 +48,8 @@ class LessonsAnswer(BaseModel, title="Answer"):
     proposals: list[SkipValidation[Lesson]] = Field(json_schema_extra={"maxItems": MOST_PER_REPLY})
 
 
-async def to_idea(library: Library, chunk: Chunk, item: object) -> Idea:
+async def to_idea(library: Library, audience: Audience, chunk: Chunk, item: object) -> Idea:
+    """`audience` is that of the project which the chunk comes from."""
     lesson = _read(item)
     if not lesson.quote:
         raise InvalidError(f'it quotes nothing to support "{one_line(lesson.text, 80)}".')
@@ -56,7 +60,8 @@ async def to_idea(library: Library, chunk: Chunk, item: object) -> Idea:
         raise InvalidError("it repeats a credential that was masked.")
     warnings = [FROM_A_TOOL] if passage.role == "tool" else []
     evidence = Evidence(path=passage.path, line=passage.line, quote=lesson.quote)
-    return Idea([await _operation(library, lesson)], lesson.reason, [evidence], warnings=warnings)
+    operation = placed(library, await _operation(library, audience, lesson), audience.project)
+    return Idea([operation], lesson.reason, [evidence], warnings=warnings)
 
 
 def _read(item: object) -> Lesson:
@@ -80,32 +85,42 @@ def _read(item: object) -> Lesson:
     return Lesson(**fields)
 
 
-async def _operation(library: Library, lesson: Lesson) -> Operation:
+async def _operation(library: Library, audience: Audience, lesson: Lesson) -> Operation:
+    project = audience.project
     if lesson.target != "skill":
-        return MemoryOperation(
+        operation = MemoryOperation(
             action="replace" if lesson.old_text else "add",
             target=lesson.target,
             content=fact_text(lesson.text) if lesson.target == "fact" else lesson.text,
             old_text=lesson.old_text or None,
         )
+        if project and lesson.target != "user" and not holds(library, project, operation):
+            # What was said in one project must not rewrite what holds in all the others.
+            return operation.model_copy(update={"action": "add", "old_text": None})
+        return operation
     if not lesson.skill:
         raise InvalidError("it is for a skill, but names none.")
     name = skill_name(lesson.skill)
     try:
-        name = (await library.resolve(name)).id
+        name = (await library.resolve(name, audience=audience)).id
     except NotFoundError:
-        return _new_skill("/".join(map(legal_name, name.split("/"))), lesson)
+        own = name.removeprefix(f"{project.category}/") if project else name
+        return _new_skill("/".join(map(legal_name, own.split("/"))), lesson, project)
     if lesson.old_text:
         return SkillOperation(action="patch", name=name, old_string=lesson.old_text, new_string=lesson.text)
     return SkillOperation(action="append", name=name, content=lesson.text)
 
 
-def _new_skill(id: str, lesson: Lesson) -> Operation:
+def _new_skill(id: str, lesson: Lesson, project: Project | None) -> Operation:
     category, _, name = id.rpartition("/")
     if lesson.text.startswith("---"):
         content = lesson.text
     elif lesson.description:
         content = f"---\n{render('name', name)}{render('description', lesson.description)}---\n\n{lesson.text}"
+    elif project:
+        return SkillOperation(
+            action="append", name=f"{project.category}/{id}", project=project.key, content=lesson.text
+        )
     else:
         return SkillOperation(action="append", name=id, content=lesson.text)
     return SkillOperation(action="create", name=name, category=category or None, content=content + "\n")

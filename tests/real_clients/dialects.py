@@ -21,6 +21,9 @@ def _plain(name):
 
 
 class Dialect:
+    said = "Done."
+    """The text of an answer that calls no tool."""
+
     def wait(self, body):
         """A call that waits for our server, if the client says that it is still starting."""
 
@@ -54,8 +57,8 @@ class Messages(Dialect):
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": f"msg_{id}", "type": "message", "role": "assistant", "model": body["model"], "usage": usage}
         if not body.get("stream"):
-            return _whole(message | {"content": [{"type": "text", "text": "Done."}], "stop_reason": "end_turn"})
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
+            return _whole(message | {"content": [{"type": "text", "text": self.said}], "stop_reason": "end_turn"})
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": self.said}
         if call:
             block = {"type": "tool_use", "id": f"toolu_{id}", "name": call["name"], "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(call["arguments"])}
@@ -94,7 +97,7 @@ class Responses(Dialect):
         return [_text(item["output"]) for item in body["input"] if item.get("type", "").endswith("call_output")]
 
     def answer(self, body, path, call, id):
-        said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+        said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": self.said}]}
         usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
         events = [
             {"type": "response.created", "response": {"id": f"resp_{id}"}},
@@ -112,7 +115,7 @@ class Chat(Dialect):
         return [_text(message["content"]) for message in body["messages"] if message["role"] == "tool"]
 
     def answer(self, body, path, call, id):
-        message, reason = {"role": "assistant", "content": "Done."}, "stop"
+        message, reason = {"role": "assistant", "content": self.said}, "stop"
         if call:
             function = {"name": call["name"], "arguments": json.dumps(call["arguments"])}
             calls = [{"index": 0, "id": id, "type": "function", "function": function}]
@@ -134,7 +137,7 @@ class Gemini(Dialect):
         return [_text(part["functionResponse"]["response"]) for part in parts if "functionResponse" in part]
 
     def answer(self, body, path, call, id):
-        part = {"functionCall": {"name": call["name"], "args": call["arguments"]}} if call else {"text": "Done."}
+        part = {"functionCall": {"name": call["name"], "args": call["arguments"]}} if call else {"text": self.said}
         reply = {
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
             "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},

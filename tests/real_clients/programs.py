@@ -116,30 +116,38 @@ class RealClient:
     def command(self, *words):
         return self._run([INSTALLED / PROGRAMS[self.name], *words])
 
+    def point_at(self, url):
+        """Gives the client the settings of a person whose model is at this address."""
+        if self.name in _SETTINGS:
+            file, text = _SETTINGS[self.name]
+            (self.user / file).parent.mkdir(parents=True, exist_ok=True)
+            (self.user / file).write_text(text.replace("<model>", url), encoding="utf-8")
+        if self.name == "claude-code":
+            self.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none"}
+        if self.name == "gemini":
+            self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
     def converse(self, *steps, connect=(), task=TASK, command="", trust_hooks=False, after_connecting=None):
         """Connects with `skillkeep connect`, gives the client a task, and lets the model take the steps.
 
         With a slash `command`, the task is the words that follow it.
         """
         with ScriptedModel(steps, self.folder, "" if command else task) as model:
-            if self.name in _SETTINGS:
-                file, text = _SETTINGS[self.name]
-                (self.user / file).parent.mkdir(parents=True, exist_ok=True)
-                (self.user / file).write_text(text.replace("<model>", model.url), encoding="utf-8")
+            self.point_at(model.url)
             self.skillkeep("connect", self.name, *connect)
             if after_connecting:
                 after_connecting()
             servers = sorted({"skillkeep", *(step.server for step in steps if isinstance(step, Call))})
-            arguments = self._headless(model.url, f"{command} {task}".strip(), servers)
+            arguments = self._headless(f"{command} {task}".strip(), servers)
             if trust_hooks and self.name == "codex":
-                self._trust_codex_hooks()
+                self.trust_codex_hooks()
             model.output = self.command(*arguments)
         if model.errors:
             raise model.errors[0]
         assert model.requests, model.output
         return model
 
-    def _trust_codex_hooks(self):
+    def trust_codex_hooks(self):
         """Stands in for a person who approves every hook that Codex lists."""
         hello = {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "runs", "version": "1"}}}
         asked = "".join(
@@ -156,10 +164,9 @@ class RealClient:
             for hook in listed["result"]["data"][0]["hooks"]:
                 file.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
-    def _headless(self, url, task, servers):
+    def _headless(self, task, servers):
         """The arguments, which also stand in for a person who allows our tools and trusts the folder."""
         if self.name == "claude-code":
-            self.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none"}
             return ["-p", task, "--allowedTools", *(f"mcp__{server}" for server in servers)]
         if self.name == "codex":
             with open(self.user / ".codex" / "config.toml", "a", encoding="utf-8") as file:
@@ -167,7 +174,6 @@ class RealClient:
             allow = [f'--config=mcp_servers.{server}.default_tools_approval_mode="approve"' for server in servers]
             return ["exec", "--skip-git-repo-check", "-m", CODEX_MODELS[self.variant], *allow, task]
         if self.name == "gemini":
-            self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
             return ["-m", "gemini-2.5-pro", "--allowed-mcp-server-names", ",".join(servers), "-p", task]
         if self.name == "opencode" and task.startswith("/"):
             return ["run", "--command", *task[1:].split()]

@@ -22,6 +22,7 @@ from ..chunks import FROM_A_TOOL, Chunk
 from ..reading.reader import SourceReader
 from ..transcripts.base import Passage, Role
 from .gather import project_of_folder, source_key
+from .placing import placed
 
 _STRICT_SECONDS = 3600
 """For this long after a harvest, a quote with no path is taken to be from one of its moments."""
@@ -43,7 +44,8 @@ class EvidenceCheck:
 
     def __init__(self, library: Library, actor: Actor) -> None:
         self._library, self._actor = library, actor
-        self._project = project_key(library.project_of(actor))
+        self._own = library.project_of(actor)
+        self._project = project_key(self._own)
         self.dealt_with: set[str] = set()
 
     async def checked(self, ideas: Sequence[Idea]) -> list[Idea]:
@@ -62,7 +64,7 @@ class EvidenceCheck:
         return checked
 
     async def _idea(self, idea: Idea, waiting: list[Moment], is_strict: bool) -> Idea:
-        evidence, warnings = list[Evidence](), list(idea.warnings)
+        evidence, warnings, operations = list[Evidence](), list(idea.warnings), idea.operations
         for given in idea.evidence:
             source = source_key(given.path) if given.path and "\0" not in given.path else ""
             named = [one for one in waiting if not given.path or given.path == one.id or source == one.source]
@@ -73,6 +75,7 @@ class EvidenceCheck:
             if passage:
                 evidence.append(Evidence(path=passage.path, line=passage.line, quote=given.quote or passage.text))
                 warnings += [FROM_A_TOOL] if passage.role == "tool" else []
+                operations = [placed(self._library, operation, self._own) for operation in operations]
             elif in_transcript or (named if given.path else is_strict):
                 raise InvalidError(
                     f'"{one_line(given.quote, 80)}" is not in {given.path or "a moment that waits"}, or is too short '
@@ -82,7 +85,7 @@ class EvidenceCheck:
             else:
                 evidence.append(given)
                 warnings += [_UNCHECKED] if is_strict else []
-        return replace(idea, evidence=evidence, warnings=list(dict.fromkeys(warnings)))
+        return replace(idea, operations=operations, evidence=evidence, warnings=list(dict.fromkeys(warnings)))
 
     def _among(self, moments: list[Moment], given: Evidence) -> Passage | None:
         """Finds a quote in what a moment says, or else in what led to one."""

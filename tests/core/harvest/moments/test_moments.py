@@ -174,7 +174,6 @@ async def test_only_the_owner_harvests_or_hears_of_moments(connect, chats, dream
         assert "harvest" not in await agent.ok("skill_search", query="anything")
 
 
-@pytest.mark.xfail(reason="Memory has no project scope yet.")
 async def test_a_staged_moment_is_checked_placed_in_its_project_and_never_handed_out_again(
     agent_in, chats, blog, dreams
 ):
@@ -212,7 +211,6 @@ async def test_the_notice_counts_moments_until_they_are_dismissed(agent_in, chat
     assert len(dreams("harvest", "--json").json) == 2
 
 
-@pytest.mark.xfail(reason="Memory has no project scope yet.")
 async def test_a_model_is_sent_moments_once_and_each_lesson_goes_to_its_project(library, home, chats, dreams):
     def answer(asked):
         quote = re.search(r"\[user\] (.*)", asked.turns[1].text)[1]
