@@ -22,7 +22,7 @@ TASKS = {
     "See and undo changes": {"digest": "digest check", "history": "log diff undo"},
     "Look after skills": {
         "tidying": "edit move copy",
-        "lifecycle": "pin unpin adopt archive restore purge",
+        "lifecycle": "disable enable pin unpin adopt archive restore purge",
         "curate": "curate",
     },
     "Learn": {"dream": "dream", "guidance": "guidance"},

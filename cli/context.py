@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
-from ..core.api import Session, open_session
+from ..core.api import Session, WriteScope, open_session
 from ..core.errors import SkillkeepError
 from .output import Output
 
@@ -72,3 +72,4 @@ def skill_argument(help: str = "a skill's id or name") -> Any:
 
 
 SkillNames = Annotated[list[str], skill_argument()]
+Scope = Annotated[WriteScope | None, Option(help="project: that of the working directory (default: global)")]

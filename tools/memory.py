@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import MemoryOperation, MemoryTarget, Session, WriteScope, passage, tool_call
+from ..core.api import MemoryOperation, MemoryTarget, Session, WriteScope, one_line, passage, shorten, tool_call
 from ..core.errors import InvalidError
 from .arguments import MAY_BE_JSON, Arguments, Record
 from .base import Call, Tool
@@ -13,6 +13,9 @@ from .paging import clip, page
 from .wording import written_reply
 
 MemoryAction = Literal["add", "replace", "remove", "move"]
+
+_NEIGHBOURS_SHOWN = 3
+_QUOTED_CHARACTERS = 300
 
 
 class _EntryFields(Arguments):
@@ -63,11 +66,16 @@ async def run(call: Call, arguments: MemoryArguments) -> str:
     else:
         operations = [arguments.operation(arguments.action)]
     written = await session.changes.write(operations, arguments.reason)
-    reply = clip(written_reply(session, written), call.page_bytes - 1000, "Every operation was taken.")
-    if not written.change:
-        return reply
+    advice = _advice(session, operations) if written.change else []
+    room = call.page_bytes - max(1000, sum(len(line.encode(errors="replace")) + 1 for line in advice))
+    return "\n".join([clip(written_reply(session, written), room, "Every operation was taken."), *advice])
+
+
+def _advice(session: Session, operations: list[MemoryOperation]) -> list[str]:
+    """What follows a write: how full memory is, the entries that are alike, and that it is global."""
     usages = dict.fromkeys(session.memory.read(one.target, one.scope).usage for one in operations)
-    return "\n".join([reply, *usages, *_global_note(session, operations)])
+    neighbours = [line for one in operations for line in _neighbour_lines(session, one)][:_NEIGHBOURS_SHOWN]
+    return [*usages, *neighbours, *_global_note(session, operations)]
 
 
 def _read(session: Session, arguments: MemoryArguments) -> str:
@@ -78,6 +86,24 @@ def _read(session: Session, arguments: MemoryArguments) -> str:
         reading = tool_call("memory", action="read", target=target, scope="project")
         heading.append(f"{own.usage} That is this project's: {reading}.")
     return "\n".join([*heading, "", passage(file.joined)]).rstrip()
+
+
+def _neighbour_lines(session: Session, saved: MemoryOperation) -> list[str]:
+    """Names the entries that repeat or contradict a saved one, each with the call that leaves only the new one."""
+    lines: list[str] = []
+    for each in session.memory.neighbours(saved):
+        line = f"{each.verdict}: {one_line(shorten(each.entry, _QUOTED_CHARACTERS))}"
+        where = {"target": each.target} if each.target != "memory" else {}
+        where |= {"scope": "project"} if each.project else {}
+        if each.is_beside and len(content := saved.content or "") <= _QUOTED_CHARACTERS:
+            fix = tool_call("memory", action="replace", **where, old_text=each.words, content=content)
+        else:
+            fix = tool_call("memory", action="remove", **where, old_text=each.words)
+        if saved.scope == "project" and not each.project:
+            lines.append(f"{line}\n  That one holds in every project, and this project's comes first here.")
+        else:
+            lines.append(f"{line}\n  If the new entry takes its place, call {fix}.")
+    return lines
 
 
 def _global_note(session: Session, operations: list[MemoryOperation]) -> list[str]:

@@ -66,7 +66,9 @@ def _marks(opened: OpenFile) -> str:
     skill, marks = opened.skill, list[str]()
     if opened.was_merged:
         marks.append(f"{opened.asked.id} was merged into {skill.id}, which follows.")
-    if skill.state == "archived":
+    if skill.put_away:
+        marks.append("The user archived this skill. Do not follow or restore it unless they ask you to.")
+    elif skill.state == "archived":
         restore = spell(Action("restore", skill.id))
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():

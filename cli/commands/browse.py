@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ...core.api import Session, Skill, counted, one_line
-from ...core.api.skills import ListedSkill
+from ...core.api import Origin, Session, Skill, WriteScope, counted, one_line
+from ...core.api.skills import ListedSkill, ListedState
 from ...core.errors import Action, InvalidError
 from ..context import Cli, skill_argument
 from ..display.tables import table
@@ -19,10 +19,15 @@ app = Typer()
 
 @app.command("list")
 async def list_skills(
-    cli: Cli, archived: Annotated[bool, Option("--all", help="archived skills too")] = False, category: Category = None
+    cli: Cli,
+    archived: Annotated[bool, Option("--all", help="archived skills too")] = False,
+    category: Category = None,
+    origin: Annotated[Origin | None, Option(help="only the skills of this origin")] = None,
+    state: Annotated[ListedState | None, Option(help="only the skills in this state")] = None,
+    scope: Annotated[WriteScope | None, Option(help="only the global skills, or only this project's")] = None,
 ) -> None:
     """List the skills, with those that are hidden from agents."""
-    listing = await cli.session.skills.listing(category, archived)
+    listing = await cli.session.skills.listing(category, archived, origin, state, scope)
     if cli.json:
         cli.report([_json(listed) for listed in listing.skills])
         return
@@ -87,6 +92,9 @@ async def show(
         return
     if skill.state == "archived":
         cli.warn(f"{skill.id} is archived. {Action('restore', skill.id)} brings it back.")
+    if skill.disabled:
+        places = " and ".join(map(str, (await cli.session.skills.details(skill)).switches))
+        cli.warn(f"{skill.id} is disabled {places}. {Action('enable', skill.id)} switches it on.")
     if not cli.terminal:
         # A reader of a skill expects UTF-8, whatever the editor saved. A named file is a copy.
         cli.write(opened.data if file else opened.text.encode(errors="replace"))
@@ -115,11 +123,15 @@ def _json(listed: ListedSkill) -> dict[str, object]:
         "hidden": skill.hidden,
         "read_only": listed.read_only,
         "source": listed.source,
+        "project": listed.project,
+        "disabled": bool(listed.switches),
+        "disabled_for": [{"project": each.project or None, "client": each.client or None} for each in listed.switches],
     }
 
 
 def _state(skill: Skill) -> str:
-    return skill.state + (",pinned" if skill.pinned else "") + (",hidden" if skill.hidden else "")
+    marks = {"pinned": skill.pinned, "hidden": skill.hidden, "disabled": skill.disabled}
+    return ",".join([skill.state, *(mark for mark, is_set in marks.items() if is_set)])
 
 
 def _first_steps(session: Session) -> Iterator[str]:

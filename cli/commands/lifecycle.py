@@ -1,15 +1,32 @@
-"""`pin`, `unpin`, `adopt`, `archive`, `restore` and `purge`."""
+"""`disable`, `enable`, `pin`, `unpin`, `adopt`, `archive`, `restore` and `purge`."""
 
 from typing import Annotated, Literal
 
 from typer import Option, Typer
 
 from ...core.api import LifecycleOperation
-from ..context import Cli, SkillNames, UsageError
+from ..context import Cli, Scope, SkillNames, UsageError
 from ..display.written import report_written
 from ..options import Category
 
 app = Typer()
+
+ForClient = Annotated[str | None, Option("--client", metavar="CLIENT", help="only for this client, such as codex")]
+
+
+@app.command("disable")
+async def disable(cli: Cli, names: SkillNames, scope: Scope = None, client: ForClient = None) -> None:
+    """Switch skills off, so that no agent finds or opens them.
+
+    It works on any skill, and its files stay where they are. Only you can enable it again.
+    """
+    report_written(cli, await cli.session.tidying.switch(names, True, scope, client))
+
+
+@app.command("enable")
+async def enable(cli: Cli, names: SkillNames, scope: Scope = None, client: ForClient = None) -> None:
+    """Switch skills on again. With no option, that is everywhere."""
+    report_written(cli, await cli.session.tidying.switch(names, False, scope, client))
 
 
 @app.command("pin")
@@ -46,7 +63,10 @@ async def adopt(
 
 @app.command("archive")
 async def archive(cli: Cli, names: SkillNames) -> None:
-    """Move skills to the archive, whole. They can still be found, and restored."""
+    """Move skills to the archive, whole.
+
+    Agents no longer find them, and need your approval to restore them.
+    """
     await _change(cli, "archive", names)
 
 

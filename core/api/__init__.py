@@ -13,7 +13,7 @@ from ..library.overview.index_layout import skill_line
 from ..library.projects.registry import Project
 from ..library.view import OpenFile
 from ..store.layout import MemoryTarget, WriteScope
-from ..store.records import PLATFORM, Change, Skill
+from ..store.records import PLATFORM, Change, Origin, Skill
 from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
 from ..text.quoting import bullet, continued, one_line, passage, tagged, visible
@@ -47,6 +47,7 @@ __all__ = [
     "MoveOperation",
     "OpenFile",
     "Operation",
+    "Origin",
     "Overview",
     "Project",
     "Proposal",

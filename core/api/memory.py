@@ -1,6 +1,7 @@
 """Reading memory, the profile, facts and approved guidance. To write them, see `changes.py`."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..library import memory
 from ..library.access import may_read, require_readable
@@ -8,6 +9,10 @@ from ..library.guidance import approved, guidance_for
 from ..library.memory_entries import merge_markers
 from ..store.layout import MEMORY_FILES, PROJECT_TARGETS, MemoryTarget, WriteScope
 from .base import SessionPart
+
+if TYPE_CHECKING:
+    from ..changes.operations import MemoryOperation
+    from ..changes.tidying.neighbours import Neighbour
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +68,12 @@ class Memory(SessionPart):
     def words_that_pick(self, target: MemoryTarget, content: str) -> str:
         """A short `old_text` for the global entry that was saved with this content."""
         return memory.words_that_pick(memory.form_of(target, self.read(target).text), content)
+
+    def neighbours(self, saved: "MemoryOperation") -> list["Neighbour"]:
+        """The entries that repeat a saved one or seem to contradict it, among all that the caller is given."""
+        from ..changes.tidying.neighbours import find_neighbours
+
+        return find_neighbours(self.home, self.actor, self.project and self.project.name, saved)
 
     def guided_models(self) -> list[str]:
         """The models and families that have approved guidance."""

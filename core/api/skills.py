@@ -2,24 +2,30 @@
 
 import json
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import Literal
 
 from ..errors import SkillkeepError
 from ..library.access import why_read_only
 from ..library.agent_paths import Workdir, find_workdir
+from ..library.audience import Audience
 from ..library.categories import find_category, within
 from ..library.guidance import model_of_client
 from ..library.merges import absorber
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
+from ..library.switches import Switch, switches_of
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
 from ..store.files import served_files
-from ..store.layout import BUNDLED, DATABASE
-from ..store.records import Skill
+from ..store.layout import BUNDLED, DATABASE, WriteScope
+from ..store.records import Origin, Skill
 from ..store.tables.dreams import staged_for
 from ..store.tables.usage import Use
 from .base import SessionPart
+
+ListedState = Literal["active", "stale", "archived", "disabled", "pinned"]
 
 _SOURCE_KEYS = ("url", "ref", "commit", "path", "hermes_hub")
 
@@ -29,6 +35,13 @@ class ListedSkill:
     skill: Skill
     use: Use
     read_only: bool
+    project: str | None
+    """The name of the project that the skill belongs to."""
+
+    @property
+    def switches(self) -> list[Switch]:
+        """All the places where it is off."""
+        return switches_of(self.skill)
 
     @property
     def source(self) -> dict[str, object] | None:
@@ -51,15 +64,29 @@ class Skills(SessionPart):
         """The live skills, by id. `hidden` adds those that agents open by name only."""
         return await self._library.skills(hidden=hidden, audience=self._audience)
 
-    async def listing(self, category: str | None = None, archived: bool = False) -> Listing:
-        """The skills with their use, hidden ones too."""
-        library = self._library
-        skills = await library.skills(archived=archived, hidden=True)
+    async def listing(
+        self,
+        category: str | None = None,
+        archived: bool = False,
+        origin: Origin | None = None,
+        state: ListedState | None = None,
+        scope: WriteScope | None = None,
+    ) -> Listing:
+        """The skills of every project and of the caller's checkout, with their use. Hidden and disabled ones too."""
+        library, audience = self._library, self._audience
+        skills = await library.skills(archived=archived or state == "archived", hidden=True)
+        skills += (each for each in library.catalogue.served.values() if each.in_checkout and audience.reaches(each))
         if category:
             skills = within(skills, find_category(skills, category))
         counts = await library.store.usage.counts()
+        project = library.required_project(self.actor).name if scope == "project" else None
         return Listing(
-            [ListedSkill(skill, counts.get(skill.key, Use()), self.is_read_only(skill)) for skill in skills],
+            [
+                self._listed(skill, counts.get(skill.key, Use()), audience)
+                for skill in sorted(skills, key=attrgetter("id"))
+                if origin in (None, skill.origin) and _is_in_state(skill, state)
+                if scope is None or audience.project_of(skill) == project
+            ],
             is_new=all(skill.root == BUNDLED for skill in library.catalogue.served.values()),
             unloadable=len(library.catalogue.problems),
         )
@@ -70,7 +97,10 @@ class Skills(SessionPart):
         return [skill.id for skill in skills if (skill.state == "archived") == archived]
 
     async def details(self, skill: Skill) -> ListedSkill:
-        return ListedSkill(skill, await self._library.store.usage.of(skill.key), self.is_read_only(skill))
+        return self._listed(skill, await self._library.store.usage.of(skill.key), self._audience)
+
+    def _listed(self, skill: Skill, use: Use, audience: Audience) -> ListedSkill:
+        return ListedSkill(skill, use, self.is_read_only(skill), audience.project_of(skill))
 
     def is_global(self, skill: Skill) -> bool:
         return self._audience.project_of(skill) is None
@@ -138,3 +168,9 @@ class Skills(SessionPart):
     def model_of(self, client: str) -> str | None:
         """The model that the settings give for a client, whose guidance it then gets."""
         return model_of_client(self._library.config.guidance.clients, client)
+
+
+def _is_in_state(skill: Skill, state: ListedState | None) -> bool:
+    if state == "disabled":
+        return bool(skill.disabled)
+    return skill.pinned if state == "pinned" else state in (None, skill.state)

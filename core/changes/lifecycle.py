@@ -7,7 +7,7 @@ from ..store.records import Skill
 from .operations import LifecycleOperation
 
 
-def change_standing(draft: Draft, skill: Skill, operation: LifecycleOperation) -> str:
+def change_standing(draft: Draft, skill: Skill, operation: LifecycleOperation, by_person: bool) -> str:
     match operation.action:
         case "pin":
             draft.update(skill, pin="editable" if operation.editable else "locked")
@@ -26,7 +26,7 @@ def change_standing(draft: Draft, skill: Skill, operation: LifecycleOperation) -
             draft.update(skill, state="stale")
             return f"Marked {skill.id} stale."
         case "archive":
-            return archive(draft, skill)
+            return _put_away(draft, skill) if by_person else archive(draft, skill)
         case "restore":
             return _restore(draft, skill)
 
@@ -45,10 +45,19 @@ def archive(draft: Draft, skill: Skill, absorber: Skill | None = None) -> str:
     return f"Archived {skill.id}."
 
 
+def _put_away(draft: Draft, skill: Skill) -> str:
+    """Archives a skill so that it is not offered again, also one that the curator or an agent has archived."""
+    note = archive(draft, skill)
+    if skill.put_away or skill.absorbed_into:
+        return note
+    draft.update(skill, put_away=True)
+    return f"{note} Agents no longer find it." if skill.root == ARCHIVE else note
+
+
 def _restore(draft: Draft, skill: Skill) -> str:
     if skill.state == "active":
         return f"{skill.id} is not archived."
     if skill.root == ARCHIVE:
         skill = draft.move(skill, HOME, skill.live_folder)
-    draft.update(skill, state="active", since=draft.now, absorbed_into=None)
+    draft.update(skill, state="active", since=draft.now, absorbed_into=None, put_away=False)
     return f"Restored {skill.id}."

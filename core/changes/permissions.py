@@ -7,6 +7,7 @@ from functools import cached_property
 from ..config import Config
 from ..errors import Action, RefusedError, SkillkeepError
 from ..library.access import Actor, may_read, require_writer, why_read_only
+from ..library.audience import Audience
 from ..skills.document import read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
 from ..store.journal.draft import Draft
@@ -27,10 +28,11 @@ class NeedsApproval(RefusedError):
 class Guard:
     """Each check raises what is refused, and gives the reasons for which a person must approve."""
 
-    def __init__(self, draft: Draft, actor: Actor, config: Config) -> None:
+    def __init__(self, draft: Draft, actor: Actor, config: Config, audience: Audience) -> None:
         self._draft, self._catalogue, self._actor, self._config = draft, draft.catalogue, actor, config
         if actor.is_courier:
             self._actor = replace(actor, kind="person")
+        self._audience = audience
 
     def writing(self) -> list[str]:
         """Checks any write at all."""
@@ -66,7 +68,18 @@ class Guard:
             reasons += self._path(self._real(new), new) + (self._engulfing(new) if old else [])
         if new.root == HOME and self._actor.kind != "person":
             self._refuse_capture(old, new, appears)
+            if appears and (namesake := self._catalogue.archived(new.id)) and namesake.key != key:
+                reasons += self.bringing_back(namesake)
         return reasons
+
+    def bringing_back(self, skill: Skill) -> list[str]:
+        """Checks a write that would return a skill, or a file of it, to the live library."""
+        return [f"a person archived {skill.id}"] if skill.put_away and self._actor.kind != "person" else []
+
+    def _refuse_disabled(self, skill: Skill) -> None:
+        """No name leads an agent to a disabled skill. This stops what needs none, such as an undo by number."""
+        if self._audience.is_denied(skill):
+            raise RefusedError("That would change a skill that the user has disabled, so nothing was changed.")
 
     def _refuse_read_only(self, skill: Skill, real: str = "") -> None:
         if why := why_read_only(self._catalogue, skill, real=real, for_person=self._actor.kind == "person"):
@@ -79,6 +92,7 @@ class Guard:
     def _ownership(self, skill: Skill) -> list[str]:
         if self._actor.kind == "person":
             return []
+        self._refuse_disabled(skill)
         if skill.pin == "locked" or (skill.pin and self._actor.kind == "curator"):
             raise RefusedError(
                 f"{skill.id} is pinned, so it cannot be changed.",
@@ -119,6 +133,9 @@ class Guard:
             if old.origin != new.origin and not old.in_home:
                 self._refuse_read_only(old)
             return []
+        self._refuse_disabled(old)
+        if old.disabled != new.disabled:
+            raise RefusedError("Only a person disables or enables a skill, so nothing was changed.")
         if PIN_STRENGTH[new.pin] < PIN_STRENGTH[old.pin]:
             raise RefusedError(
                 f"{old.id} is pinned, and only a person unpins.", "Ask the user to run {}.", Action("unpin")
@@ -127,7 +144,8 @@ class Guard:
             raise RefusedError(f"Only a person changes whose skill {old.id} is, with {Action('adopt')}.")
         if new.pin != old.pin and self._actor.kind == "curator":
             raise RefusedError("The curator never pins a skill.")
-        return [f"only a person pins {old.id}"] if new.pin != old.pin else []
+        reasons = [] if new.put_away else self.bringing_back(old)
+        return reasons + ([f"only a person pins {old.id}"] if new.pin != old.pin else [])
 
     def _creating(self, skill: Skill) -> list[str]:
         if self._actor.kind == "person":

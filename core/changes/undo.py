@@ -122,7 +122,9 @@ def _move_back(draft: Draft, change: Change, skill: Skill, transition: Transitio
     skill = draft.move(skill, before.root, before.live_folder)
     if before.root == after.root:
         return skill
-    return draft.update(skill, state="archived" if skill.root == ARCHIVE else "active")
+    if skill.root == ARCHIVE:
+        return draft.update(skill, state="archived")
+    return draft.update(skill, state="active", put_away=False)
 
 
 def _existed(change: Change, skill: Skill) -> bool:

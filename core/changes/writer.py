@@ -53,7 +53,7 @@ class Writer:
         self.needs_approval: list[str] = []
         """Gains reasons with each operation that a person must approve."""
         self.scopes = WriteScopes(library, actor, self.draft)
-        self._guard = Guard(self.draft, actor, library.config)
+        self._guard = Guard(self.draft, actor, library.config, self.scopes.audience)
         self._always_needed = self._guard.writing()
         self._editor = SkillEditor(self.draft, self.warnings)
         self._merges: list[tuple[Skill, Skill]] = []
@@ -228,6 +228,7 @@ class Writer:
         self.require_editable(skill)
         self._require_unchanged(skill, operation.revision)
         self._use(skill)
+        self.needs_approval += self._guard.bringing_back(source)
         return self._editor.copy(source, skill, operation)
 
     async def _receiver(self, name: str) -> Skill:
@@ -261,7 +262,7 @@ class Writer:
             skill = await self._find(operation.name)
         if operation.action == "archive" and skill.root != ARCHIVE:
             self._guard.editing(skill)
-        return change_standing(self.draft, skill, operation)
+        return change_standing(self.draft, skill, operation, by_person=self._actor.kind == "person")
 
     async def _find(self, name: str, follow: bool = False) -> Skill:
         """The skill that a name would mean if the draft were applied."""
@@ -332,10 +333,10 @@ async def write(library: Library, actor: Actor, operations: Sequence[Operation],
                 if len(operations) > 1 and actor.kind != "person":
                     error.within(f"Operation {number} of {len(operations)} failed, so none was made. ")
                 raise
-        return await change.commit(_summary(change.notes, reason))
+        return await change.commit(summary_of(change.notes, reason))
 
 
-def _summary(notes: Sequence[str], reason: str = "") -> str:
+def summary_of(notes: Sequence[str], reason: str = "") -> str:
     """One line for the log. A note's first line holds no content."""
     lines = list(dict.fromkeys(note.partition("\n")[0].rstrip(".") for note in notes))
     what = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")

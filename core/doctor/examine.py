@@ -57,7 +57,7 @@ async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:
     if not paths:
         return None
     async with writing(library, PERSON, "restore") as change:
-        guard = Guard(change.draft, PERSON, library.config)
+        guard = Guard(change.draft, PERSON, library.config, change.scopes.audience)
         skills = [skill for skill in library.catalogue.served.values() if may_fix(skill) and main_path(skill) in paths]
         files = [(skill, skill.main) for skill in skills]
         memories = (memory_path(*file) for file in memory_files(library.projects.projects))

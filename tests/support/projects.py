@@ -1,3 +1,5 @@
+import ast
+
 from support.git import commit_all, git
 
 
@@ -22,3 +24,10 @@ async def teach(agent, word):
     await agent.ok("memory", action="add", content=f"Deploy with {word} only.", scope="project")
     fact = {"type": "host", "key": "staging", "value": f"{word}.internal"}
     await agent.ok("memory", action="add", target="fact", content=fact, scope="project")
+
+
+async def follow_call(agent, reply, start):
+    """Makes the tool call that a reply spells out, given its first characters."""
+    line = reply[reply.index(start) :].partition("\n")[0]
+    call = ast.parse(line[: line.rindex(")") + 1], mode="eval").body
+    return await agent.ok(call.func.id, **{each.arg: ast.literal_eval(each.value) for each in call.keywords})

@@ -1,6 +1,6 @@
 """Making the person's own copy of any skill."""
 
-from ...library.access import PERSON
+from ...library.access import Actor
 from ...library.library import Library
 from ...library.view import read_file
 from ...skills.repair import renamed
@@ -15,10 +15,10 @@ from .move import destination, require_outside_skills
 _PLAIN, _EXECUTABLE = 0o644, 0o755
 
 
-async def copy_skill(library: Library, source: Skill, to: str) -> Outcome:
+async def copy_skill(library: Library, person: Actor, source: Skill, to: str) -> Outcome:
     """Commits a copy with no pin, source or history. What is wrong with the original only warns, as in an import."""
     await library.fresh(force=True)
-    async with writing(library, PERSON, "import") as writer:
+    async with writing(library, person, "import") as writer:
         copy = _add_copy(writer.draft, source, to, writer.warnings)
         writer.notes.append(f"Copied {source.id} to {copy.id}, which is yours to edit.")
         return await writer.commit(f"Copied {source.id} to {copy.id}")

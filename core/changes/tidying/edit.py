@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from ...errors import ConflictError, InvalidError
-from ...library.access import PERSON
+from ...library.access import PERSON, Actor
 from ...library.library import Library
 from ...library.memory import decode_memory, form_of, read_data
 from ...library.memory_entries import Facts, Notes
 from ...library.view import clean_path, find_file
 from ...store.catalogue import fold
 from ...store.files import is_main, is_skipped
-from ...store.layout import MEMORY_FILES, MemoryTarget
+from ...store.layout import MemoryTarget, memory_path
 from ...store.records import Skill
 from ...text.encoding import decode, is_binary
 from ..operations import SkillOperation
@@ -50,15 +50,15 @@ async def open_skill_file(library: Library, skill: Skill, file: str | None) -> E
     return opened
 
 
-def open_memory(library: Library, target: MemoryTarget) -> Editable:
-    data = read_data(library.home, target)
-    return Editable(target, MEMORY_FILES[target], data if decode_memory(data, target).text else b"")
+def open_memory(library: Library, target: MemoryTarget, project: str | None) -> Editable:
+    data = read_data(library.home, target, project)
+    return Editable(target, memory_path(target, project), data if decode_memory(data, target, project).text else b"")
 
 
-async def save_edit(library: Library, opened: Editable, text: str) -> Outcome:
+async def save_edit(library: Library, person: Actor, opened: Editable, text: str) -> Outcome:
     """Commits the text. What was written to the file meanwhile is kept, and a collision with it is refused."""
     subject, edited = opened.subject, decode(opened.data).encode(text)
-    async with writing(library, PERSON) as writer:
+    async with writing(library, person) as writer:
         if isinstance(subject, Skill):
             skill = library.catalogue.rows.get(subject.key)
             now = skill and writer.draft.read(skill, opened.file)
