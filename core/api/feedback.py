@@ -41,7 +41,7 @@ class SkillFeedback(SessionPart):
     def remedy(self, skill: Skill) -> Remedy:
         """Asks the guard of the write path, so that the advice cannot differ from what a write would meet."""
         library = self._library
-        guard = Guard(Draft(library.home, library.catalogue, 0), self.actor, library.config)
+        guard = Guard(Draft(library.home, library.catalogue, 0), self.actor, library.config, self._audience)
         try:
             needs_person = guard.writing() + guard.editing(skill)
         except RefusedError:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from ..store.records import Skill
 
 _ANY = "*"
-# Most clients give a name that starts with the one that `connect` takes. These do not.
-_OWN_NAMES = {"claude-desktop": "claude-ai", "vscode": "visual studio code"}
+# Most clients give a name that starts with the one that `connect` takes. These do not, and Hermes gives
+# only the default name of the MCP library for Python.
+_OWN_NAMES = {"claude-desktop": "claude-ai", "vscode": "visual studio code", "hermes": "mcp"}
 
 
 class Switch(NamedTuple):
@@ -18,8 +19,8 @@ class Switch(NamedTuple):
 
     def applies_to(self, project: str, client: str) -> bool:
         """Whether it is off for a caller in that project whose client gives that name."""
-        name = client.casefold()
-        is_client = any(name.startswith(start) for start in (self.client, _OWN_NAMES.get(self.client, self.client)))
+        name, own_name = client.casefold(), _OWN_NAMES.get(self.client, self.client)
+        is_client = name.startswith(self.client) or f"{name} ".startswith(f"{own_name} ")
         return is_client and self.project in ("", project)
 
     def covers(self, other: "Switch") -> bool:
