@@ -30,7 +30,7 @@ class Audience:
 
     def shows(self, skill: Skill) -> bool:
         """Whether the skill is offered to this caller. Whether it is `hidden` or archived is a separate question."""
-        return self.reaches(skill) and self.in_scope(skill) and not skill.put_away and not self.is_off(skill)
+        return self.in_scope(skill) and self.reaches(skill) and not skill.put_away and not self.is_off(skill)
 
     def is_off(self, skill: Skill) -> bool:
         """Whether a person has disabled the skill, or the one that it was merged into, where this caller works."""
@@ -67,7 +67,8 @@ class Audience:
 
     def in_scope(self, skill: Skill) -> bool:
         """Whether the skill is global or this project's, so that its short name means it."""
-        return self.project_of(skill) is None or self.is_own(skill)
+        owner = self.project_of(skill)
+        return owner is None or (self.project is not None and owner == self.project.name)
 
     def is_own(self, skill: Skill) -> bool:
         """Whether the skill belongs to the caller's project."""

@@ -1,7 +1,7 @@
 """The best skills of an index for a query, by their text alone, each with a confidence."""
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..library.audience import Audience
@@ -105,13 +105,20 @@ def _best(
     view: IndexView, points: list[int], blocks: Sequence[int], shown: Shown, most: int
 ) -> dict[int, tuple[Skill, int]]:
     """Maps the places of the best skills that are shown to those skills and their points. Ties go by state and id."""
-    looked_at = 2 * most
-    while True:
-        # Asking whether every skill is shown would cost more than scoring them all.
-        least = max(1, min(heapq.nlargest(looked_at, points), default=0))
-        places = {blocks[at // BLOCK] * BLOCK + at % BLOCK: got for at, got in enumerate(points) if got >= least}
-        found = [(at, skill, got) for at, got in places.items() if (skill := view.skill_at(at)) and shown(skill)]
-        if len(found) >= most or least == 1:
-            found.sort(key=lambda one: (-one[2], -STANDING[one[1].state], one[1].id))
-            return {place: (skill, score) for place, skill, score in found[:most]}
-        looked_at *= 16
+    found: list[tuple[int, Skill, int]] = []
+    # Asking whether every skill is shown would cost more than scoring them all.
+    for at in _by_points(points, 2 * most):
+        if len(found) >= most and points[at] < found[-1][2]:
+            break
+        place = blocks[at // BLOCK] * BLOCK + at % BLOCK
+        if (skill := view.skill_at(place)) and shown(skill):
+            found.append((place, skill, points[at]))
+    found.sort(key=lambda one: (-one[2], -STANDING[one[1].state], one[1].id))
+    return {place: (skill, score) for place, skill, score in found[:most]}
+
+
+def _by_points(points: list[int], first: int) -> Iterator[int]:
+    """The positions that have points, the highest first. Those after the `first` are sorted only if they are wanted."""
+    least = max(1, min(heapq.nlargest(first, points), default=0))
+    yield from sorted([at for at, got in enumerate(points) if got >= least], key=points.__getitem__, reverse=True)
+    yield from sorted([at for at, got in enumerate(points) if 0 < got < least], key=points.__getitem__, reverse=True)

@@ -7,7 +7,7 @@ from ..db.database import Database
 from ..layout import ARCHIVE
 from ..records import Root, Skill
 
-_COLUMNS = "key, root, folder, id, main, name, description, platforms, manual, state, when_to_use"
+_COLUMNS = "key, root, folder, id, main, name, description, platforms, manual, state, when_to_use, disabled"
 
 
 async def stored_skills(

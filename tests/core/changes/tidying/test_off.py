@@ -134,6 +134,7 @@ async def test_every_way_back_for_what_a_person_archived_is_staged(wipe, cli, co
 async def test_a_person_can_put_away_what_an_agent_archived(wipe, cli, connect):
     async with connect() as agent:
         await agent.ok("skill_manage", action="delete", name="wipe")
-        assert "Agents no longer find it" in cli("archive", "wipe").out
+    assert "Agents no longer find it" in cli("archive", "wipe").out
+    async with connect() as agent:
         assert "ops/wipe" not in await offered(agent)
         assert "Not applied yet" in await agent.ok("skill_manage", action="undo", name="ops/wipe")
