@@ -225,7 +225,8 @@ async def test_a_remote_client_is_shown_no_file_outside_the_library_and_no_path(
             with pytest.raises(MCPError):
                 await agent.read(f"skill://mine/{path}")
         for folder in (outside.parent, os.getcwd(), "."):
-            replies.append(await agent.error("skill_view", workdir=str(folder)))
+            replies.append(await agent.ok("skill_view", workdir=str(folder)))
+            assert "workdir is ignored" in replies[-1]
         replies.append(await agent.error("dream_stage", sources=[str(outside)]))
     assert not any("outside text" in reply for reply in replies)
 

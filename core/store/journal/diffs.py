@@ -43,6 +43,8 @@ def standing_diff(transition: Transition) -> str:
         parts.append(f"moved to {transition.path}")
     if "absorbed_into" in transition.fields:
         parts.append("merged away" if transition.fields["absorbed_into"][1] else "no longer merged away")
+    if "put_away" in transition.fields:
+        parts.append("no longer offered" if transition.fields["put_away"][1] else "offered again")
     if "disabled" in transition.fields:
         before, after = (" ".join(places.splitlines()) or "nowhere" for places in transition.fields["disabled"])
         parts.append(f"disabled {before} -> {after}")

@@ -7,8 +7,8 @@ import pytest
 from skillkeep.core.curator.ageing.run import age, unattended_hold
 from skillkeep.core.curator.schedule import what_is_due
 from skillkeep.core.curator.state import note_review
-from skillkeep.core.library.index import core_skills
 from skillkeep.core.library.notice import notice
+from skillkeep.core.library.overview.index import core_skills
 from skillkeep.core.store.tables.timeline import DAY, timeline_of
 from support.curating import save, states
 
