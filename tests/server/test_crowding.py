@@ -70,6 +70,16 @@ def test_a_lost_database_does_not_open_a_guarded_server(cli, home, lose):
             assert caller.hello().status == 200
 
 
+def test_the_tokens_of_a_restored_backup_are_not_lost_unnoticed(cli, tmp_path):
+    token(cli, "reader")
+    cli("backup", file := tmp_path / "b.tar.gz")
+    cli("backup", "--restore", file, home=(restored := tmp_path / "restored"))
+    cli("list", home=restored)
+    os.remove(restored / "skillkeep.db")
+    with http_server(restored) as server, closing(Caller(server)) as caller:
+        assert caller.hello().status == 401
+
+
 @pytest.mark.parametrize("opened_since", [True, False])
 def test_the_tokens_of_format_1_are_not_lost_unnoticed(cli, home, opened_since):
     schema = sorted((Path(migrations.__file__).parent / "schema").glob("0001_*.sql"))

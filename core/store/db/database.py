@@ -304,7 +304,7 @@ class Database:
                 await migrate(writer, self.path)
                 if not found and self._log.marker.exists():
                     await self._record_loss(writer, loss or "was missing or empty")
-                await self._mark_old_tokens(writer, is_new=not found)
+            await self._mark_tokens(writer, is_new=not found)
             await writer.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -1000;"
                 "SELECT 1 FROM kv LIMIT 1; PRAGMA wal_autocheckpoint = 0; PRAGMA busy_timeout = 0"
@@ -322,12 +322,12 @@ class Database:
             for connection in opened:
                 await connection.close()
 
-    async def _mark_old_tokens(self, writer: aiosqlite.Connection, is_new: bool) -> None:
-        """Format 1 kept no mark of tokens beside its database. One that it has lost may have held some."""
+    async def _mark_tokens(self, writer: aiosqlite.Connection, is_new: bool) -> None:
+        """A backup brings no mark of its tokens. Format 1 kept none, so a database that it lost may have held some."""
         with suppress(OSError):
             was_lost_by_format_1 = is_new and not self._log.marker.read_bytes()
             if was_lost_by_format_1 or await writer.execute_fetchall("SELECT 1 FROM tokens LIMIT 1"):
-                (self.path.parent / TOKENS_NEEDED).touch()
+                (self.path.parent / TOKENS_NEEDED).open("x").close()
 
     async def _record_loss(self, writer: aiosqlite.Connection, loss: str) -> None:
         message = (
