@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from ...core.api import counted
 from ...core.errors import Action
 from ..context import Cli, skill_argument
-from ..display.received import imported_lines, reasons, received_json, warn_of_some
+from ..display.received import ClashChoice, OnlySkills, imported_lines, reasons, received_json, warn_of_some
 from ..options import DryRun, IntoCategory, full_path
 
 app = Typer()
@@ -22,16 +22,25 @@ async def import_skills(
     path: Annotated[Path, Argument(metavar="PATH", parser=full_path, help=_SOURCE_HELP)],
     adopt: Annotated[bool, Option("--adopt", help="let agents edit the skills, and the curator age them")] = False,
     move: Annotated[bool, Option("--move", help="then set the source's skills aside, by renaming")] = False,
+    skill: OnlySkills = [],
     category: IntoCategory = None,
+    on_clash: ClashChoice = "keep",
     dry_run: DryRun = False,
 ) -> int:
     """Copy in skills from a folder, an archive or Hermes.
 
-    It is one change that `undo` takes back, and it can be repeated. A clash is reported and never overwritten.
+    It is one change that `undo` takes back, and it can be repeated. A clash is reported, and the home keeps its skill.
     """
     with cli.progress("Importing") as advance:
         result = await cli.session.exchange.import_path(
-            path, adopt=adopt, move=move, category=category, dry_run=dry_run, progress=advance
+            path,
+            adopt=adopt,
+            move=move,
+            category=category,
+            names=skill,
+            on_clash=on_clash,
+            dry_run=dry_run,
+            progress=advance,
         )
     received, aside = result.received, result.aside
     more = {

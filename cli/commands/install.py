@@ -1,14 +1,17 @@
 """`install`, `update` and `uninstall`."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from ...core.api import counted
+from ...core.api.exchange import Updated
 from ...core.errors import Action
 from ..context import Cli, UsageError, skill_argument
-from ..display.received import reasons, received_json, received_lines, warn_of_some
+from ..display.received import ClashChoice, OnlySkills, reasons, received_json, received_lines, warn_of_some
 from ..options import DryRun, IntoCategory
+from ..output import tell
 
 app = Typer()
 
@@ -18,19 +21,20 @@ _NAMES_HELP = "installed skills, or the URL that they came from"
 @app.command("install")
 async def install(
     cli: Cli,
-    url: Annotated[str, Argument(metavar="GIT_URL", help="a repository's URL, or a local repository")],
-    skill: Annotated[list[str], Option(metavar="NAME", help="only this skill or category; repeatable")] = [],
+    url: Annotated[str, Argument(metavar="GIT_URL", help="owner/repo, a git URL, a browser's address, or a folder")],
+    skill: OnlySkills = [],
     ref: Annotated[
         str | None, Option(metavar="REF", help="a branch, tag or commit (default: the default branch)")
     ] = None,
     category: IntoCategory = None,
+    on_clash: ClashChoice = "keep",
     dry_run: DryRun = False,
 ) -> int:
     """Install skills from a git repository.
 
-    Agents can read them but not change them. Nothing from the repository is run.
+    It lists what each can do, and runs nothing. Agents can read them but not change them.
     """
-    received, commit = await cli.session.exchange.install(url, skill, ref, category, dry_run)
+    received, commit = await cli.session.exchange.install(url, skill, ref, category, dry_run, on_clash)
     did = f"{'Would install' if dry_run else 'Installed'} {counted(len(received.added), 'skill')}"
     head = f"{did if received.added else 'Nothing new to install'} at commit {commit}."
     warn_of_some(cli, received.warnings)
@@ -43,17 +47,32 @@ async def update(
     cli: Cli,
     names: Annotated[list[str], skill_argument(f"{_NAMES_HELP} (default: all that are not pinned)")] = [],
     ref: Annotated[str | None, Option(metavar="REF", help="follow this branch, tag or commit from now on")] = None,
+    review: Annotated[bool, Option("--review", help="stage the update as a dream, to decide skill by skill")] = False,
     dry_run: DryRun = False,
 ) -> int:
     """Update installed skills, and show the diff.
 
-    A skill is held back, and the exit code is 1, when a file has changed both here and upstream.
+    Your edits are merged by lines. Where they clash, the update waits as a dream and the exit code is 1. On a terminal,
+    an update that adds to what a skill can do asks first.
     """
     if ref and not names:
         raise UsageError("--ref needs the skills, or the URL, that it is for.")
-    result = await cli.session.exchange.update(names, ref, dry_run)
-    lines = [cli.diff(result.diff)] if result.diff else []
-    lines += [f"{'Would update' if dry_run else 'Updated'} {id} to {at}." for id, at in result.updated.items()]
+    shown: list[str] = []
+
+    def confirm(preview: Updated) -> None:
+        shown.extend(_changes(cli, preview))
+        (tell if cli.json else cli.say)(*shown)
+        cli.confirm("Update?")
+
+    asks = cli.interactive and not cli.yes
+    result = await cli.session.exchange.update(names, ref, dry_run, review, confirm if asks else None)
+    lines = [line for line in _changes(cli, result) if line not in shown]
+    for id, commit in result.updated.items():
+        merged = ", merged with your edits" if id in result.merged else ""
+        lines.append(f"{'Would update' if dry_run else 'Updated'} {id} to {commit}{merged}.")
+    if review and result.staged:
+        what = f"the update of {counted(len(result.staged), 'skill')} as a dream"
+        lines.append(f"Would stage {what}." if dry_run else f"Staged {what}. Decide it with {Action('dream review')}.")
     if result.current:
         lines.append(f"Up to date: {counted(len(result.current), 'skill')}.")
     lines += [f"Held back {id}: {reason}" for id, reason in result.held_back]
@@ -65,12 +84,23 @@ async def update(
         "updated": [{"id": id, "commit": commit} for id, commit in result.updated.items()],
         "current": result.current,
         "held_back": reasons(result.held_back),
+        "merged": result.merged,
+        "staged": result.staged,
+        "dreams": result.dreams,
+        "abilities": {id: abilities.facts for id, abilities in result.abilities.items()},
         "warnings": result.warnings,
         "diff": result.diff,
     }
     warn_of_some(cli, result.warnings)
     cli.report(data, lines or f"Nothing to update. {Action('install', 'GIT_URL')} installs skills from a repository.")
     return 1 if result.held_back else 0
+
+
+def _changes(cli: Cli, result: Updated) -> Iterator[str]:
+    if result.diff:
+        yield cli.diff(result.diff)
+    for id, abilities in result.abilities.items():
+        yield "\n    ".join([f"New in {id}:", *abilities.lines])
 
 
 @app.command("uninstall")

@@ -1,13 +1,23 @@
 """What an import or an install brought in, as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from typer import Option
 
 from ...core.api import counted
-from ...core.api.exchange import Imported, LeftOut, Received, what_came
+from ...core.api.exchange import Imported, LeftOut, OnClash, Received, what_came
 from ...core.errors import Action
 from ..output import Output
 
 _MOST_LISTED = 30
+
+OnlySkills = Annotated[
+    list[str], Option("--skill", metavar="NAME", help="only this skill, path, category or plugin; repeatable")
+]
+ClashChoice = Annotated[
+    OnClash, Option("--on-clash", help="when the home has another skill of an id: keep it, keep both, or replace it")
+]
 
 
 def reasons(skipped: Sequence[LeftOut]) -> list[dict[str, str]]:
@@ -28,21 +38,32 @@ def received_json(received: Received, dry_run: bool) -> dict[str, object]:
         "unchanged": [package.id for package in received.unchanged],
         "clashes": reasons(received.clashes),
         "skipped": reasons(received.skipped),
+        "replaced": received.replaced,
+        "passed_over": [{"paths": each.paths, "reason": each.reason} for each in received.passed_over],
+        "abilities": {package.id: package.abilities.facts for package in received.added if package.abilities},
         "warnings": received.warnings,
     }
 
 
 def received_lines(received: Received, dry_run: bool) -> Iterator[str]:
-    shown = received.added if dry_run else received.added[:_MOST_LISTED]
+    # However many skills come, none that pipes a download into a shell or the like goes unmentioned.
+    shown = [
+        package
+        for number, package in enumerate(received.added)
+        if dry_run or number < _MOST_LISTED or package.abilities.notable_lines
+    ]
     for package in shown:
         state = "" if package.state == "active" else f", {package.state}"
-        yield f"  {package.id} ({package.origin}{state}{', pinned' if package.pin else ''})"
+        replacing = ", in place of the home's" if package.id in received.replaced else ""
+        yield f"  {package.id} ({package.origin}{state}{', pinned' if package.pin else ''}{replacing})"
+        yield from (f"    {line}" for line in package.abilities.lines)
     if more := len(received.added) - len(shown):
         yield f"  and {more:,} more"
     if received.unchanged:
         yield f"Already there: {counted(len(received.unchanged), 'skill')}."
     yield from (f"Clash: {what}: {reason}" for what, reason in received.clashes)
     yield from (f"Skipped {what}: {reason}" for what, reason in received.skipped)
+    yield from (f"Passed over: {each.reason}" for each in received.passed_over)
     if received.change:
         yield f"{Action('undo', received.change)} takes it back."
 

@@ -1,6 +1,6 @@
 """Moving skills and whole homes in and out: import, export, install, update, backup and restore."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..exchange.backup import Backup, describe_backup, is_occupied, make_backup, restore_backup
@@ -9,18 +9,35 @@ from ..exchange.git.install import install, uninstall
 from ..exchange.git.update import Updated, update
 from ..exchange.import_path import Imported, import_path, what_came
 from ..exchange.packages import LeftOut
-from ..exchange.receive import Progress, Received
+from ..exchange.receive import OnClash, Progress, Received
 from .base import PersonalPart
 
-__all__ = ["Exchange", "Imported", "LeftOut", "Received", "what_came"]
+__all__ = ["Exchange", "Imported", "LeftOut", "OnClash", "Received", "Updated", "what_came"]
 
 
 class Exchange(PersonalPart):
     async def import_path(
-        self, path: Path, *, adopt: bool, move: bool, category: str | None, dry_run: bool, progress: Progress
+        self,
+        path: Path,
+        *,
+        adopt: bool = False,
+        move: bool = False,
+        category: str | None = None,
+        names: Sequence[str] = (),
+        on_clash: OnClash = "keep",
+        dry_run: bool = False,
+        progress: Progress | None = None,
     ) -> Imported:
         return await import_path(
-            self._library, path, adopt=adopt, move=move, category=category, dry_run=dry_run, progress=progress
+            self._library,
+            path,
+            adopt=adopt,
+            move=move,
+            category=category,
+            names=names,
+            on_clash=on_clash,
+            dry_run=dry_run,
+            progress=progress,
         )
 
     async def export(
@@ -29,13 +46,21 @@ class Exchange(PersonalPart):
         return await export(self._library, path, names, category, exact, overwrite)
 
     async def install(
-        self, url: str, names: Sequence[str], ref: str | None, category: str | None, dry_run: bool
+        self, url: str, names: Sequence[str], ref: str | None, category: str | None, dry_run: bool, on_clash: OnClash
     ) -> tuple[Received, str]:
         """Gives what came, and the commit that it came from."""
-        return await install(self._library, url, names, ref, category, dry_run)
+        return await install(self._library, url, names, ref, category, dry_run, on_clash)
 
-    async def update(self, names: Sequence[str], ref: str | None, dry_run: bool) -> Updated:
-        return await update(self._library, names, ref, dry_run)
+    async def update(
+        self,
+        names: Sequence[str],
+        ref: str | None,
+        dry_run: bool,
+        review: bool,
+        confirm: Callable[[Updated], None] | None,
+    ) -> Updated:
+        """`confirm` is shown an update that adds to what a skill can do, and raises to stop it."""
+        return await update(self._library, names, ref, dry_run, review, confirm)
 
     async def uninstall(self, names: Sequence[str]) -> tuple[list[str], int | None]:
         """Gives the ids of the skills, and the change that archived them."""

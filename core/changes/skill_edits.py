@@ -10,7 +10,7 @@ from ..library.view import clean_path, unfill_folder
 from ..skills.document import shortened
 from ..skills.links import links, mentioned_files
 from ..skills.lint import mend_slips
-from ..skills.names import leaf_of, name_problem
+from ..skills.names import is_portable, leaf_of, name_problem
 from ..skills.yaml_values import render
 from ..store.catalogue import fold
 from ..store.files import is_main
@@ -24,7 +24,6 @@ from .patch import patched
 _CATEGORY = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_-])?")
 _HERMES_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
 # What Windows cannot store. A library travels between systems by git, so these are refused everywhere.
-_UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)', re.IGNORECASE)
 _EXAMPLES = {
     "content": "the whole SKILL.md, with `name` and `description` in its frontmatter",
     "old_string": "the exact text to replace, copied from the skill",
@@ -152,7 +151,7 @@ class SkillEditor:
             return alike[0]
         if inside := [file for file in files if file.startswith(path + "/")]:
             raise InvalidError(f"{path} is a folder of {skill.id}.", f"Name a file, such as {inside[0]}.")
-        if new and (bad := next((part for part in path.split("/") if _UNPORTABLE.search(part)), None)):
+        if new and (bad := next((part for part in path.split("/") if not is_portable(part)), None)):
             raise InvalidError(f"{bad!r} is not a name that every system can store.", "Choose a plainer one.")
         return path
 
@@ -171,7 +170,7 @@ def new_folder(draft: Draft, name: str, category: str = "") -> str:
     if os.path.isabs(name) or os.path.isabs(category):
         raise InvalidError("A name or category cannot start with a slash.", "Give one such as devops.")
     above = checked_categories(draft, categories)
-    if _UNPORTABLE.search(leaf):
+    if not is_portable(leaf):
         raise InvalidError(f"{leaf!r} is not a name that every system can store.", "Choose another.")
     return f"{above}/{leaf}" if above else leaf
 
@@ -185,7 +184,7 @@ def checked_categories(draft: Draft, given: list[str]) -> str:
     for category in categories:
         exists = os.path.isdir(folder) and category in os.listdir(folder)
         is_project = folder == draft.home / HOME and project_in(f"{category}/") in draft.projects
-        if not (exists or is_project) and (not _CATEGORY.fullmatch(category) or _UNPORTABLE.search(category)):
+        if not (exists or is_project) and (not _CATEGORY.fullmatch(category) or not is_portable(category)):
             raise InvalidError(
                 f"{category!r:.80} is not a valid category.", "Use lower-case letters, digits and hyphens."
             )

@@ -17,8 +17,8 @@ from ..store.layout import BUNDLED
 from ..store.records import Skill
 from .output import publish, scratch_in
 from .packages import File, LeftOut, read_files
+from .reading.zips import SUFFIXES
 from .receive import outer_files
-from .zips import SUFFIXES
 
 _OTHER_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z")
 Files = dict[str, File]

@@ -1,7 +1,7 @@
 """`import`: telling what a path is, and copying what it holds as one change."""
 
 import os
-import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,15 +13,16 @@ from ..library.access import PERSON, Actor
 from ..library.library import Library
 from ..store.files import holds_skill, is_main, is_within
 from ..store.layout import CONTENT, WRITABLE_ROOTS
+from ..store.records import Skill
 from ..store.tables import dreams as dream_tables
 from ..text.phrases import counted, some
 from .hermes import dreaming, home
-from .output import scratch_in
-from .packages import Incoming, LeftOut, Package, in_category, read_folder
-from .receive import Progress, Received, is_copy, receive_memories, receive_skills
+from .packages import Incoming, LeftOut, in_category
+from .reading.reader import Reader, nothing_in
+from .reading.tree import FolderTree
+from .reading.zips import read_zip
+from .receive import OnClash, Progress, Received, Receiver, earlier_copies, is_copy, receive_memories
 from .set_aside import SetAside, plan_moves, set_aside
-from .unpack import read_tree
-from .zips import read_zip
 
 
 @dataclass(slots=True)
@@ -39,18 +40,21 @@ async def import_path(
     adopt: bool = False,
     move: bool = False,
     category: str | None = None,
+    names: Sequence[str] = (),
+    on_clash: OnClash = "keep",
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Imported:
     path = _checked(library, path, move)
-    incoming, root = _read(path, library.clock().timestamp())
+    incoming, root = _read(path, names, library.clock().timestamp())
     artifacts = [dreaming.read_artifact(folder) for folder in dreaming.find_artifacts(path)]
     home = os.path.realpath(library.home)
     if is_within(home, os.path.realpath(path)):
         incoming.packages = [p for p in incoming.packages if not is_within(os.path.realpath(p.place), home)]
     if not (incoming.packages or incoming.memories or incoming.skipped or artifacts):
-        raise NotFoundError(
-            f"{path} holds no skills.",
+        raise nothing_in(
+            str(path),
+            incoming,
             "Give a folder with SKILL.md files at any depth, a .zip or .skill file, a Hermes home, or a "
             "hermes-dreaming live root or artifact.",
         )
@@ -58,10 +62,14 @@ async def import_path(
         package.id = in_category(package.id, category)
         package.origin = "agent" if adopt and package.origin == "user" else package.origin
 
-    result = Imported(received := Received(skipped=incoming.skipped, warnings=incoming.warnings))
+    result = Imported(received := Received.of(incoming))
+    for id, paths in incoming.rivals.items():
+        reason = f"The source has a different skill of this id at {some(paths, 3)}, which did not come."
+        received.clashes.append(LeftOut(id, reason))
     await library.fresh(force=True)
+    earlier = await earlier_copies(library, incoming.packages)
     async with writing(library, PERSON, "import", dry_run=dry_run) as w:
-        receive_skills(w.draft, incoming.packages, received, progress)
+        Receiver(w.draft, received, on_clash, _source_name(path)).receive(incoming.packages, earlier, progress)
         receive_memories(w.draft, incoming.memories, library.config.memory, received)
         received.change = await w.finish(f"Import {what_came(received)} from {path}")
         received.warnings += w.warnings
@@ -69,7 +77,7 @@ async def import_path(
         received.skipped += skipped
         await _stage(library, ideas, result, dry_run)
     if move:
-        result.aside = _move(library, root, incoming, received, dry_run)
+        result.aside = _move(library, root, incoming, received, earlier, dry_run)
     return result
 
 
@@ -99,40 +107,32 @@ def _checked(library: Library, path: Path, move: bool) -> Path:
     return path
 
 
-def _read(path: Path, now: float) -> tuple[Incoming, Path]:
+def _source_name(path: Path) -> str:
+    """`claude` for `~/.claude/skills`, and `pack` for `pack.zip`."""
+    named = path.parent if path.name in ("skills", "plugins") else path
+    return (named.stem if named.is_file() else named.name).lstrip(".") or "imported"
+
+
+def _read(path: Path, names: Sequence[str], now: float) -> tuple[Incoming, Path]:
     """What a path offers, and the folder that its skills lie in."""
     if path.is_file():
-        with scratch_in(Path(tempfile.gettempdir()), f"unpack {path}") as scratch:
-            incoming = read_zip(path, scratch)
-        # A forge's download has one more folder around everything, named after the repository and the branch.
-        outer = incoming.packages[0].id.partition("/")[0] if incoming.packages else ""
-        if not _unwrap(incoming.packages, "skills/"):
-            _unwrap(incoming.packages, f"{outer}/skills/")
-        return incoming, path
-    if holds_skill(str(path)):
-        return read_folder(path), path
+        return read_zip(path, names), path
+    if names or holds_skill(str(path)):
+        return Reader(FolderTree(path), top=path.name).read(names), path
     if home.is_hermes_skills(path):
         return home.read_hermes_skills(path, now), path
     flat, skills = dreaming.read_flat_memory(path), path / "skills"
     if home.is_hermes_home(path):
         incoming = home.read_hermes_home(path, now)
     else:
-        incoming = read_tree(path, path.name)
-        wrapped = _unwrap(incoming.packages, "skills/")
+        incoming = Reader(FolderTree(path)).read()
+        wrapped = all(skills in package.place.parents for package in incoming.packages)
         if incoming.packages and not (flat.memories or (path / ".dreaming").is_dir()):
             return incoming, skills if wrapped else path
     incoming.add(flat)
     if not holds_skill(str(skills)):
         incoming.add(dreaming.read_flat_skills(skills))
     return incoming, skills if all(skills in package.place.parents for package in incoming.packages) else path
-
-
-def _unwrap(packages: list[Package], wrapper: str) -> bool:
-    """Drops a folder such as `skills/` from the ids if it holds every skill, and says whether it did."""
-    if wrapped := all(package.id.startswith(wrapper) for package in packages):
-        for package in packages:
-            package.id = package.id.removeprefix(wrapper)
-    return wrapped
 
 
 async def _stage(library: Library, ideas: list[Idea], result: Imported, dry_run: bool) -> None:
@@ -151,25 +151,39 @@ async def _stage(library: Library, ideas: list[Idea], result: Imported, dry_run:
         ]
 
 
-def _move(library: Library, root: Path, incoming: Incoming, received: Received, dry_run: bool) -> SetAside:
-    """Sets aside the source's skills, but only those whose copy was read back whole from the home."""
+def _move(
+    library: Library, root: Path, incoming: Incoming, received: Received, earlier: Mapping[str, Skill], dry_run: bool
+) -> SetAside:
+    """Sets aside the source's skills, but only those that the home was seen to hold whole, now or in its history."""
     homes = [os.path.realpath(library.home / name) for name in WRITABLE_ROOTS]
     copies = {skill.id: skill for skill in library.catalogue.served.values() if skill.in_home}
-    planned = {package.id for package in received.added}
+    planned = {package.place for package in received.added}
+    # Another program's archive is loaded by nobody, so it cannot drift.
+    live = [package for package in incoming.packages if package.state != "archived" and not package.is_plugins]
     verified: set[Path] = set()
-    for package in received.added + received.unchanged:
+    for package in live:
         skill = library.catalogue.live(package.id) or copies.get(package.id)
         stands = skill and any(is_within(library.catalogue.real_path(skill), home) for home in homes)
-        if (dry_run and package.id in planned) or (skill and stands and is_copy(skill, package)):
-            verified.add(package.place)
-    # Another program's archive is loaded by nobody, so it cannot drift.
-    live = [package for package in incoming.packages if package.state != "archived"]
-    verified &= {package.place for package in live}
-    staying = {package.place for package in live} - verified | {root / each.what for each in incoming.skipped}
-    plan = plan_moves(root, verified, staying, library.clock())
+        is_held = (dry_run and package.place in planned) or (skill and stands and is_copy(skill, package))
+        if is_held or package.id in earlier:
+            verified |= {package.place, *package.copies}
+    verified -= set(incoming.staying)
+    plan = plan_moves(
+        root, verified, {package.place for package in live} - verified | {*incoming.staying}, library.clock()
+    )
     if not dry_run:
         set_aside(plan, library.home)
     moved = {source for source, _ in plan.moves}
-    if left := [package.id for package in live if moved.isdisjoint([package.place, *package.place.parents])]:
+    left = [package.id for package in live if moved.isdisjoint([package.place, *package.place.parents])]
+    if left:
         received.warnings.append(f"Left in the source, with no verified copy of the whole: {some(left, 20)}.")
+    if improved := [id for id, skill in earlier.items() if id not in left and id not in received.replaced]:
+        received.clashes = [clash for clash in received.clashes if clash.what not in improved]
+        received.warnings.append(
+            f"Changed here since they first came, so the source's older copies go aside too: {some(improved, 20)}."
+        )
+    if plugins := [package.id for package in incoming.packages if package.is_plugins]:
+        received.warnings.append(
+            f"Left with their plugins, which you can switch off in the client: {some(plugins, 5)}."
+        )
     return plan

@@ -1,12 +1,12 @@
-"""Skills on their way into the home: read whole from a folder, and held in memory."""
+"""Skills on their way into or out of the home, held whole in memory."""
 
 import json
 import os
 import stat
 import unicodedata
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -14,12 +14,11 @@ from .. import limits
 from ..errors import InvalidError, SkillkeepError
 from ..library.memory_entries import Facts, Notes, canonical
 from ..library.view import clean_path, read_file
-from ..store.files import entries, read_bytes, served_files
+from ..skills.abilities import Abilities, abilities_of
+from ..store.files import read_bytes
 from ..store.layout import MemoryTarget
-from ..store.records import Origin, Pin, Root, Skill, State
-from ..store.scan.discovery import discover
+from ..store.records import Origin, Pin, Skill, State
 from ..text.encoding import decode, is_binary, with_line_feeds
-from ..text.phrases import some
 
 _NOISE = frozenset({".git", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX"})
 
@@ -29,7 +28,7 @@ class File(NamedTuple):
     mode: int = stat.S_IFREG | 0o644
 
 
-@dataclass(slots=True)
+@dataclass
 class Package:
     id: str
     name: str
@@ -45,10 +44,20 @@ class Package:
     since: float | None = None
     """When it was made, or last touched in a way that was not counted as a use."""
     source: str | None = None
+    copies: list[Path] = field(default_factory=list[Path])
+    """The other places of the source that hold the same files, or link to them."""
+    warnings: list[str] = field(default_factory=list[str])
+    """What of it did not come, or will not work here."""
+    is_plugins: bool = False
+    """It belongs to a plugin that a client has installed, and keeps up to date."""
 
     @property
     def contents(self) -> dict[str, bytes]:
         return {name: file.data for name, file in self.files.items()}
+
+    @cached_property
+    def abilities(self) -> Abilities:
+        return abilities_of(self.contents)
 
 
 class IncomingEntry(NamedTuple):
@@ -61,6 +70,15 @@ class LeftOut(NamedTuple):
     reason: str
 
 
+class PassedOver(NamedTuple):
+    """What a source has or points to, and does not give unless it is named."""
+
+    paths: list[str]
+    reason: str
+    """What they are, and how to get them."""
+    is_plugin: bool = False
+
+
 @dataclass(slots=True)
 class Incoming:
     """All that one source offers."""
@@ -69,37 +87,20 @@ class Incoming:
     memories: list[IncomingEntry] = field(default_factory=list[IncomingEntry])
     skipped: list[LeftOut] = field(default_factory=list[LeftOut])
     warnings: list[str] = field(default_factory=list[str])
+    passed_over: list[PassedOver] = field(default_factory=list[PassedOver])
+    rivals: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
+    """By id, the paths of the skills that were passed over for a different one of that id."""
+    staying: list[Path] = field(default_factory=list[Path])
+    """The places of skills that did not come whole."""
 
     def add(self, other: "Incoming") -> None:
         self.packages += other.packages
         self.memories += other.memories
         self.skipped += other.skipped
         self.warnings += other.warnings
-
-
-def read_folder(folder: Path, name: str | None = None) -> Incoming:
-    """The skills at any depth in a folder. If it is a skill itself, its id is `name`, else the folder's."""
-    found = discover(Root(str(folder), str(folder), os.path.realpath(folder)), {})
-    top = unicodedata.normalize("NFC", name or folder.name).lstrip(".") if "" in found else ""
-    incoming = Incoming()
-    for place, skill in sorted(found.items()):
-        id = "/".join(filter(None, [top, skill.id if place else ""]))
-        try:
-            if skill.problem:
-                raise InvalidError(skill.problem)
-            listed = served_files(skill)
-            own = [file for file in listed if not _in_inner_skill(place, file, found)]
-            incoming.packages.append(Package(id, skill.name, read_files(skill, own), skill.path))
-        except SkillkeepError as error:
-            incoming.skipped.append(LeftOut(id, str(error)))
-            continue
-        if left := _left_behind(skill, listed, found):
-            incoming.warnings.append(left_out(id, left))
-    return incoming
-
-
-def left_out(skill: str, paths: list[str]) -> str:
-    return f"{skill}: left out {some(paths, 5)} (hidden or vendor files, or links out of the skill)."
+        self.passed_over += other.passed_over
+        self.rivals |= other.rivals
+        self.staying += other.staying
 
 
 def is_noise(name: str) -> bool:
@@ -168,33 +169,3 @@ def entries_in(text: str, target: MemoryTarget) -> list[str]:
             if not is_one_line and all(isinstance(fact, dict) for fact in facts):
                 return [canonical(json.dumps(fact)) for fact in facts]
     return [entry.text for entry in (Facts if target == "fact" else Notes)(text).entries()]
-
-
-def _in_inner_skill(place: str, file: str, found: Mapping[str, Skill]) -> bool:
-    while file := file.rpartition("/")[0]:
-        if f"{place}/{file}".lstrip("/") in found:
-            return True
-    return False
-
-
-def _left_behind(skill: Skill, listed: list[str], found: Mapping[str, Skill]) -> list[str]:
-    files = set(listed)
-    folders = {file[:end] for file in listed for end, character in enumerate(file) if character == "/"}
-    left: list[str] = []
-    for folder in ["", *sorted(folders)]:
-        if folder and _in_inner_skill(skill.folder, f"{folder}/", found):
-            continue
-        for entry in entries(f"{skill.directory}/{folder}"):
-            path = f"{folder}/{entry.name}".lstrip("/")
-            if path in files or path in folders or is_noise(entry.name):
-                continue
-            if not (entry.is_dir(follow_symlinks=False) and _is_bare(entry.path)):
-                left.append(path)
-    return left
-
-
-def _is_bare(folder: str) -> bool:
-    try:
-        return all(map(is_noise, os.listdir(folder)))
-    except OSError:
-        return False

@@ -7,6 +7,12 @@ import unicodedata
 NAME_CHARACTERS = 64
 
 _LEGAL = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)', re.IGNORECASE)
+
+
+def is_portable(name: str) -> bool:
+    """Whether every system, Windows too, can hold a file or folder of this name."""
+    return not _UNPORTABLE.search(name)
 
 
 def is_legal(name: str) -> bool:

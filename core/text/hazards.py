@@ -71,13 +71,23 @@ def hazards(new: str, old: str = "") -> list[str]:
     return warnings
 
 
+def hidden_characters(text: str) -> list[str]:
+    """The names of the characters in a text that a reader would not see, once each."""
+    text = text.removeprefix("\ufeff")
+    found = _INVISIBLE.findall(_FLAG.sub("", text)) if _SUSPECT.search(text) else []
+    return list(dict.fromkeys(_named(match[0]) for match in found))
+
+
+def _named(character: str) -> str:
+    return f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+
+
 def _scan(text: str) -> Iterator[tuple[int, str, str]]:
     text = with_line_feeds(text).removeprefix("\ufeff")
     if _SUSPECT.search(text):
         for number, line in enumerate(_FLAG.sub("", text).split("\n"), 1):
             if match := _INVISIBLE.search(line):
-                character = match[0][0]
-                shown = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+                shown = _named(match[0][0])
                 yield number, shown, f"holds a hidden control character ({shown}). Remove it unless it is meant."
         text = _INVISIBLE.sub("", text)
     lower = text.lower()

@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -10,7 +11,9 @@ from ...errors import Action, InvalidError
 from ...library.library import Library
 from ...store.records import Skill, digest_of
 from ..packages import Package
-from .repository import Fetched, without_login
+from .address import locate
+from .repository import Fetched
+from .runner import without_login
 
 
 class InstallSource(BaseModel):
@@ -35,15 +38,15 @@ class InstallSource(BaseModel):
 
 
 def describe_source(url: str, ref: str | None, fetched: Fetched, package: Package) -> InstallSource:
-    others = [other for other in fetched.incoming.packages if other.name == package.name and other is not package]
+    path = package.place.as_posix()
     return InstallSource(
         url=url,
         ref=ref,
         commit=fetched.commit,
-        path=fetched.path_of(package),
+        path=path,
         files={name: file_hash(file.data) for name, file in package.files.items()},
         executable=[name for name, file in package.files.items() if file.mode & stat.S_IXUSR],
-        namesakes=[fetched.path_of(other) for other in others],
+        namesakes=[other.path for other in fetched.found if other.name == package.name and (other.path or ".") != path],
     )
 
 
@@ -68,6 +71,9 @@ async def named_skills(library: Library, names: Sequence[str]) -> list[Skill]:
     found: dict[int, Skill] = {}
     for name in names:
         urls = {without_login(name), str(Path(name).expanduser().absolute())}
+        # A skill's id may look like `owner/repo`, and then it is the skill that is meant.
+        with suppress(InvalidError):
+            urls |= set() if library.catalogue.named(name) else {without_login(locate(name))}
         skills = [skill for skill, source in installed_skills(library) if any(map(source.comes_from, urls))]
         for skill in skills or [await library.resolve(name, follow=False)]:
             if skill.origin != "installed":

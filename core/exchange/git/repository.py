@@ -1,10 +1,10 @@
 """Reading one commit of a git repository. Nothing is checked out, so no hook, filter or submodule ever runs."""
 
-import os
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,69 +13,80 @@ from anyio.to_thread import run_sync
 from ...errors import InvalidError, NotFoundError
 from ...text.phrases import some
 from ..output import scratch_in
-from ..packages import Incoming, Package
-from ..unpack import Member, is_safe, read_tree, unpack
+from ..packages import Incoming
+from ..reading.find import Found
+from ..reading.members import Member, MemberTree, is_safe
+from ..reading.reader import Reader
+from .address import Address
 from .runner import Git, GitError, without_login
 
 _REF = re.compile(r"(?!-)[^\x00-\x20~^:?*\[\\+][^\x00-\x20~^:?*\[\\]*")
 _COMMIT = re.compile(r"[0-9a-fA-F]{4,64}")
-_REMOTE = re.compile(r"(https?|ssh|git|file)://.|[\w.@-]{2,}:[^:]")
 
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
     commit: str
-    folder: Path
-    """Where its skills were unpacked."""
     incoming: Incoming
-
-    def path_of(self, package: Package) -> str:
-        """A skill's folder in the repository."""
-        return package.place.relative_to(self.folder).as_posix()
+    found: list[Found]
+    """Every skill of the commit, whether it was read or not."""
 
 
-def locate(given: str) -> str:
-    """A URL as it is, or a local repository's absolute path."""
-    if os.path.exists(local := os.path.expanduser(given)):
-        return os.path.abspath(local)
-    if not _REMOTE.match(given) or given.startswith("-") or not given.isprintable():
-        raise InvalidError(
-            f"{without_login(given)[:200]!r} is neither a git URL nor a folder.",
-            "Give one like https://host/team/skills.git or git@host:team/skills.git.",
-        )
-    return given
-
-
-async def fetch_skills(url: str, ref: str | None) -> Fetched:
-    """The skills at a branch, tag or commit. With no ref, at the default branch."""
+async def fetch_skills(url: str, ref: str | None, read: Callable[[Reader], Incoming]) -> Fetched:
+    """The skills that `read` picks at a branch, tag or commit. With no ref, at the default branch."""
     with scratch_in(Path(tempfile.gettempdir()), f"fetch {without_login(url)}") as scratch:
-        return await run_sync(_fetch, url, ref, scratch)
+        return await run_sync(_fetch, Git(scratch / "git", without_login(url)), url, ref, read)
 
 
-def _fetch(url: str, ref: str | None, scratch: Path) -> Fetched:
+async def settle(address: Address, warnings: list[str]) -> Address:
+    """Asks the repository which part of a browser's address is a ref."""
+    if not (address.page or (address.ref and address.ref_may_be_anchor)):
+        return address
+    with scratch_in(Path(tempfile.gettempdir()), f"fetch {without_login(address.url)}") as scratch:
+        git = Git(scratch / "git", without_login(address.url))
+        await run_sync(git.create)
+        listed = await run_sync(git.run, "ls-remote", "--heads", "--tags", "--", address.url)
+    refs = set(re.findall(r"\trefs/(?:heads|tags)/(.+)", listed.decode(errors="replace")))
+    if address.page:
+        parts = address.page.split("/")
+        length = next((n for n in range(len(parts), 0, -1) if "/".join(parts[:n]) in refs), 1)
+        return Address(address.url, "/".join(parts[:length]), "/".join(parts[length:]))
+    if address.ref in refs or re.fullmatch(r"[0-9a-f]{7,64}", address.ref or ""):
+        return address
+    warnings.append(f"#{address.ref} is no branch or tag, so it was taken for a place on the page.")
+    return replace(address, ref=None)
+
+
+def name_of(url: str) -> str:
+    return re.split(r"[/\\:]", re.sub(r"[/\\]?\.git$", "", url.rstrip("/")))[-1] or "skill"
+
+
+def _fetch(git: Git, url: str, ref: str | None, read: Callable[[Reader], Incoming]) -> Fetched:
     if ref is not None and not _REF.fullmatch(ref):
         raise InvalidError(f"{ref[:100]!r} cannot be a branch, a tag or a commit.", "Check --ref.")
-    git = Git(scratch / "git", without_login(url))
     git.create()
-    commit = _fetch_commit(git, url, ref)
-    listing = git.run("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]
-    with git.blobs() as read:
-        members: list[Member] = []
-        odd: list[str] = []
-        for row in listing:
+    try:
+        commit = _fetch_commit(git, url, ref)
+    except GitError as error:
+        if "mismatched algorithms" not in error.said:
+            raise
+        git.create("sha256")
+        commit = _fetch_commit(git, url, ref)
+    members: list[Member] = []
+    odd: list[str] = []
+    with git.blobs() as read_blob:
+        for row in git.run("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
             about, _, path = row.partition(b"\t")
             mode, kind, name, size = about.split()
             if kind == b"blob" and is_safe(text := path.decode("utf-8", "surrogateescape")):
-                members.append(Member(text, int(size), int(mode, 8), partial(read, name)))
+                members.append(Member(text, int(size), int(mode, 8), partial(read_blob, name)))
             elif kind == b"blob":
                 odd.append(ascii(path.decode("utf-8", "replace")[:200]))
-        incoming = unpack(members, scratch / "tree", git.shown, strict=False)
+        reader = Reader(MemberTree(members, name_of(url), git.shown), git.shown, short_ids=True)
+        incoming = read(reader)
     if odd:
         incoming.warnings.append(f"Left out, because not every system could hold their names: {some(odd, 5)}.")
-    if any(member.path == ".gitmodules" for member in members):
-        incoming.warnings.append("Submodules are not fetched. Install from their own URLs if they hold skills.")
-    incoming.add(read_tree(scratch / "tree", re.split(r"[/\\:]", url.rstrip("/"))[-1].removesuffix(".git") or "skill"))
-    return Fetched(commit, scratch / "tree", incoming)
+    return Fetched(commit, incoming, reader.skills)
 
 
 def _fetch_commit(git: Git, url: str, ref: str | None) -> str:
@@ -85,9 +96,6 @@ def _fetch_commit(git: Git, url: str, ref: str | None) -> str:
         return _commit_of(git, "FETCH_HEAD")
     except GitError as error:
         failure = error
-    if "mismatched algorithms" in failure.said and git.environment["GIT_DEFAULT_HASH"] == "sha1":
-        git.create("sha256")
-        return _fetch_commit(git, url, ref)
     if "shallow" in failure.said:
         git.run(*fetch, "--", url, ref or "HEAD")
         return _commit_of(git, "FETCH_HEAD")

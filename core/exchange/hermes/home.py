@@ -16,7 +16,8 @@ from ...skills.names import leaf_of
 from ...store.files import entries, holds_skill, skips_folder
 from ...store.layout import DATABASE, MEMORY_FILES
 from ...text.phrases import counted, some
-from ..packages import Incoming, IncomingEntry, Package, entries_in, read_folder, read_small, read_text
+from ..packages import Incoming, IncomingEntry, Package, entries_in, read_small, read_text
+from ..reading.reader import read_folder
 
 Record = dict[str, Any]
 

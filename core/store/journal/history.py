@@ -78,6 +78,11 @@ class History:
                 break
         raise StorageError("A stored version of a file is missing or damaged. Nothing was changed.", "Use a backup.")
 
+    async def find_content(self, start: str) -> bytes | None:
+        """The stored version whose hash starts so, if there is one."""
+        rows = await self._db.rows("SELECT hash FROM blobs WHERE hash BETWEEN ? AND ? LIMIT 1", (start, f"{start}g"))
+        return await self.content(rows[0][0]) if rows else None
+
     async def diff(self, change: Change, skill: int | None = None) -> str:
         """Returns the diff of a whole change, or of what it did to one skill."""
         parts = [standing_diff(transition) for transition in change.transitions if skill in (None, transition.skill)]

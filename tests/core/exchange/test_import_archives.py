@@ -61,9 +61,11 @@ def test_one_bad_path_or_link_refuses_the_whole_archive(cli, home, tmp_path, mem
 def test_sizes_are_checked_before_anything_is_unpacked(cli, home, tmp_path, monkeypatch):
     large = zipped(tmp_path / "large.zip", GOOD, ("good/assets/zeros", bytes(17 * 2**20)))
     many = zipped(tmp_path / "many.zip", GOOD, *((f"good/references/{n}", "") for n in range(512)))
-    monkeypatch.delattr(zipfile.ZipExtFile, "_read1")
+    opened, open_member = [], zipfile.ZipFile.open
+    monkeypatch.setattr(zipfile.ZipFile, "open", lambda zip, info: opened.append(info) or open_member(zip, info))
     assert "limit of 16 MiB" in cli("import", large, code=1).out
     assert "limit of 512" in cli("import", many, code=1).out
+    assert {info.filename for info in opened} == {"good/SKILL.md"}
     assert live_files(home) == {}
 
 
@@ -97,5 +99,5 @@ def test_a_downloaded_repository_comes_with_short_ids_and_its_linked_folders(cli
 def test_what_an_archive_loses_or_hides_is_named(cli, tmp_path):
     members = [("good/.env", "A=1"), ("good/.config/rc", ""), ("good/.DS_Store", ""), ("good/a.md", "Hi\u202e there")]
     left, hazard = cli("import", zipped(tmp_path / "pack.zip", GOOD, *members), "--json").json["warnings"]
-    assert left.startswith("good: left out .config/rc, .env (")
+    assert left.startswith("good: left out .config, .env (")
     assert hazard.startswith("skills/good/a.md: ")

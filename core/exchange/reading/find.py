@@ -1,0 +1,217 @@
+"""Finding every skill of a source, and telling those that it offers from those that merely lie in it."""
+
+import heapq
+import posixpath
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ... import limits
+from ...errors import InvalidError, SkillkeepError
+from ...skills.document import read_skill
+from ...skills.names import is_legal, leaf_of
+from ...skills.paths import is_lfs_pointer
+from ...store.files import SUPPORT_FOLDERS, is_main, is_unicode, skips_folder
+from ...text.quoting import visible
+from .members import TooLargeError
+from .plugins import is_plugin_store
+from .tree import FolderTree, Node, Tree, is_under, joined
+
+Aside = Literal["", "fixture", "hidden", "part", "build"]
+"""Why a skill comes only when it is named. A `part` lies among another's files, as its template or example."""
+
+_HOLDERS = frozenset({"skills", "skill", "plugins"})
+_LOOK_AHEAD = 2
+"""How far below a dot-folder a client keeps its skills, as in `.config/opencode/skills`."""
+_PUT_AWAY = re.compile(
+    r"\.(archive|system|hub|trash.*|cache|tmp|venv|tox|.*backups?)|.*\.moved-\d{8}T.*", re.IGNORECASE
+)
+_FIXTURES = re.compile(r"_*(tests?|specs?|e2e|evals?|mocks?|snapshots|(tests?[-_]?)?fixtures?|test[-_]?data)_*", re.I)
+
+
+@dataclass(slots=True, eq=False)
+class Found:
+    path: str
+    """The skill's folder in the source."""
+    real: str
+    id: str = ""
+    name: str = ""
+    description: str = ""
+    problem: str = ""
+    aside: Aside = ""
+    instead: "Found | None" = None
+    """The build that comes in place of this one."""
+    links: list[str] = field(default_factory=list[str])
+    """The other paths that lead to its folder."""
+
+    @property
+    def is_hidden(self) -> bool:
+        return any(part.startswith(".") for part in self.path.split("/"))
+
+    @property
+    def shown(self) -> str:
+        return self.path or self.id
+
+
+@dataclass(slots=True)
+class Survey:
+    skills: list[Found] = field(default_factory=list[Found])
+    plugin_stores: list[Path] = field(default_factory=list[Path])
+    """The folders in which a client keeps its installed plugins, which are read apart."""
+
+
+def survey(tree: Tree, top: str, short_ids: bool) -> Survey:
+    """Finds the skills. `top` is the id of one at the very top, and by default its own name.
+
+    With `short_ids` no id has a folder named `skills`. Without, that is dropped only if it holds them all.
+    """
+    found = _walk(tree)
+    found.skills.sort(key=lambda skill: skill.path.split("/"))
+    folders = {skill.path for skill in found.skills}
+    for skill in found.skills:
+        skill.aside = _aside(tree, skill.path, folders)
+        skill.problem = skill.problem or _read(tree, skill)
+    if "" in folders:
+        name = found.skills[0].name
+        top = top or (name if is_legal(name) else tree.name)
+    _give_ids(found.skills, top.lstrip(".") if "" in folders else "", short_ids)
+    return found
+
+
+def _walk(tree: Tree) -> Survey:
+    result, seen = Survey(), dict[str, Found | None]()
+    # Plain folders come before links, and both before hidden ones, so that a skill with two paths keeps its best.
+    waiting = [(False, False, "", tree.real if isinstance(tree, FolderTree) else "")]
+    while waiting:
+        is_odd, is_linked, folder, real = heapq.heappop(waiting)
+        if real in seen:
+            if skill := seen[real]:
+                skill.links.append(folder)
+            continue
+        seen[real] = None
+        if isinstance(tree, FolderTree) and is_plugin_store(tree.base / folder):
+            result.plugin_stores.append(tree.base / folder)
+            continue
+        try:
+            children = tree.children(folder)
+        except OSError as error:
+            if not is_odd and not isinstance(error, FileNotFoundError):
+                problem = f"The folder cannot be read: {error.strerror}. Check its permissions."
+                result.skills.append(Found(folder, real, problem=problem))
+            continue
+        if is_skill := tree.main_of(folder) is not None:
+            result.skills.append(skill := Found(folder, real))
+            seen[real] = skill
+        for name, node in children.items():
+            path = posixpath.join(folder, name)
+            if node.kind == "file" or is_main(name) or not _is_entered(tree, path):
+                continue
+            if not (problem := _folder_problem(path, node, real)):
+                odd = is_odd or skips_folder(name) or (is_skill and name in SUPPORT_FOLDERS)
+                if node.kind == "folder":
+                    heapq.heappush(waiting, (odd, is_linked or node.is_link, path, node.real))
+            elif not (is_odd or skips_folder(name) or any(tree.main_of(above) for above in tree.above(path))):
+                result.skills.append(Found(visible(path.encode(errors="replace").decode()), path, problem=problem))
+    return result
+
+
+def _is_entered(tree: Tree, path: str) -> bool:
+    """A disk may hold millions of files in hidden and vendor folders, so only the likely places are looked at there."""
+    parts = path.split("/")
+    if not isinstance(tree, FolderTree):
+        return parts[-1] not in (".git", "__MACOSX")
+    if parts[-1] == ".git" or (skips_folder(parts[-1]) and not parts[-1].startswith(".")):
+        return False
+    hidden = [at for at, part in enumerate(parts) if part.startswith(".")]
+    return all(len(parts) - at <= _LOOK_AHEAD + 1 or _leads_to_skills(parts, at) for at in hidden)
+
+
+def _leads_to_skills(parts: list[str], at: int) -> bool:
+    """Whether a dot-folder is a client's, such as `.claude/skills`, or a catalogue's, such as `skills/.curated`."""
+    below = parts[at + 1 : -1][:_LOOK_AHEAD]
+    is_extension = parts[at : at + 2] == [".gemini", "extensions"]
+    return is_extension or not _HOLDERS.isdisjoint(below) or (parts[at - 1 : at] == ["skills"] and at + 1 < len(parts))
+
+
+def _folder_problem(path: str, node: Node, real_parent: str) -> str:
+    name = leaf_of(path)
+    if node.kind == "broken":
+        is_folder_link = node.is_link and "." not in name
+        return "It is a link that leads to no folder in the source. Mend or remove the link." if is_folder_link else ""
+    if not is_unicode(name) or name.splitlines() != [name]:
+        return "The folder's name is not valid UTF-8, or holds a line break. Rename it."
+    if node.is_link and Path(real_parent).is_relative_to(node.real):
+        return "It is a link to a folder above itself, which makes a loop. Remove the link."
+    if path.count("/") >= limits.FOLDER_DEPTH:
+        return f"It is past the limit of {limits.FOLDER_DEPTH} folders deep. Move any skills in it up."
+    return ""
+
+
+def _aside(tree: Tree, path: str, folders: Collection[str]) -> Aside:
+    parts = path.split("/") if path else []
+    # Below a folder named `skills`, `tests` is a category like any other.
+    among_skills, in_skill = tree.name in _HOLDERS and isinstance(tree, FolderTree), False
+    for at, part in enumerate(parts):
+        if (above := "/".join(parts[:at])) in folders:
+            if part in SUPPORT_FOLDERS:
+                return "part"
+            among_skills, in_skill = False, bool(above)
+        is_clients = part.startswith(".") and not in_skill and _leads_to_skills(parts, at)
+        if _PUT_AWAY.fullmatch(part) or (skips_folder(part) and not is_clients):
+            return "hidden"
+        if _FIXTURES.fullmatch(part) and not among_skills and at + 1 < len(parts):
+            return "fixture"
+        among_skills = among_skills or part in _HOLDERS
+    return ""
+
+
+def _read(tree: Tree, skill: Found) -> str:
+    """Notes a skill's name and description, or gives the reason why it cannot be read."""
+    main = tree.main_of(skill.path) or ""
+    node = tree.listing(skill.path)[main]
+    if node.kind == "broken":
+        return f"{main} is a link that leads to no file, or is not a regular file. Mend or replace it."
+    try:
+        if (size := tree.size(node)) > limits.SKILL_MD_BYTES:
+            raise InvalidError(f"{main} is {size:,} bytes, past the limit of 1 MiB.", "Split it into smaller files.")
+        if is_lfs_pointer(data := tree.read(node)):
+            raise InvalidError(f"{main} is a Git LFS pointer.", "Run `git lfs pull` in a clone, and import that.")
+        document = read_skill(data, leaf_of(skill.path) or tree.name)
+    except TooLargeError:
+        raise
+    except SkillkeepError as error:
+        return str(error)
+    skill.name, skill.description = document.name, document.description
+    return ""
+
+
+def _give_ids(skills: list[Found], top: str, short: bool) -> None:
+    offered = [skill for skill in skills if not (skill.aside or skill.is_hidden or skill.problem)]
+    short = short or all(is_under(skill.path, "skills") and skill.path.count("skills/") == 1 for skill in offered)
+    wrapper = "skills/" if all(skill.path.startswith("skills/") for skill in offered) else ""
+    for skill in skills:
+        *categories, name = skill.path.split("/")
+        if skill.aside:
+            id = name.lstrip(".")
+        elif skill.is_hidden:
+            id = joined(*_without_client(categories), name)
+        elif short:
+            id = joined(top, *(part for part in categories if part != "skills"), name)
+        else:
+            id = joined(top, skill.path.removeprefix(wrapper))
+        skill.id = unicodedata.normalize("NFC", id)
+
+
+def _without_client(categories: list[str]) -> Iterator[str]:
+    """The categories without the way from a dot-folder to its skills, such as `.config/opencode/skills`."""
+    on_the_way = False
+    for at, part in enumerate(categories):
+        if part.startswith("."):
+            on_the_way = categories[at - 1 : at] != ["skills"]
+        elif part in _HOLDERS or part == "extensions":
+            on_the_way = False
+        elif not on_the_way:
+            yield part

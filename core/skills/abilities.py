@@ -1,0 +1,161 @@
+"""What a skill can do: a short list of facts from its files. It judges nothing, and an empty list proves nothing."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from ..errors import InvalidError
+from ..text.credentials import mask
+from ..text.encoding import decode, is_binary
+from ..text.hazards import hidden_characters
+from ..text.phrases import counted, shorten, some
+from ..text.quoting import visible
+from .document import read_skill, stated
+from .links import prose_lines
+from .paths import is_markdown, is_script
+
+Kind = Literal[
+    "scripts", "hosts", "piped_downloads", "sudo", "credential_paths", "broad_tools", "hidden_text", "unread"
+]
+
+_SENTENCES: dict[Kind, str] = {
+    "piped_downloads": "Pipes a download into a shell: {}.",
+    "sudo": "Uses sudo: {}.",
+    "credential_paths": "Names paths of credentials: {}.",
+    "broad_tools": "Asks to run any command unasked (allowed-tools): {}.",
+    "hidden_text": "Holds text that a reader would not see: {}.",
+    "unread": "Holds programs or archives that were not read: {}.",
+}
+_SHOWN, _WIDTH = 3, 100
+
+_HOST = re.compile(r"\b(?:https?|wss?|s?ftp|ssh)://(?:[^\s/@]{1,200}@)?((?:[\w-]++\.)+[\w-]++)", re.IGNORECASE)
+# Names that are reserved for examples, this machine, and the namespaces of XML and JSON, which nothing fetches.
+_NO_REAL_HOST = re.compile(
+    r"(^|\.)(example(\.\w+)?|test|invalid|localhost|w3\.org|json-schema\.org|purl\.org)$|^(127\.|0\.0\.0\.0|schemas\.)"
+)
+_DOWNLOAD = r"(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
+_SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|invoke-expression|pwsh|powershell)\b"
+_INTERPRETER = r"(?:python[\d.]*|node|perl|ruby|php)(?= -(?:\s|$)| *(?:$|[`;)]))"
+_PIPED = re.compile(
+    rf"\b{_DOWNLOAD} [^\n`]{{1,400}}?(?<!\|)\| *(?:(?:sudo|env|-\S+|\w+=\S+) +){{0,6}}(?:/[\w/]+/)?"
+    rf"(?:{_SHELL}|{_INTERPRETER})"
+    rf"|\b(?:{_SHELL}|eval|source)(?: +-\w+)* *[\"']?(?:[$<]?\()+"
+    rf"(?:{_DOWNLOAD}|new-object [\w.]*webclient)[^\n`]{{0,400}}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SUDO = re.compile(r"(?<![\w-])sudo +(?:-\w+ +)*[\w./$-]+")
+_CREDENTIALS = re.compile(
+    r"(?<![\w)\]])\.(?:ssh|gnupg|netrc|pgpass|pypirc|git-credentials|aws|kube/config|docker/config\.json"
+    r"|config/(?:gcloud|gh)|credentials\.json|codex/auth\.json)\b|(?<=[~}E]/)\.npmrc\b"
+    r"|\bid_(?:rsa|ed25519|ecdsa)\b|/etc/shadow\b|Library/Keychains|(?<![\w)\]}$*?.\\])\.env\b(?!\.(?:ex|sa|te))"
+)
+_BROAD_TOOL = re.compile(
+    r"(?<![\w(:-])(?:Bash|Shell|PowerShell)"
+    r"(?:\( *(?:(?:sudo|(?:ba|z)?sh|eval|env|python3?|node)[ :]*)?:?\* *\)|(?![\w(]))"
+    r"|^\*$",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)|^\[(?://|comment|_)\]: *(?:#|<>) *(.*?)$", re.DOTALL | re.MULTILINE)
+_WORDS_OF_A_SENTENCE = 4
+_PACKED = (
+    ".exe",
+    ".dll",
+    ".so",
+    ".dylib",
+    ".pyc",
+    ".jar",
+    ".wasm",
+    ".whl",
+    ".zip",
+    ".gz",
+    ".tgz",
+    ".xz",
+    ".7z",
+    ".tar",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Abilities:
+    facts: Mapping[Kind, list[str]]
+    """What was found of each kind. A kind of which nothing was found is absent."""
+
+    def __bool__(self) -> bool:
+        return bool(self.facts)
+
+    def added_to(self, old: "Abilities") -> "Abilities":
+        """The facts that an earlier version did not have."""
+        new: dict[Kind, list[str]] = {}
+        for kind, facts in self.facts.items():
+            if added := [fact for fact in facts if fact not in old.facts.get(kind, ())]:
+                new[kind] = added
+        return Abilities(new)
+
+    @property
+    def notable_lines(self) -> list[str]:
+        """A sentence for each kind but scripts and hosts, which are in many skills."""
+        return [sentence.format(self._some(kind)) for kind, sentence in _SENTENCES.items() if kind in self.facts]
+
+    @property
+    def lines(self) -> list[str]:
+        parts: list[str] = []
+        if scripts := self.facts.get("scripts"):
+            parts.append(f"Has {counted(len(scripts), 'script')}: {self._some('scripts')}.")
+        if hosts := self.facts.get("hosts"):
+            parts.append(f"Names {counted(len(hosts), 'host')}: {self._some('hosts')}.")
+        return self.notable_lines + ([" ".join(parts)] if parts else [])
+
+    def _some(self, kind: Kind) -> str:
+        return some([visible(_short(fact)) for fact in self.facts[kind]], _SHOWN)
+
+
+def abilities_of(files: Mapping[str, bytes]) -> Abilities:
+    found: dict[Kind, dict[str, None]] = {}
+    for file, data in files.items():
+        for kind, fact in _facts(file, data):
+            found.setdefault(kind, {})[fact] = None
+    return Abilities({kind: list(facts) for kind, facts in found.items()})
+
+
+def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
+    if is_script(file, data):
+        yield "scripts", file
+    if is_binary(data):
+        if file.lower().endswith(_PACKED) or not posixpath.splitext(file)[1] or is_script(file, data):
+            yield "unread", file
+        return
+    text = decode(data).text
+    if not posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
+        yield from (("hosts", host) for host in map(str.lower, _HOST.findall(text)) if not _NO_REAL_HOST.search(host))
+    # Each pattern is slow beside a look for a word that it needs.
+    lower = text.lower()
+    if any(word in lower for word in ("curl", "wget", "iex", "invoke-")):
+        joined = re.sub(r"\\\r?\n|(?<=\|)\r?\n|\r", " ", text)
+        yield from (("piped_downloads", mask(" ".join(found.split()))) for found in _PIPED.findall(joined))
+    yield from (("sudo", command) for command in (_SUDO.findall(text) if "sudo" in text else ()))
+    yield from (("credential_paths", path) for path in _CREDENTIALS.findall(text))
+    yield from (("hidden_text", f"{character} in {file}") for character in hidden_characters(text))
+    if is_markdown(file):
+        yield from (("hidden_text", f'"{comment}" in {file}') for comment in _comments(text))
+    if file.lower() == "skill.md":
+        with suppress(InvalidError):
+            allowed = stated(read_skill(data, "skill").frontmatter, "allowed-tools")
+            yield from (("broad_tools", tool) for tool in _BROAD_TOOL.findall(allowed))
+
+
+def _comments(text: str) -> Iterator[str]:
+    """The comments that rendered Markdown hides, but for markers of a few words."""
+    if "<!--" in text or "]:" in text:
+        prose = "\n".join(re.sub(r"`[^`]*`", "", line) for _, line in prose_lines(text))
+        for match in _COMMENT.finditer(prose):
+            words = (match[1] or match[2] or "").split()
+            if len(words) >= _WORDS_OF_A_SENTENCE or not "".join(words).isascii():
+                yield mask(" ".join(words))
+
+
+def _short(fact: str) -> str:
+    """Cuts a long fact in the middle, since its end says what a download is piped to, or which file holds a text."""
+    return fact if len(fact) <= _WIDTH else shorten(fact, _WIDTH - 30) + fact[-30:]
