@@ -138,9 +138,9 @@ def _read(path: Path, names: Sequence[str], now: float) -> tuple[Incoming, Path]
 async def _stage(library: Library, ideas: list[Idea], result: Imported, dry_run: bool) -> None:
     db = library.store.db
     met = await dream_tables.waiting_keys(db)
-    for row in await dream_tables.all_dreams(db):
-        decided = (await dream_tables.decisions(db, row.id)).values() if row.via == "import" and not row.closed else ()
-        met |= {decision.key for decision in decided if decision.state in ("applied", "rejected")}
+    imports = [row.id for row in await dream_tables.all_dreams(db) if row.via == "import" and not row.closed]
+    for record in (await dream_tables.records(db, imports)).values():
+        met |= {decision.key for decision in record.decisions.values() if decision.state in ("applied", "rejected")}
     if new := [idea for idea in ideas if idea.key not in met]:
         actor = Actor("agent", "import")
         staged = await stage(library, actor, new, via="import", provider="hermes-dreaming", dry_run=dry_run)

@@ -7,6 +7,7 @@ from ...changes.operations import FileOperation, Operation, SourceOperation
 from ...changes.three_way import merge
 from ...errors import ConflictError
 from ...skills.abilities import Abilities, abilities_of
+from ...store.files import is_skipped
 from ...store.journal.draft import Draft
 from ...store.records import Skill
 from ..packages import Package
@@ -28,11 +29,12 @@ class NewVersion:
         row = draft.catalogue.rows.get(skill.key)
         if row is None or (row.source, row.place) != (skill.source, skill.place):
             raise ConflictError("It changed while the repository was fetched.", "Try again.")
-        changed = [name for name in {**old.files, **new.files} if old.files.get(name) != new.files.get(name)]
+        names = [name for name in {**old.files, **new.files} if not is_skipped(name)]
+        changed = [name for name in names if old.files.get(name) != new.files.get(name)]
         new_modes = (set(old.executable) ^ set(new.executable)) & set(new.files)
         if not (changed or new_modes) and (old.ref, old.path) == (new.ref, new.path):
             return None
-        local = {name: data for name in {**old.files, **new.files} if (data := draft.read(skill, name)) is not None}
+        local = {name: data for name in names if (data := draft.read(skill, name)) is not None}
         plan = Plan(self)
         for name in changed:
             plan.files[name] = self._merged(name, local.get(name), plan)
