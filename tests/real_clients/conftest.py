@@ -17,4 +17,4 @@ def only_loopback():
 
 @pytest.fixture
 def real(tmp_path, home):
-    return lambda name, **options: RealClient(name, tmp_path / name, home, **options)
+    return lambda name, folder="", **options: RealClient(name, tmp_path / (folder or name), home, **options)

@@ -85,7 +85,7 @@ class Responses(Dialect):
 
     def spell(self, body, call):
         for space, tool in self._tools(body):
-            if _plain(call.server) in (space or "") and tool["name"] == call.tool:
+            if (call.own or _plain(call.server) in (space or "")) and tool.get("name") == call.tool:
                 arguments = json.dumps(call.arguments)
                 return {"type": "function_call", "namespace": space, "name": call.tool, "arguments": arguments}
         # In Codex's code mode, tools are functions of a script.

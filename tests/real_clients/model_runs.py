@@ -138,9 +138,10 @@ async def test_a_fault_is_named_and_nothing_is_marked_as_read(
     if fault == "signed-out":
         monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
         monkeypatch.delenv("GEMINI_API_KEY", raising=False)
-    if fault == "slow":
+    if fault in ("slow", "rate-limited"):
         config = home / "config.toml"
-        config.write_text(config.read_text(encoding="utf-8").replace("= 240", "= 10"), encoding="utf-8")
+        shorter = config.read_text(encoding="utf-8").replace("= 240", "= 10" if fault == "slow" else "= 60")
+        config.write_text(shorter, encoding="utf-8")
 
     with pytest.raises(ModelError, match=notice) as raised:
         await dream_unattended(library)

@@ -61,6 +61,7 @@ class Asked:
     api: str
     body: dict
     headers: dict
+    path: str
 
     @property
     def turns(self):
@@ -216,10 +217,10 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(size)
         if len(sent) < size:
             return
-        api = {"/v1/chat/completions": "chat", "/v1/responses": "responses"}.get(self.path)
+        api = {"/v1/chat/completions": "chat", "/v1/responses": "responses"}.get(self.path.partition("?")[0])
         if api:
             headers = {name.lower(): value for name, value in self.headers.items()}
-            status, headers, text = self.server.model._answer(Asked(api, json.loads(sent), headers))
+            status, headers, text = self.server.model._answer(Asked(api, json.loads(sent), headers, self.path))
         else:
             status, headers, text = 404, {}, json.dumps({"error": {"message": "no such path"}})
         data = text.encode()

@@ -11,8 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
-import anyio
-
 from ...config import ModelSettings
 from ...store.layout import MODEL_FOLDER
 from ...text.credentials import mask
@@ -65,14 +63,7 @@ class Program(ABC):
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(prefix="skillkeep-", ignore_cleanup_errors=True) as scratch:
-                with anyio.fail_after(self._seconds):
-                    return await self._ask(mask(rules), mask(text), Path(scratch))
-        except TimeoutError as error:
-            raise SlowError(
-                f"{self.title} gave no answer within {self._seconds:g} s, and was stopped.",
-                f"Check that `{self.command}` answers in a terminal, or raise timeout_seconds under [model] in "
-                "config.toml.",
-            ) from error
+                return await self._ask(mask(rules), mask(text), Path(scratch))
         except OSError as error:
             raise AccessError(f"Cannot run {self._path}: {error}.", f"Check that `{self.command}` starts.") from error
 
@@ -83,11 +74,21 @@ class Program(ABC):
         pass
 
     async def _run(self, arguments: Sequence[str], text: str = "", env: Mapping[str, str] | None = None) -> Ended:
-        return await run_to_end([self._path, *arguments], text, self._folder, {**os.environ, **(env or {})})
+        environment = {**os.environ, **(env or {})}
+        ended = await run_to_end([self._path, *arguments], text, self._folder, environment, self._seconds)
+        if ended.code is not None:
+            return ended
+        # Gemini CLI waits out a rate limit for longer than we wait for it.
+        if limited := [line for line in _lines_of(ended.stderr) if _RATE_LIMITED.search(line)]:
+            raise self._failure(ended, limited[0])
+        raise SlowError(
+            f"{self.title} gave no answer within {self._seconds:g} s, and was stopped.",
+            f"Try `{self.command}` in a terminal, or raise timeout_seconds under [model] in config.toml.",
+        )
 
     def _failure(self, ended: Ended, said: object = "") -> EndpointError:
         """What a run that gave no answer means. Without `said`, the end of the program's own output stands in."""
-        said = str(said or (ended.stderr.strip() or ended.stdout.strip())[-300:] or f"exit code {ended.code}")
+        said = str(said or " ".join(_lines_of(ended.stderr or ended.stdout))[-300:] or f"exit code {ended.code}")
         words = f'It said: "{self.quote(said)}".'
         if _RATE_LIMITED.search(said):
             return EndpointError(f"{self.title} has reached a rate limit. {words}", "Try again later.")
@@ -114,6 +115,11 @@ def objects_in(output: str) -> Iterator[dict[str, Any]]:
     for start in re.finditer(r"^\{", output, re.MULTILINE):
         with suppress(ValueError, RecursionError):
             yield decoder.raw_decode(output, start.start())[0]
+
+
+def _lines_of(output: str) -> list[str]:
+    """The lines that say something, which those of a stack trace do not."""
+    return [line for line in map(str.strip, output.splitlines()) if line and not line.startswith("at ")]
 
 
 def _as_text(message: Message) -> str:

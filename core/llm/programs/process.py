@@ -17,12 +17,13 @@ _MOST_BYTES = 8_000_000
 
 
 class Ended(NamedTuple):
-    code: int
+    code: int | None
+    """None when its time ran out, and it was stopped."""
     stdout: str
     stderr: str
 
 
-async def run_to_end(command: Sequence[str], text: str, folder: Path, env: Mapping[str, str]) -> Ended:
+async def run_to_end(command: Sequence[str], text: str, folder: Path, env: Mapping[str, str], seconds: float) -> Ended:
     """Gives the program `text` as its input. Its streams are files, which cannot fill up or be held open."""
     with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
         stdin.write(text.encode("utf-8", "replace"))
@@ -37,8 +38,10 @@ async def run_to_end(command: Sequence[str], text: str, folder: Path, env: Mappi
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        code = None
         try:
-            code = await process.wait()
+            with anyio.move_on_after(seconds):
+                code = await process.wait()
         finally:
             if process.returncode is None:
                 with anyio.CancelScope(shield=True):

@@ -240,3 +240,35 @@ def test_a_malformed_base_url_is_refused(url):
 def test_importing_the_client_does_not_import_openai():
     code = "import sys, skillkeep.core.llm.client; sys.exit('openai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+async def test_a_base_url_keeps_its_query(api):
+    with MockModel("Hi.") as model:
+        await ask(model, api=api, base_url=f"{model.url}/?api-version=2024-10-21")
+    ending = "chat/completions" if api == "chat" else "responses"
+    assert model.requests[0].path == f"/v1/{ending}?api-version=2024-10-21"
+
+
+@pytest.mark.parametrize("text", ["The build needs a tag. " * 2000, "构建之前需要一个标签" * 1500], ids=["en", "zh"])
+async def test_an_endpoint_that_drops_part_of_the_request_is_an_error(text):
+    with MockModel(Say("Hi.", usage=(10_000, 5)), Say("Hi.", usage=(2050, 5))) as model:
+        async with ModelClient(model.settings()) as client:
+            await client.reply([user(text)])
+            with pytest.raises(errors.AccessError, match=r"read 2,050 tokens.*OLLAMA_CONTEXT_LENGTH"):
+                await client.reply([user(text)])
+
+
+@pytest.mark.parametrize(
+    ("steps", "caps"),
+    [
+        ([Say('{"mer', cut_off=True)] * 2, [2048, 8192, 32_000, 32_000]),
+        ([Say(reasoning="First,", cut_off=True)], [2048, 32_000, 32_000]),
+        ([Say('{"mer', cut_off=True), Fail(400, "Past the maximum context length")], [2048, 8192, 2048, 2048]),
+    ],
+)
+async def test_a_cut_off_answer_raises_the_cap_as_far_as_the_model_allows(steps, caps):
+    with MockModel(*steps, {"merge": True}) as model:
+        async with ModelClient(model.settings()) as client:
+            for _ in range(2):
+                assert (await client.structured(HELLO, Verdict, max_tokens=2048)).merge
+    assert [asked.body["max_tokens"] for asked in model.requests] == caps
