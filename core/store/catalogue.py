@@ -186,6 +186,12 @@ class Catalogue:
         )
         return [self._skill(row) for row in found]
 
+    async def in_checkouts(self, id: str | None = None) -> list[Skill]:
+        """The rows of any checkout, served or not, that have this id or, without one, that are disabled."""
+        test, value = ("id = ?", id) if id else ("disabled != ?", "")
+        found = await self._db.rows(f"SELECT {_NAMES} FROM skills WHERE root LIKE '@%' AND {test}", (value,))
+        return [self._skill(row) for row in found]
+
     async def record(self, key: int) -> Skill | None:
         """Returns the row with this key, even if its folder is gone or lies in a root that is not served."""
         if skill := self.rows.get(key):

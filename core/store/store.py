@@ -89,6 +89,11 @@ class Store:
         change = await self._stalled_change(skill)
         return await self._unfinished.skill_before(change, skill) if change else skill
 
+    def add_root(self, root: Root) -> None:
+        """Serves one more root, and has the next request sweep."""
+        self.catalogue.add_root(root)
+        self._swept = 0.0
+
     async def close(self) -> None:
         self._unfinished.close()
         await self.db.close()

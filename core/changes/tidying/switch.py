@@ -20,10 +20,14 @@ async def switch_skills(
 ) -> Outcome:
     """Disables or enables the skills as one change: everywhere, in the person's project, or for one client."""
     async with writing(library, person) as writer:
+        draft, change = writer.draft, _disable if off else _enable
         where = Switch(writer.scopes.project().name if scope == "project" else "", _client_name(client))
         for name in dict.fromkeys(names):
-            skill = writer.draft.current(await library.resolve(name, follow=False, audience=writer.scopes.audience))
-            writer.notes.append((_disable if off else _enable)(writer.draft, skill, where))
+            skill = draft.current(await library.resolve(name, follow=False, audience=writer.scopes.audience))
+            # A repository's own skill is seen in no other project, and is one skill in all its checkouts.
+            writer.notes.append(change(draft, skill, where._replace(project="") if skill.in_checkout else where))
+            for copy in await library.catalogue.in_checkouts(skill.id) if skill.in_checkout else ():
+                draft.update(copy, disabled=draft.current(skill).disabled)
         return await writer.commit(summary_of(writer.notes))
 
 

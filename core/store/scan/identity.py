@@ -63,6 +63,10 @@ async def identify(news: News, catalogue: Catalogue, db: Database, now: float) -
     if folders and catalogue.seq:
         vanished = [row for row in await catalogue.vanished([*catalogue.roots]) if row.digest]
         await _Matching(catalogue, db, left, vanished).run(folders)
+    if new_in_checkouts := [folder for folder in folders if folder.found.in_checkout and not folder.row]:
+        for disabled in await catalogue.in_checkouts():
+            for folder in new_in_checkouts:
+                folder.rivals += [disabled] if _is_same_in_repository(folder.found, disabled) else []
     before = {old.key: old for old, _ in same} | {f.row.key: f.row for f in folders if f.row}
     present = [new for _, new in same] + [_standing(folder, now) for folder in folders]
     gone = [row for row in left if row.key not in before]
@@ -73,6 +77,11 @@ async def identify(news: News, catalogue: Catalogue, db: Database, now: float) -
 def may_be_another(old: Skill, new: Skill) -> bool:
     """Whether a folder's SKILL.md has changed, or become readable, so that it must be identified again."""
     return old.in_home and not new.problem and bool(new.digest != old.digest or old.problem)
+
+
+def _is_same_in_repository(skill: Skill, other: Skill) -> bool:
+    """Whether two rows are one skill of a repository: in two checkouts, or before and after its project's rename."""
+    return skill.id == other.id or skill.place.partition("/")[2] == other.place.partition("/")[2]
 
 
 def _standing(folder: _Folder, now: float) -> Skill:

@@ -3,6 +3,7 @@
 import pytest
 from mcp import MCPError
 
+from support.agent import text_of
 from support.projects import make_repository
 from support.skills import live_files, skill_text
 
@@ -85,6 +86,10 @@ async def test_a_switch_holds_for_one_project_or_one_client(wipe, cli, connect, 
     assert not await opens(tmp_path, "codex-mcp-client")
 
     monkeypatch.chdir(blog)
+    async with connect() as agent:
+        patch = {"action": "patch", "name": "ops/wipe", "old_string": "Steps", "new_string": "Ways"}
+        staged = text_of(await agent.call("dream_stage", proposals=[{"reason": "Reword", "operations": [patch]}]))
+        assert "No skill is named" in staged
     assert "It stays off for codex." in cli("enable", "wipe", "--scope", "project").out
     assert await opens(blog, "claude-code")
     [listed] = cli("list", "--origin", "agent", "--category", "ops", "--json").json

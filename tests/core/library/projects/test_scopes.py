@@ -3,7 +3,7 @@
 import pytest
 
 from support.cli import run_cli
-from support.git import git
+from support.git import commit_all, git
 from support.projects import follow_call, make_repository, teach
 from support.skills import live_files, make_skill, skill_text, tree
 
@@ -118,6 +118,27 @@ async def test_a_repositorys_own_skills_reach_only_its_checkout_and_are_never_wr
             assert ("@blog/draft" in found) == (folder == clone)
             await agent.error("skill_view", name="@blog/publish")
     assert tree(blog) == before
+
+
+async def test_a_repositorys_own_skill_is_off_in_all_its_checkouts(blog, connect, cli, tmp_path, monkeypatch):
+    async def opens_in(folder):
+        monkeypatch.chdir(folder)
+        async with connect() as agent:
+            return not (await agent.call("skill_view", name="publish")).is_error
+
+    make_skill(blog / ".agents/skills", "publish")
+    commit_all(blog)
+    git(blog, "worktree", "add", "-q", earlier := tmp_path / "earlier")
+    assert await opens_in(earlier) and await opens_in(blog)
+    cli("disable", "publish", "--scope", "project")
+    git(blog, "worktree", "add", "-q", later := tmp_path / "later")
+    assert [await opens_in(folder) for folder in (blog, earlier, later)] == [False] * 3
+    cli("project", "rename", "blog", "site")
+    assert [await opens_in(folder) for folder in (blog, earlier, later)] == [False] * 3
+    cli("enable", "publish")
+    assert [await opens_in(folder) for folder in (blog, earlier, later)] == [True] * 3
+    cli("undo")
+    assert [await opens_in(folder) for folder in (blog, earlier, later)] == [False] * 3
 
 
 async def test_a_folder_becomes_a_project_and_a_rename_takes_all_along(connect, cli, tmp_path, monkeypatch, make_skill):
