@@ -27,7 +27,7 @@ from skillkeep.core.store.records import Skill
 from skillkeep.core.store.tables.postings import BLOCK, WEIGHT_BITS, encode, unpack
 from skillkeep.core.store.tables.search_index import Postings
 
-SIZES, DRAWS, SPLITS = (20, 150), 4, 10
+SIZES, DRAWS, SPLITS = (5, 20, 150), 4, 10
 AGENT = Actor("agent", "benchmark")
 ROWS = {
     "right": "A needed skill is suggested",

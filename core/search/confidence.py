@@ -1,4 +1,4 @@
-"""How sure a search is, and what each degree of that is good for. docs/benchmarks.md says how the bars were judged."""
+"""How sure a search is, and what each degree of that is good for. docs/search.md says how the bars were judged."""
 
 from collections.abc import Collection, Mapping
 from typing import Literal
@@ -8,7 +8,7 @@ from .ranking import rarity
 Fit = Literal["good", "weak", "none"]
 
 # A search that hides the right skill costs more than one that shows junk. For a suggestion it is the other way round.
-WEAK_FROM, GOOD_FROM, SUGGESTED_FROM = 0.09, 0.22, 0.28
+WEAK_FROM, GOOD_FROM, SUGGESTED_FROM = 0.09, 0.22, 0.29
 
 # Keeps a query of two words from looking sure.
 _EXTRA_TERMS = 6

@@ -59,7 +59,8 @@ async def find_hits(
         # Always the same few, so that a longer list begins with the shorter one.
         sequences = await view.sequences(list(best)[:CANDIDATES], _TERMS_READ_FOR_PAIRS)
         placed = {term: worth[term] for term in terms if term in worth}
-        nearness.update(zip(sequences, score_nearness(terms, placed, list(sequences.values())), strict=True))
+        near = score_nearness(terms, placed, list(sequences.values()), min(view.size, CANDIDATES))
+        nearness.update(zip(sequences, near, strict=True))
     scores = {place: (point * got + nearness[place]) * STANDING[skill.state] for place, (skill, got) in best.items()}
     if not scores:
         return []

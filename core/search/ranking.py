@@ -1,7 +1,7 @@
 """How well each skill fits a query. Pure.
 
 The score is BM25 over name and description, plus BM25 over the whole file, plus, for the best few, the query's
-neighbouring words found side by side or near each other. docs/benchmarks.md says how each part was judged.
+neighbouring words found side by side or near each other. docs/search.md says how each part was judged.
 """
 
 import heapq
@@ -78,10 +78,12 @@ def score_words(
     return Scores(add_up(lists, len(blocks)), point, {term: sum(pair) for term, pair in worth.items()})
 
 
-def score_nearness(terms: Sequence[int], worth: Mapping[int, float], sequences: Sequence[bytes]) -> list[float]:
+def score_nearness(
+    terms: Sequence[int], worth: Mapping[int, float], sequences: Sequence[bytes], among: int
+) -> list[float]:
     """For each candidate, how often words that are together in the query are together in it.
 
-    A pair counts for more the fewer of the candidates have it.
+    A pair counts for more the fewer of the candidates have it, `among` as many as there could have been.
     """
     scores = [0.0] * len(sequences)
     halves = [0.6 + 0.6 * len(sequence) / (2 * USUAL_TERMS) for sequence in sequences]
@@ -89,7 +91,7 @@ def score_nearness(terms: Sequence[int], worth: Mapping[int, float], sequences: 
     def add(weight: float, these: list[int], those: list[int]) -> None:
         counts = list(map(int.bit_count, map(int.__and__, these, those)))
         if having := len(counts) - counts.count(0):
-            weight *= rarity(having, 4 * len(counts))
+            weight *= rarity(having, 4 * among)
             for at, count in enumerate(counts):
                 if count:
                     scores[at] += weight * count / (count + halves[at])

@@ -25,6 +25,8 @@ _ASCII_WORDS = bytes(
 ).lower()
 _LANGUAGES = re.compile(r"(?<![a-z0-9])(?:([cg])\+\+|([cf])#)")
 _SAME_WORD = {"dotnet": "net"}
+# The stemmer leaves the plurals of abbreviations alone, such as PDFs, PRs and GPUs.
+_IS_SHORT_PLURAL = re.compile(r"[b-df-hj-np-tv-xz]{2,4}u?(?<!s)s").fullmatch
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces. Korean joins its particles to words.
 _UNSPACED = re.compile(f"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7af{_HAN}]+)")
@@ -49,10 +51,14 @@ class Analyser:
     def __init__(self) -> None:
         stemmer = cast(_Stemmer, snowballstemmer.stemmer("english"))  # pyright: ignore[reportUnknownMemberType]
         stemmer.maxCacheSize = 0
-        self.stem = stemmer.stemWord
+
+        def stem(word: str) -> str:
+            return word[:-1] if word[-1:] == "s" and _IS_SHORT_PLURAL(word) else stemmer.stemWord(word)
 
         def term(word: str) -> bytes:
-            return term_of(stemmer.stemWord(word)).to_bytes(8, sys.byteorder)
+            return term_of(stem(word)).to_bytes(8, sys.byteorder)
+
+        self.stem = stem
 
         # As bytes, because joining those is far quicker than chaining lists. A chunk of Chinese is a whole
         # paragraph and never comes twice, but its words do.

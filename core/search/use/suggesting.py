@@ -12,6 +12,7 @@ from ..confidence import SUGGESTED_FROM
 from ..hits import Hit, find_hits, own_first
 from ..index_view import IndexView
 from ..indexer import Indexer
+from ..terms import Analyser
 from .learning import with_learning
 
 # With more skills than this still to be indexed, the index is cold. Fewer are read on the spot.
@@ -63,16 +64,24 @@ async def sure_in(view: IndexView, prompt: str, audience: Audience) -> list[Hit]
 
 
 async def candidates(view: IndexView, prompt: str, audience: Audience) -> list[Hit]:
-    return await find_hits(view, prompt, lambda skill: _may_suggest(skill) and audience.shows(skill), guessing=False)
+    """Returns the best of the skills that may be suggested for a prompt, however unsure."""
+    terms = Analyser().terms
+    said = set(terms(prompt))
+    speaks_of_skills = not said.isdisjoint(terms("skill skillkeep"))
+
+    def may_suggest(skill: Skill) -> bool:
+        if skill.hidden or (skill.state == "archived" and skill.absorbed_into) or not audience.shows(skill):
+            return False
+        # Ours are in every library, and speak of staging, merging and reviewing in another sense than programmers do.
+        return skill.origin != "bundled" or speaks_of_skills or said.issuperset(terms(skill.name))
+
+    return await find_hits(view, prompt, may_suggest, guessing=False)
 
 
 def sure_among(library: Library, prompt: str, hits: list[Hit], audience: Audience) -> list[Hit]:
+    """Returns the candidates that are worth naming, in the order that use has taught."""
     if (best := max((hit.confidence for hit in hits), default=0)) < SUGGESTED_FROM:
         return []
     hits = own_first(with_learning(library, prompt, hits), audience)
     close = [hit for hit in hits if hit.confidence >= _RUNNER_UP_SHARE * best]
     return close[: limits.SUGGESTED_SKILLS]
-
-
-def _may_suggest(skill: Skill) -> bool:
-    return not skill.hidden and not (skill.state == "archived" and skill.absorbed_into)

@@ -140,3 +140,9 @@ async def test_other_encodings_and_escapes_are_searched_as_text(make_skill, libr
     make_skill("escaped", text='---\nname: escaped\ndescription: "\\u732b\\u306e\\u5199\\u771f"\n---\nBody.\n')
     assert await ids(library, "creme brulee") == ["wide"]
     assert await ids(library, "写真") == ["escaped"]
+
+
+@pytest.mark.parametrize(("one", "many"), [("PDF", "PDFs"), ("PR", "prs"), ("GPU", "GPUs"), ("SDK", "SDKs")])
+def test_the_plural_of_an_abbreviation_finds_it(make_skill, cli, one, many):
+    make_skill("kiln", f"Handle one {one}.")
+    assert cli("search", many, "--json").json[0]["id"] == "kiln"

@@ -134,7 +134,7 @@ async def test_search_says_how_well_its_hits_fit(connect):
 
 def test_confidence_falls_with_the_fit(cli):
     sure, unsure = (cli("search", query, "--json").json for query in (DEPLOY, "a bucket of paint for the shed"))
-    assert 1 >= sure[0]["confidence"] > 0.28 > unsure[0]["confidence"] > 0
+    assert 1 >= sure[0]["confidence"] > 0.29 > unsure[0]["confidence"] > 0
 
 
 async def test_search_covers_memory_and_facts_and_keeps_the_profile_for_the_owner(connect, cli):

@@ -34,6 +34,8 @@ Saved skills that fit this request. Before you start, open the best with skill_v
         "yes, go ahead",
         "",
         "Write a poem about my blog",
+        "stage the changes and let me review",
+        "tidy up the library code and merge the duplicate functions",
         f"<task-notification>{DEPLOY}</task-notification> {DEPLOY}",
         f"<system-reminder>{DEPLOY}</system-reminder>\nok",
         f"<command-name>/x</command-name><local-command-stdout>{DEPLOY}",
@@ -45,6 +47,12 @@ async def test_any_other_prompt_gets_no_text_and_is_stored_nowhere(connect, stor
     async with connect() as agent:
         assert await suggest(agent, prompt and f"{prompt} quokka", conversation="one") == ""
     assert not stored("quokka")
+
+
+async def test_a_bundled_skill_is_suggested_for_a_prompt_that_speaks_of_it(connect):
+    async with connect() as agent:
+        assert "- skillkeep/curating:" in await suggest(agent, "tidy the skill library and merge duplicates")
+        assert "- skillkeep/writing-agents-md:" in await suggest(agent, "write an AGENTS.md for this project")
 
 
 async def test_a_skill_comes_once_in_a_conversation(connect, stored):
