@@ -17,7 +17,13 @@ from . import spellings
 from .options import GlobalOptions, ProgramOptions
 
 TASKS = {
-    "Set up": {"serve": "serve", "connect": "connect disconnect hook", "doctor": "doctor", "token": "token"},
+    "Set up": {
+        "setup": "setup",
+        "serve": "serve",
+        "connect": "connect disconnect hook",
+        "doctor": "doctor",
+        "token": "token",
+    },
     "Read": {"browse": "list search show", "memory": "memory", "project": "project"},
     "See and undo changes": {"digest": "digest check", "history": "log diff undo"},
     "Look after skills": {
@@ -83,7 +89,7 @@ def build_app() -> Program:
     return Program(
         ProgramOptions,
         help="One shared library of skills and memory for every AI agent.",
-        epilog=f"Start with {Action('connect', 'CLIENT')}. {Action('help', 'COMMAND')} says more about each command.",
+        epilog=f"Start with {Action('setup')}. {Action('help', 'COMMAND')} says more about each command.",
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120},
     )
 

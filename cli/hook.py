@@ -15,7 +15,7 @@ from ..core.clock import Clock
 from ..tools.suggestion_text import suggestion_text
 from .spellings import command_first, options_then_text
 
-_TAKES_VALUE = dict.fromkeys(("--home", "--skills", "--url", "--token-env", "--name"), True)
+_TAKES_VALUE: dict[str, bool] = dict.fromkeys(("--home", "--skills", "--url", "--token-env", "--name"), True)
 
 
 @dataclass(frozen=True, slots=True)

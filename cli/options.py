@@ -28,6 +28,8 @@ def _print_version(asked: bool) -> None:
 
 
 DryRun = Annotated[bool, Option("--dry-run", help="show what would happen, and change nothing")]
+NoHooks = Annotated[bool, Option("--no-hooks", help="leave out the hook that suggests skills")]
+Learn = Annotated[bool, Option("--learn", help="add the client's transcripts to [dream] sources")]
 Category = Annotated[str | None, Option(metavar="CATEGORY", help="only the skills of this category, at any depth")]
 IntoCategory = Annotated[str | None, Option(metavar="CATEGORY", help="put the skills in this category")]
 

@@ -137,6 +137,7 @@ def _state(skill: Skill) -> str:
 def _first_steps(session: Session) -> Iterator[str]:
     yield "You have no skills of your own yet. To add some:"
     yield f"  put folders that hold a SKILL.md in {session.home / 'skills'}"
+    yield f"  {Action('setup').command:27} connects your clients, and imports their skills"
     yield f"  {Action('import', 'PATH').command:27} copies a folder of skills, a .zip or a Hermes home"
     yield f"  {Action('install', 'GIT_URL').command:27} installs from a repository"
     yield f"  {Action('connect', 'CLIENT').command:27} lets an agent save what it learns"

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from ...core.api.clients import CLIENTS, NAME, ClientName, Plan
 from ...core.api.hooks import EVENTS
 from ..context import Cli, UsageError
-from ..options import DryRun
+from ..options import DryRun, Learn, NoHooks
 
 app = Typer()
 
@@ -33,8 +33,8 @@ async def connect(
     token_env: TokenVariable = None,
     model: Annotated[str | None, Option(metavar="NAME", help="the client's model, whose guidance it then gets")] = None,
     name: Name = NAME,
-    no_hooks: Annotated[bool, Option("--no-hooks", help="leave out the hook that suggests skills")] = False,
-    learn: Annotated[bool, Option("--learn", help="add the client's transcripts to [dream] sources")] = False,
+    no_hooks: NoHooks = False,
+    learn: Learn = False,
 ) -> None:
     """Add Skillkeep to a client's settings.
 
@@ -69,7 +69,9 @@ async def connect(
     elif not dry_run:
         lines.append(f"Connected {title} to {done.address}. Restart it to load the tools.")
     if not dry_run:
-        lines += [*done.notes, "", "Next:", *(f"  {why}:\n    {step.command}" for why, step in done.next_steps)]
+        hook = ["Its hook suggests the skills that fit each prompt. --no-hooks leaves it out."]
+        lines += [*done.notes, *(hook if done.has_hook and url is None else [])]
+        lines += ["", "Next:", *(f"  {why}:\n    {step.command}" for why, step in done.next_steps)]
     if done.is_unencrypted:
         cli.warn("Over http:// the token and the skills cross the network unencrypted. Prefer https://.")
     more = {"replaced": done.plan.replaced or None, "notes": done.notes}

@@ -11,14 +11,16 @@ from ..clients.entries import Target, is_unencrypted, local_target, remote_targe
 from ..clients.hooks.handlers import CALL_A_TOOL, hook_file
 from ..clients.hooks.status import HOW_TO_TRUST, is_installed, why_not_run
 from ..clients.known import CLIENTS, NAME, ClientName, Connection
-from ..clients.skill_folders import folders_of, skill_folders, transcripts_of
+from ..clients.probe import ClientState, client_states
+from ..clients.skill_folders import folders_of, skill_sources, transcripts_of
 from ..config import find_home
 from ..errors import Action, SkillkeepError
 from ..search.query import prepare
+from ..search.use.learning import query_log
 from ..store.layout import HOME
 from .base import PersonalPart
 
-__all__ = ["CLIENTS", "NAME", "ClientName", "Clients", "Plan"]
+__all__ = ["CLIENTS", "NAME", "ClientName", "ClientState", "Clients", "Connected", "Plan"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Connected:
     address: str
     """The server's URL, or the home."""
     is_unencrypted: bool
+    has_hook: bool
     notes: list[str]
     """What the person must still do, or know, for the entry to work."""
     next_steps: list[tuple[str, Action]]
@@ -57,7 +60,7 @@ class Clients(PersonalPart):
             if choices.hooks and not target.url:
                 await self._index()
         notes, steps = _notes(connection, choices), self._next_steps(connection, choices)
-        return Connected(plan, target.url or str(self.home), is_unencrypted(target.url), notes, steps)
+        return Connected(plan, target.url or str(self.home), is_unencrypted(target.url), choices.hooks, notes, steps)
 
     def disconnect(self, client: ClientName, project: Path | None, name: str, dry_run: bool) -> Plan:
         plan = plan_disconnect(self.home, Connection(CLIENTS[client], project, name))
@@ -66,11 +69,11 @@ class Clients(PersonalPart):
         return plan
 
     def importable(self) -> list[tuple[str, Path]]:
-        """The folders in which clients keep skills, each with its client. A Hermes with memory is given whole."""
-        return [
-            (client, folder.parent if client == "hermes" and (folder.parent / "memories").is_dir() else folder)
-            for client, folder in skill_folders()
-        ]
+        """The folders in which clients keep skills, each with its client."""
+        return [(source.client, source.folder) for source in skill_sources(list(CLIENTS)) if not source.of_plugins]
+
+    def overview(self) -> list[ClientState]:
+        return client_states(self.home, query_log(self._library).hook_calls())
 
     async def _index(self) -> None:
         """Indexes the skills that are there, because a hook says nothing while the index is cold."""
@@ -113,10 +116,9 @@ def _notes(connection: Connection, choices: Choices) -> list[str]:
 
 
 def _hook_notes(connection: Connection, target: Target) -> list[str]:
+    notes: list[str] = []
     if target.url:
-        notes = [f"Its hook sends each prompt to {target.url}, to suggest skills. --no-hooks leaves it out."]
-    else:
-        notes = ["Its hook suggests the skills that fit each prompt. --no-hooks leaves it out."]
+        notes.append(f"Its hook sends each prompt to {target.url}, to suggest skills. --no-hooks leaves it out.")
     if connection.project and target.url and connection.client.name not in CALL_A_TOOL:
         notes.append("The hook holds this machine's paths. To share the files through git, connect with --no-hooks.")
     if (path := hook_file(connection)) and is_installed(connection, path):

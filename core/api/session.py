@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .moments import Moments
     from .projects import Projects
     from .published import Published
+    from .setup import Setup
     from .tidying import Tidying
     from .tokens import Tokens
     from .upkeep import Upkeep
@@ -152,6 +153,12 @@ class Session(SessionPart):
         from .clients import Clients
 
         return self._part(Clients)
+
+    @property
+    def setup(self) -> "Setup":
+        from .setup import Setup
+
+        return self._part(Setup)
 
     @property
     def guidance(self) -> "Guidance":

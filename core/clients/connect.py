@@ -13,7 +13,7 @@ from ..errors import RefusedError, SkillkeepError
 from ..store.records import digest_of
 from ..text.credentials import mask
 from .contents import Choices, dream_source, possible_parts, wanted_parts
-from .entries import described
+from .entries import Launch, described
 from .files import FileWrite, bytes_of, missing_folders, perform, read, remove_empty, text_of
 from .known import CLIENTS, NAME, Connection
 from .parts import DreamSource, OwnFile, Part
@@ -60,10 +60,15 @@ def read_entry(connection: Connection, path: Path, data: bytes | None) -> Table:
     return table(SettingsFile.parse(path, text_of(path, data)).get(connection.keys))
 
 
+def current_entry(connection: Connection) -> Launch | None:
+    entries = (read_entry(connection, file, read(file)) for file in connection.settings_files)
+    return next((described(connection.client, entry) for entry in entries if entry), None)
+
+
 def is_connected(connection: Connection) -> bool:
     """Whether the client's settings have the entry. Settings that cannot be read have none."""
     with suppress(SkillkeepError):
-        return any(read_entry(connection, file, read(file)) for file in connection.settings_files)
+        return current_entry(connection) is not None
     return False
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -38,11 +39,19 @@ class Client:
     """Whether the servers that it starts see the shell's variables. A desktop app may not see them itself."""
     project_env: dict[str, str] = field(default_factory=dict[str, str])
     """What tells a local server its project, if the client starts it somewhere else."""
+    program: str = ""
+    """Its command, unless another well-known program has that name."""
     note: str = ""
 
     @property
     def folder(self) -> Path:
         return client_folder(self.name)
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether it has left its settings on this machine, or its command is on the PATH."""
+        has_settings = any(map(os.path.exists, [self.folder, *self.settings_files(None)]))
+        return has_settings or bool(self.program and shutil.which(self.program))
 
     def settings_files(self, project: Path | None) -> list[Path]:
         if project:
@@ -110,6 +119,7 @@ CLIENTS: dict[str, Client] = {
             stdio={"type": "stdio", "alwaysLoad": True},
             http={"type": "http", "alwaysLoad": True},
             variable="${NAME}",
+            program="claude",
         ),
         Client(
             "claude-desktop",
@@ -127,6 +137,7 @@ CLIENTS: dict[str, Client] = {
             (".codex/config.toml",),
             headers_key="http_headers",
             environment="filtered",
+            program="codex",
         ),
         Client(
             "cursor",
@@ -138,6 +149,7 @@ CLIENTS: dict[str, Client] = {
             variable="${env:NAME}",
             environment="filtered",
             project_env={"CLAUDE_PROJECT_DIR": "${workspaceFolder}"},
+            program="cursor-agent",
         ),
         Client(
             "vscode",
@@ -159,6 +171,7 @@ CLIENTS: dict[str, Client] = {
             url_key="httpUrl",
             variable="${NAME}",
             environment="filtered",
+            program="gemini",
             note="Gemini CLI starts servers only in folders that you trust.",
         ),
         Client(
@@ -184,6 +197,7 @@ CLIENTS: dict[str, Client] = {
             http={"type": "remote", "enabled": True, "oauth": False},
             env_key="environment",
             variable="{env:NAME}",
+            program="opencode",
         ),
         Client(
             "hermes",

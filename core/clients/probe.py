@@ -32,6 +32,18 @@ class ProbeResult(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class ClientState:
+    name: str
+    title: str
+    found: bool
+    """The client is on this machine."""
+    entries: list[str]
+    """The home or the URL that each of our entries leads to."""
+    hook: str
+    """What `doctor` would say of their hooks."""
+
+
+@dataclass(frozen=True, slots=True)
 class _Entry:
     connection: Connection
     path: Path
@@ -89,23 +101,35 @@ async def probe_clients(home: Path) -> list[ProbeResult]:
 
 def probe_hooks(home: Path, asked: Mapping[str, float]) -> list[ProbeResult]:
     """Says of each entry's prompt hook whether it is installed, whether the client will run it, and when it did."""
-    results: list[ProbeResult] = []
-    for entry in _entries(home):
-        if isinstance(entry, ProbeResult) or (path := hook_file(entry.connection)) is None:
-            continue
-        connection, hook = entry.connection, f"{entry.client.title}'s prompt hook{_for(entry.connection)}"
-        try:
-            if not is_installed(connection, path):
-                results.append(ProbeResult(str(path), "ok", f"{hook} is not installed. {entry.again} adds it."))
-            elif reason := why_not_run(connection, path):
-                results.append(ProbeResult(str(path), "warning", f"{hook} is installed, but {reason}"))
-            else:
-                state = "installed and trusted" if entry.client.name == "codex" else "installed"
-                fired = when_fired(connection, entry.launch, home, asked)
-                results.append(ProbeResult(str(path), "ok", f"{hook} is {state}. {fired}"))
-        except SkillkeepError as error:
-            results.append(ProbeResult(str(path), "warning", str(error)))
-    return results
+    found = (_probe_hook(entry, home, asked) for entry in _entries(home) if isinstance(entry, _Entry))
+    return list(filter(None, found))
+
+
+def client_states(home: Path, asked: Mapping[str, float]) -> list[ClientState]:
+    """What each client's settings say. No entry is started."""
+    entries = [entry for entry in _entries(home) if isinstance(entry, _Entry)]
+    states: list[ClientState] = []
+    for client in CLIENTS.values():
+        own = [entry for entry in entries if entry.client is client]
+        hooks = " ".join(hook.message for entry in own if (hook := _probe_hook(entry, home, asked)))
+        addresses = [entry.launch.address for entry in own]
+        states.append(ClientState(client.name, client.title, client.is_installed, addresses, hooks))
+    return states
+
+
+def _probe_hook(entry: _Entry, home: Path, asked: Mapping[str, float]) -> ProbeResult | None:
+    if (path := hook_file(connection := entry.connection)) is None:
+        return None
+    hook = f"{entry.client.title}'s prompt hook{_for(connection)}"
+    try:
+        if not is_installed(connection, path):
+            return ProbeResult(str(path), "ok", f"{hook} is not installed. {entry.again} adds it.")
+        if reason := why_not_run(connection, path):
+            return ProbeResult(str(path), "warning", f"{hook} is installed, but {reason}")
+    except SkillkeepError as error:
+        return ProbeResult(str(path), "warning", str(error))
+    state = "installed and trusted" if entry.client.name == "codex" else "installed"
+    return ProbeResult(str(path), "ok", f"{hook} is {state}. {when_fired(connection, entry.launch, home, asked)}")
 
 
 def _connections(home: Path) -> dict[Connection, str]:

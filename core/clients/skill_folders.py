@@ -3,14 +3,16 @@
 import os
 import re
 import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio.to_thread
 import yaml
 
 from ..library.library import Library
+from ..skills.names import legal_name
 from ..store.layout import BUNDLED
 from ..store.records import Root, Skill
 from ..store.scan.discovery import discover
@@ -126,6 +128,37 @@ def skill_folders() -> list[tuple[str, Path]]:
             if os.path.isdir(folder):
                 found.setdefault(os.path.realpath(folder), (client, folder))
     return list(found.values())
+
+
+class SkillSource(NamedTuple):
+    """A folder to import from a client."""
+
+    client: str
+    folder: Path
+    of_plugins: bool = False
+    category: str | None = None
+
+
+def skill_sources(clients: Sequence[str]) -> list[SkillSource]:
+    """The folders in which these clients have skills, each once. Plugins come last, so the person's own skills win."""
+    found: dict[str, SkillSource] = {}
+    for source in sorted((one for client in clients for one in _sources(client)), key=lambda one: one.of_plugins):
+        if os.path.isdir(source.folder):
+            found.setdefault(os.path.realpath(source.folder), source)
+    return list(found.values())
+
+
+def _sources(client: str) -> Iterator[SkillSource]:
+    own = client_folder(client)
+    for folder in folders_of(client):
+        # A Hermes with memory is given whole.
+        is_whole = client == "hermes" and (folder.parent / "memories").is_dir()
+        yield SkillSource(client, folder.parent if is_whole else folder)
+    has_plugins = any(os.path.exists(own / "plugins" / name) for name in ("cache", "installed_plugins.json"))
+    if client in ("claude-code", "codex") and has_plugins:
+        yield SkillSource(client, own / "plugins", of_plugins=True)
+    for folder in sorted(own.glob("extensions/*/skills")) if client == "gemini" else ():
+        yield SkillSource(client, folder, of_plugins=True, category=legal_name(folder.parent.name))
 
 
 async def loaded_by_clients(library: Library) -> dict[int, list[str]]:
