@@ -16,7 +16,7 @@ from ..library.access import require_person, require_readable, require_writer
 from ..library.agent_paths import agent_path
 from ..library.resolve import recall
 from ..library.view import OpenFile, check_revision, read_file, revision
-from ..search.twins import near_twins
+from ..search.alike.twins import near_twins
 from ..store.files import is_main, is_within, read_bytes, skips_file
 from ..store.layout import HOME
 from ..store.records import NO_SKILL, Change, Skill

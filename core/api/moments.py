@@ -15,7 +15,7 @@ from ..harvest.reading.sources import find_sources
 from ..library.access import require_person
 from ..library.agent_paths import agent_path, is_open, open_folders
 from ..library.moments import project_key, project_of_moment
-from ..search.claims import related_entries
+from ..search.alike.claims import related_entries
 from ..search.in_memory import MemorySearch
 from ..search.query import judge, search
 from ..store.records import Skill

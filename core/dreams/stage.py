@@ -13,7 +13,7 @@ from ..clock import iso
 from ..errors import Action, RefusedError, SkillkeepError
 from ..library.access import Actor
 from ..library.library import Library
-from ..search.twins import near_twins
+from ..search.alike.twins import near_twins
 from ..skills.document import read_skill
 from ..store.tables import dreams as dream_tables
 from ..store.tables.dreams import DreamRow

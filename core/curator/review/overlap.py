@@ -8,8 +8,8 @@ from itertools import chain
 
 from ...library.access import PERSON
 from ...library.library import Library
+from ...search.alike.similarity import ALIKE, Likeness, likeness
 from ...search.analysis import about, read_body
-from ...search.similarity import ALIKE, Likeness, likeness
 from ...search.terms import Analyser
 from ...store.records import Skill
 

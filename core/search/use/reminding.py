@@ -9,7 +9,7 @@ from ...library.access import Actor
 from ...library.library import Library
 from ...text.credentials import mask
 from ...text.cues import load_cues, shipped_cues
-from ..claims import entry_that_says
+from ..alike.claims import entry_that_says
 from .learning import query_log
 
 

@@ -1,14 +1,14 @@
 """The skills that a new one may repeat."""
 
-from .. import limits
-from ..library.audience import Audience
-from ..library.library import Library
-from ..store.records import Skill
-from ..store.tables import search_index
-from .analysis import about, read_body
-from .query import search
+from ... import limits
+from ...library.audience import Audience
+from ...library.library import Library
+from ...store.records import Skill
+from ...store.tables import search_index
+from ..analysis import about, read_body
+from ..query import search
+from ..terms import Analyser
 from .similarity import ALIKE, likeness
-from .terms import Analyser
 
 _CANDIDATES, _MOST_NAMED = 15, 3
 

@@ -1,6 +1,6 @@
 import pytest
 
-from skillkeep.core.search.claims import entry_that_says, related_entries
+from skillkeep.core.search.alike.claims import entry_that_says, related_entries
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .terms import Analyser, words
+from ..terms import Analyser, words
 
 Relation = Literal["same", "opposite", "alike"]
 """Alike entries differ in a word or two, which may be a rewording or a change of mind."""

@@ -1,0 +1,1 @@
+"""Whether two skills, or two memory entries, say the same."""
