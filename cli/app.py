@@ -19,7 +19,7 @@ from .options import GlobalOptions, ProgramOptions
 TASKS = {
     "Set up": {
         "setup": "setup",
-        "serve": "serve",
+        "serve": "serve ui",
         "connect": "connect disconnect hook",
         "doctor": "doctor",
         "token": "token",

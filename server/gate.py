@@ -10,12 +10,14 @@ import anyio
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core import limits
 from ..core.api.tokens import Token, Tokens
 from ..core.errors import Action, SkillkeepError
+from ..web.app import Page
 from .callers import TOKEN_KEY
 
 logger = logging.getLogger(__name__)
@@ -46,9 +48,9 @@ def _refusal(status: int, message: str, **headers: str) -> Response:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, tokens: Tokens, names: Iterable[str], exposed: bool) -> None:
-        """`exposed`: other machines can reach the server, directly or through a proxy."""
-        self._app, self._tokens, self._exposed = app, tokens, exposed
+    def __init__(self, app: ASGIApp | None, page: Page, tokens: Tokens, names: Iterable[str], exposed: bool) -> None:
+        """`app` serves MCP, if that is served. `exposed`: other machines can reach the server, even through a proxy."""
+        self._app, self._page, self._tokens, self._exposed = app, page, tokens, exposed
         self._names = {*LOOPBACK_NAMES, *names}
         self._guarded = exposed
         self._open: dict[anyio.CancelScope, Token | None] = {}
@@ -63,14 +65,14 @@ class Gate:
         if scope["type"] != "http":
             return
         try:
-            answer = await self._answer(scope)
+            answer = await self._answer(scope, receive)
         except SkillkeepError as error:
             logger.error("%s", error)
             answer = _refusal(503, "The store cannot be used. The server's log says why.")
         await (answer or self._pass)(scope, receive, send)
 
-    async def _answer(self, scope: Scope) -> Response | None:
-        """The gate's own answer, or None to let the request in."""
+    async def _answer(self, scope: Scope, receive: Receive) -> Response | None:
+        """The gate's own answer or the page's, or None to let the request in to MCP."""
         headers = Headers(scope=scope)
         if scope["path"] == "/health":
             await self._tokens.are_needed()
@@ -79,6 +81,10 @@ class Gate:
         host = host_name(headers.get("host", ""))
         if host not in self._names and not (self._exposed and _is_address(host)):
             return _refusal(421, "This Host is not allowed. Start the server with --allow-host NAME to allow one.")
+        is_mcp = self._app is not None and scope["path"] in ("/mcp", "/mcp/")
+        # The page checks a post's Origin more strictly, and takes a cookie in place of the header.
+        if not is_mcp and self._page.serves(request := Request(scope, receive)):
+            return await self._page.answer(request, await self.guarded())
         if any(host_name(origin) not in self._names for origin in headers.getlist("origin")):
             return _refusal(403, "This Origin is not allowed. Start the server with --allow-host NAME to allow one.")
         if await self.guarded():
@@ -94,11 +100,14 @@ class Gate:
             scope[TOKEN_KEY] = token
             # The SDK ties a session to this user, so one token cannot take over another's.
             scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=str(token.id), scopes=[token.scope]))
-        if scope["path"] not in ("/mcp", "/mcp/"):
+        if self._app is None:
+            return _refusal(404, f"Nothing is here but the page, at /. {Action('serve', '--http')} serves MCP too.")
+        if not is_mcp:
             return _refusal(404, "Nothing is here. MCP is served at /mcp, and the health check at /health.")
         return None
 
     async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
+        assert self._app
         status, ended = cast(int, 0), False
 
         async def relay(message: Message) -> None:

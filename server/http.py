@@ -1,10 +1,11 @@
-"""Serving many clients over Streamable HTTP."""
+"""Serving many clients over Streamable HTTP, and the page beside them."""
 
 import errno
 import ipaddress
 import socket
 from collections.abc import Callable, Coroutine, Generator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import anyio
 import uvicorn
@@ -12,6 +13,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from ..core import limits
 from ..core.errors import Action, InvalidError, RefusedError
+from ..web.app import Page
 from .app import SkillServer
 from .background import run_background
 from .crowding import BoundedConnection, BoundedSessions, quieten_logs
@@ -38,14 +40,25 @@ class _Uvicorn(uvicorn.Server):
             listener.listen(_WAITING_TO_BE_ACCEPTED)
 
 
+@dataclass(frozen=True, slots=True)
+class Listening:
+    url: str
+    """Where MCP is."""
+    page: str
+    """Where the page is, with its key if it has one."""
+    guarded: bool
+    """Whether a token is needed."""
+
+
 async def serve_http(
     server: SkillServer,
     host: str,
     port: int,
     allowed: Sequence[str],
-    announce: Callable[[str, bool], Coroutine[object, object, None]],
+    announce: Callable[[Listening], Coroutine[object, object, None]],
+    only_page: bool = False,
 ) -> None:
-    """Runs until SIGINT or SIGTERM. `announce` gets the URL, and whether a token is needed."""
+    """Serves MCP and the page until SIGINT or SIGTERM."""
     tokens = server.session.tokens
     host = host.strip("[]").lower()
     family, address = _resolve(host)
@@ -61,7 +74,8 @@ async def serve_http(
         host = socket.gethostname().lower()
     quieten_logs()
     sessions = StreamableHTTPSessionManager(server, max_request_body_size=limits.HTTP_BODY_BYTES)
-    gate = Gate(BoundedSessions(sessions.handle_request), tokens, [host, *names], exposed)
+    page = Page(server.session, server.notifier.poke)
+    gate = Gate(None if only_page else BoundedSessions(sessions.handle_request), page, tokens, [host, *names], exposed)
     guarded = await gate.guarded()
     web = _Uvicorn(
         uvicorn.Config(
@@ -90,9 +104,9 @@ async def serve_http(
             await anyio.sleep(_FINISH_SECONDS / 10)
 
     with _listen(family, str(address), port) as listener, on_stop_signal(stopping.set):
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
+        site = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         async with sessions.run(), anyio.create_task_group() as tasks:
-            tasks.start_soon(announce, url, guarded)
+            tasks.start_soon(announce, Listening(f"{site}/mcp", page.address(site, guarded), guarded))
             tasks.start_soon(run_background, server)
             tasks.start_soon(gate.end_revoked_streams)
             tasks.start_soon(stop)

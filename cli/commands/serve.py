@@ -1,12 +1,13 @@
-"""`serve`."""
+"""`serve` and `ui`."""
 
 import logging
 import os
 import shlex
 import shutil
 import sys
+import threading
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
@@ -16,6 +17,9 @@ from ..app import long_lived_imports
 from ..context import Cli, UsageError
 from ..output import tell
 
+if TYPE_CHECKING:
+    from ...server.http import Listening
+
 app = Typer()
 
 HOST, PORT = "127.0.0.1", 8765
@@ -24,7 +28,9 @@ HOST, PORT = "127.0.0.1", 8765
 @app.command("serve")
 async def serve(
     cli: Cli,
-    http: Annotated[bool, Option("--http", help="Streamable HTTP at /mcp, in place of stdio")] = False,
+    http: Annotated[
+        bool, Option("--http", help="Streamable HTTP at /mcp and the page at /, in place of stdio")
+    ] = False,
     host: Annotated[
         str, Option(metavar="H", help=f"the address to listen on (default: {HOST}); beyond loopback it needs a token")
     ] = "",
@@ -44,8 +50,7 @@ async def serve(
     """Serve the library to agents, over stdio or HTTP."""
     if not http and (host or port is not None or allow_host):
         raise UsageError("--host, --port and --allow-host need --http")
-    logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="skillkeep: %(message)s")
-    cli.session.open_home()
+    _prepare(cli)
     with long_lived_imports():
         from ...server.app import SkillServer
         from ...server.stdio import serve_stdio
@@ -64,9 +69,49 @@ async def serve(
     await serve_stdio(server)
 
 
-async def _announce(cli: Cli, url: str, guarded: bool) -> None:
+@app.command("ui")
+async def ui(
+    cli: Cli,
+    port: Annotated[
+        int, Option(metavar="P", min=0, max=65535, show_default=False, help="the port (default: a free one)")
+    ] = 0,
+    no_open: Annotated[bool, Option("--no-open", help="only print the address")] = False,
+) -> None:
+    """Open the page: review, edit and undo in a browser.
+
+    It is served to this machine only, and its address holds a key that is new with each start.
+    """
+    _prepare(cli)
+    with long_lived_imports():
+        import webbrowser
+
+        from ...server.app import SkillServer
+        from ...server.http import serve_http
+
+    async def announce(listening: "Listening") -> None:
+        cli.report({"url": listening.page}, listening.page)
+        if listening.guarded:
+            making = Action("token create", "NAME", "--scope", "owner")
+            tell(f"This home has tokens, so the page asks for one. {making} makes one that acts as you.")
+        tell("Ctrl-C stops it.")
+        if not no_open:
+            # A browser that runs in the terminal returns only when it is closed.
+            threading.Thread(target=webbrowser.open, args=(listening.page,), daemon=True).start()
+
+    await serve_http(SkillServer(cli.session, local=False), HOST, port, (), announce, only_page=True)
+
+
+def _prepare(cli: Cli) -> None:
+    logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="skillkeep: %(message)s")
+    cli.session.open_home()
+
+
+async def _announce(cli: Cli, listening: "Listening") -> None:
+    url, guarded = listening.url, listening.guarded
     # The address goes out first: counting a large library that was never seen takes seconds.
-    cli.report({"url": url}, f"Skillkeep is listening on {url}")
+    cli.report(
+        {"url": url, "page": listening.page}, [f"Skillkeep is listening on {url}", f"The page is at {listening.page}"]
+    )
     if guarded and not await cli.session.tokens.all():
         tell(
             "No token is in force, so nobody is let in: the last was revoked, or the database was lost. "

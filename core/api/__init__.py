@@ -16,7 +16,8 @@ from ..store.layout import MemoryTarget, WriteScope
 from ..store.records import PLATFORM, Change, Origin, Skill
 from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
-from ..text.quoting import bullet, continued, one_line, passage, tagged, visible
+from ..text.quoting import bullet, continued, one_line, passage, tagged, unhidden, visible
+from ..text.word_diff import word_diff
 from .session import Session, open_session
 
 if TYPE_CHECKING:
@@ -70,7 +71,9 @@ __all__ = [
     "some",
     "tagged",
     "tool_call",
+    "unhidden",
     "visible",
+    "word_diff",
 ]
 
 _PYDANTIC_MODULES = ("..changes.operations", "..dreams.records", "..dreams.report")

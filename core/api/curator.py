@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 
 from ..curator.ageing.run import AgeingPass, age
+from ..curator.report import read_report, report_names
 from ..curator.review.ask_model import Progress
 from ..curator.review.briefing import Briefing, brief, show_whole
+from ..curator.review.known_overlaps import KnownOverlaps
 from ..curator.review.overlap import Overlap, find_overlaps
 from ..curator.review.run import Review, review_now
 from ..curator.state import load_state, save_state
 from ..curator.status import CuratorStatus, status
 from ..library.access import require_person, require_writer
 from .base import SessionPart
+from .paging import Paged, paged
+
+_ON_A_PAGE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +78,21 @@ class Curator(SessionPart):
 
     async def overlaps(self) -> list[Overlap]:
         return await find_overlaps(self._library)
+
+    async def known_overlaps(self, page: int) -> tuple[Paged[Overlap], bool]:
+        """A page of the overlaps as they were last found, and whether a newer search is under way."""
+        require_person(self.actor)
+        pairs, is_searching = await self._library.cache(KnownOverlaps).latest()
+        return paged(pairs, page, _ON_A_PAGE), is_searching
+
+    def reports(self, page: int) -> Paged[str]:
+        """The names of the reports that runs have left, the newest first."""
+        require_person(self.actor)
+        return paged(report_names(self._library), page, _ON_A_PAGE)
+
+    def report(self, name: str) -> str:
+        require_person(self.actor)
+        return read_report(self._library, name)
 
     async def set_paused(self, paused: bool) -> bool:
         """Pauses or resumes all unattended work, and says whether the settings let it run at all."""

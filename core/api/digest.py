@@ -12,8 +12,8 @@ from ..search.indexer import Indexer
 from ..search.query import prepare, shown_to
 from ..search.use.learning import query_log
 from ..search.use.misses import Miss, grouped, tried_again
-from ..search.use.reasons import Reasons, reasons_for
 from ..search.use.replay import CheckedSkill, check
+from ..store.journal.history import ChangeFilter
 from ..store.records import Change, Skill
 from ..store.tables.dreams import pending_count
 from ..store.tables.feedback import Feedback, all_feedback
@@ -56,8 +56,8 @@ class Digest:
 
 
 class Digests(PersonalPart):
-    async def digest(self, since: str) -> Digest:
-        """What happened since a time such as `7d` or `2026-03-01`."""
+    async def digest(self, since: str, most_learned: int = -1) -> Digest:
+        """What happened since a time such as `7d` or `2026-03-01`. `most_learned` keeps it to the newest lessons."""
         library, log = self._library, query_log(self._library)
         start = start_of(since, library.clock())
         await library.fresh()
@@ -66,7 +66,7 @@ class Digests(PersonalPart):
         suggested = [SuggestedSkill(ids[skill], *counts) for skill, *counts in log.suggested(start) if skill in ids]
         return Digest(
             since=start,
-            learned=await self._learned(start),
+            learned=await self._learned(start, most_learned),
             feedback=[
                 (skill.id, one)
                 for one in reversed(await all_feedback(library.store.db, start))
@@ -98,10 +98,6 @@ class Digests(PersonalPart):
         absorbed = [one.identity for one in merged if absorber(catalogue, one).key == skill.key]
         return query_log(self._library).leading_to([skill.identity, *absorbed])
 
-    async def reasons(self, prompt: str) -> Reasons:
-        """What a hook would suggest for a prompt in a new conversation, and why. Nothing is recorded."""
-        return await reasons_for(self._library, prompt, self._audience)
-
     async def _misses(self, start: float, fit: Fit) -> list[Miss]:
         library = self._library
         if not (misses := grouped(query_log(library).unanswered(start, fit))):
@@ -109,12 +105,12 @@ class Digests(PersonalPart):
         await prepare(library)
         return await tried_again(await library.cache(Indexer).view(), misses, shown_to(self._audience))
 
-    async def _learned(self, start: float) -> list[Learned]:
+    async def _learned(self, start: float, most: int) -> list[Learned]:
         """The changes in which agents wrote something, but for those that were undone."""
         history = self._library.store.history
         learned: list[Learned] = []
-        for change in await history.log(since=start):
-            if change.kind == "agent" and change.edits and not await history.undone_by(change.id):
+        for change in await history.page(ChangeFilter(taught_since=start), 0, most):
+            if not await history.undone_by(change.id):
                 said = [*await memory_said(history, change), *await skills_said(history, change)]
                 learned.append(Learned(change, "\n".join(said)))
         return learned

@@ -133,6 +133,11 @@ class Guidance(PersonalPart):
         """A run, and each of its episodes with the stage and the guidance that it was played under."""
         return await find_run(self._library, id), await episodes_of(self._library, id)
 
+    def baseline(self, run: Run, runs: Sequence[Run]) -> Run | None:
+        """For a benchmark with guidance, the latest earlier one of its model without any. `runs` are newest first."""
+        plain = (one for one in runs if one.kind == "bench" and one.model == run.model and not one.guidance)
+        return next((one for one in plain if one.id < run.id), None) if run.kind == "bench" and run.guidance else None
+
     def approved(self, models: Sequence[str]) -> dict[str, str]:
         """The approved texts that these models or families get or cover, or all of them."""
         keys = [model_key(model) for model in models]

@@ -16,15 +16,19 @@ from .skills import Skills
 from .suggestions import Suggestions
 
 if TYPE_CHECKING:
+    from .browsing import Browsing
     from .changes import Changes
     from .clients import Clients
     from .curator import Curator
     from .digest import Digests
     from .doctor import Doctor
     from .dreams import Dreams
+    from .editing import Editing
     from .exchange import Exchange
     from .feedback import SkillFeedback
     from .guidance import Guidance
+    from .history import HistoryPages
+    from .inbox import Inbox
     from .moments import Moments
     from .projects import Projects
     from .published import Published
@@ -49,7 +53,7 @@ class Session(SessionPart):
 
     def in_project(self, name_or_remote: str) -> Self:
         """The same session, in the project of a name or a remote."""
-        return replace(self, actor=replace(self.actor, folder="", project=name_or_remote))
+        return replace(self, actor=self.actor.in_project(name_or_remote))
 
     def open_home(self) -> None:
         """Reads the settings now, so that a mistake in them stops a server before it serves."""
@@ -93,6 +97,30 @@ class Session(SessionPart):
         from .digest import Digests
 
         return self._part(Digests)
+
+    @property
+    def browsing(self) -> "Browsing":
+        from .browsing import Browsing
+
+        return self._part(Browsing)
+
+    @property
+    def editing(self) -> "Editing":
+        from .editing import Editing
+
+        return self._part(Editing)
+
+    @property
+    def history(self) -> "HistoryPages":
+        from .history import HistoryPages
+
+        return self._part(HistoryPages)
+
+    @property
+    def inbox(self) -> "Inbox":
+        from .inbox import Inbox
+
+        return self._part(Inbox)
 
     @property
     def tidying(self) -> "Tidying":

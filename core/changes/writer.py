@@ -180,7 +180,10 @@ class Writer:
         skill = None if operation.action == "create" else await self._subject(operation)
         if skill is None:
             await self._library.fresh(force=True)
-            return self._editor.create(self.scopes.placed(operation))[1]
+            created, note = self._editor.create(self.scopes.placed(operation))
+            if self._actor.kind == "person":
+                self.draft.update(created, origin="user")
+            return note
         self._require_unchanged(skill, operation.revision)
         if operation.action == "delete":
             return await self._delete(skill, operation.absorbed_into)

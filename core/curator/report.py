@@ -6,14 +6,16 @@ from itertools import count
 from pathlib import Path
 
 from ..clock import iso
-from ..errors import Action
+from ..errors import Action, NotFoundError
 from ..library.library import Library
 from ..store.layout import REPORTS
 from ..text.credentials import mask
+from ..text.encoding import decode
 from ..text.quoting import markdown_text, one_line, passage
 from .state import save_state
 
 _KEPT = 1000
+_NAMES = "????????T??????Z-*.md"
 
 
 def section(title: str, lines: Iterable[str]) -> list[str]:
@@ -40,9 +42,21 @@ async def leave_report(library: Library, kind: str, summary: str, lines: Iterabl
     return path
 
 
+def report_names(library: Library) -> list[str]:
+    """The newest come first."""
+    return sorted((path.stem for path in (library.home / REPORTS).glob(_NAMES)), reverse=True)
+
+
+def read_report(library: Library, name: str) -> str:
+    with suppress(OSError):
+        if name in report_names(library):
+            return decode((library.home / REPORTS / f"{name}.md").read_bytes()).text
+    raise NotFoundError(f"There is no report {name[:80]!r}.", f"The last {_KEPT:,} are kept.")
+
+
 def _write(folder: Path, stem: str, text: str) -> Path:
     folder.mkdir(exist_ok=True)
-    for old in sorted(folder.glob("????????T??????Z-*.md"))[: 1 - _KEPT]:
+    for old in sorted(folder.glob(_NAMES))[: 1 - _KEPT]:
         with suppress(OSError):
             old.unlink()
     names = (folder / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))

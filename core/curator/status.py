@@ -13,6 +13,7 @@ from ..library.audience import Audience
 from ..library.library import Library
 from ..library.overview.index import render_index
 from ..library.spending import Spending, spending
+from ..limits import CHARACTERS_IN_A_TOKEN
 from ..store.layout import BUNDLED
 from ..store.records import Skill
 from ..store.tables.usage import Use
@@ -24,7 +25,6 @@ from .state import load_state
 
 _LISTED = 5
 _PINS_LISTED = 20
-_CHARACTERS_IN_A_TOKEN = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,8 +144,8 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     by_use = sorted(live, key=lambda skill: (counts.get(skill.key, Use()).uses, idle_since(skill)))
     flat = sum(len(f"- {s.id}: {s.description}\n") for s in served if s.state != "archived" and not s.hidden)
     flat, index = (
-        flat // _CHARACTERS_IN_A_TOKEN,
-        len(await render_index(library, library.audience(PERSON))) // _CHARACTERS_IN_A_TOKEN,
+        flat // CHARACTERS_IN_A_TOKEN,
+        len(await render_index(library, library.audience(PERSON))) // CHARACTERS_IN_A_TOKEN,
     )
     states = Counter(skill.state for skill in skills)
     report = library.home / state.last_report if state.last_report else None

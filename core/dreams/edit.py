@@ -43,7 +43,7 @@ async def proposed_texts(library: Library, dream: Dream, id: str) -> list[Propos
     texts = [
         ProposedText(number, _file_name(operation), getattr(operation, field) or "", trial.proposal.digest)
         for number, operation in enumerate(trial.operations)
-        if (field := _text_field(operation))
+        if (field := text_field(operation))
     ]
     if not texts:
         raise RefusedError(f"{trial.proposal.id} writes no text, so there is nothing to edit.", "Approve or reject it.")
@@ -56,7 +56,7 @@ async def edit_proposal(library: Library, dream: Dream, id: str, was: ProposedTe
         dream = await inbox.load(library, dream.folder)
         trial, earlier = await _editable(library, dream, id)
         old, operations = trial.proposal, list(trial.operations)
-        field = _text_field(operations[was.operation]) if old.digest == was.digest else ""
+        field = text_field(operations[was.operation]) if old.digest == was.digest else ""
         if not field or (getattr(operations[was.operation], field) or "") != was.text:
             raise ConflictError(f"{old.id} or its file changed while it was being edited.", "Edit it again.")
         if not text.strip() and field != "new_string":
@@ -96,7 +96,7 @@ async def _editable(library: Library, dream: Dream, id: str) -> tuple[ProposalPr
     raise ConflictError(f"{proposal.id} cannot be edited. {problem}")
 
 
-def _text_field(operation: Operation) -> str:
+def text_field(operation: Operation) -> str:
     """The name of the field that holds the text which an operation writes, if it writes any."""
     if isinstance(operation, SkillOperation):
         return _FIELD_OF_ACTION.get(operation.action, "")

@@ -1,7 +1,7 @@
 """Who is asking, what they may read, and which skills are read-only. `changes/permissions.py` judges each write."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..errors import RefusedError
@@ -38,6 +38,9 @@ class Actor:
     def may_apply(self) -> bool:
         """Whether its writes can land at all, and are not only refused or staged."""
         return self.scope in ("write", "owner")
+
+    def in_project(self, name_or_remote: str) -> "Actor":
+        return replace(self, folder="", project=name_or_remote)
 
 
 PERSON = Actor("person", "person")

@@ -1,6 +1,6 @@
 """Finding the skills for a task."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from .. import limits
 from ..errors import InvalidError
@@ -27,10 +27,11 @@ async def search(
     category: str | None = None,
     hidden: bool = False,
     audience: Audience | None = None,
+    among: Container[int] | None = None,
 ) -> list[Hit]:
     """Returns the best skills first, archived ones too. A skill that shares no word with the query is never a hit.
 
-    They are those that an audience is shown, or else those of the whole library.
+    They are those that an audience is shown, or else those of the whole library. `among` gives their keys instead.
     """
     if len(query) > limits.QUERY_CHARACTERS:
         raise InvalidError(
@@ -42,7 +43,7 @@ async def search(
     if limit < 1:
         raise InvalidError(f"The limit is {limit}.", "Give 1 or more.")
     await prepare(library)
-    shown = shown_to(audience, hidden)
+    shown: Shown = shown_to(audience, hidden) if among is None else lambda skill: skill.key in among
     if category:
         shown = _in_category(library, category, shown)
     try:

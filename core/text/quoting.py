@@ -36,6 +36,11 @@ def visible(text: str) -> str:
     return _HOST_TAG.sub("&lt;", shown) if "<" in shown else shown
 
 
+def unhidden(text: str) -> str:
+    """The text with its lines, and hidden characters as escapes. For a page that a person reads."""
+    return _UNSEEN.sub(lambda match: match[0] if match[0] in "\r\n" else ascii(match[0])[1:-1], text)
+
+
 def one_line(text: str, width: int = 2000) -> str:
     """Prose as one line of about `width` characters at most, in which every character can be seen."""
     line = " ".join(text.split())

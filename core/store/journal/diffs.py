@@ -32,6 +32,12 @@ def file_diff(path: str, old: Side, new: Side) -> str:
     return _shown(head + body)
 
 
+def text_diff(path: str, old: str, new: str) -> str:
+    """The same for two texts that are not stored."""
+    before, after = ((Entry("", 0), text.encode(errors="replace")) for text in (old, new))
+    return file_diff(path, before, after)
+
+
 def standing_diff(transition: Transition) -> str:
     """Describes in one line what a change does to a skill besides editing its files, if it does anything."""
     parts: list[str] = []

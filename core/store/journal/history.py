@@ -3,11 +3,13 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ...errors import Action, NotFoundError, StorageError
 from ..db.database import Database, Params, Transaction
+from ..layout import MEMORIES, WRITABLE_ROOTS, project_folder
 from ..records import Change, Edit, Entry, Folders, Transition, digest_of
 from .diffs import file_diff, standing_diff
 
@@ -17,6 +19,39 @@ _LATEST_IN = (
     "WHERE skill = ?1 AND applied AND {} ORDER BY change DESC LIMIT ?2)"
 )
 _NARROWED = "(?3 IS NULL OR time >= ?3) AND (?4 IS NULL OR lower(?4) IN (lower(author), kind))"
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeFilter:
+    author: str = ""
+    project: str = ""
+    skill: int | None = None
+    without: Sequence[int] | None = None
+    """With it, only the changes of skills, and of others than these."""
+    taught_since: float | None = None
+    """With it, only the changes in which an agent has edited a file since that time."""
+
+    def as_sql(self) -> tuple[str, list[object]]:
+        tests: list[tuple[str, Sequence[object]]] = [("applied", ())]
+        if self.author:
+            tests.append(("author = ?", [self.author]))
+        if self.skill is not None:
+            tests.append(("id IN (SELECT change FROM transitions WHERE skill = ?)", [self.skill]))
+        if self.project:
+            # A project's name holds nothing that GLOB reads as a pattern, and another name fits nothing.
+            paths = [f"{folder}/{project_folder(self.project)}/*" for folder in (*WRITABLE_ROOTS, MEMORIES)]
+            test = (
+                "id IN (SELECT change FROM transitions WHERE path GLOB ? OR path GLOB ? "
+                "UNION SELECT change FROM edits WHERE skill = 0 AND path GLOB ?)"
+            )
+            tests.append((test, paths))
+        if self.taught_since is not None:
+            test = "kind = 'agent' AND time >= ? AND EXISTS (SELECT 1 FROM edits WHERE change = changes.id)"
+            tests.append((test, [self.taught_since]))
+        if self.without is not None:
+            test = "id IN (SELECT change FROM transitions WHERE skill NOT IN (SELECT value FROM json_each(?)))"
+            tests.append((test, [json.dumps(self.without)]))
+        return " AND ".join(test for test, _ in tests), [value for _, values in tests for value in values]
 
 
 class History:
@@ -30,6 +65,28 @@ class History:
         where = "?1 IS NULL" if skill is None else _LATEST_IN.format("transitions" if skill else "edits", _NARROWED)
         sql = f"applied AND {where} AND {_NARROWED} ORDER BY id DESC LIMIT ?2"
         return await self._load(sql, (skill, limit, since, author))
+
+    async def page(self, wanted: ChangeFilter, start: int, size: int) -> list[Change]:
+        where, values = wanted.as_sql()
+        return await self._load(f"{where} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, size, start))
+
+    async def count(self, wanted: ChangeFilter) -> int:
+        where, values = wanted.as_sql()
+        return (await self._db.rows(f"SELECT count(*) FROM changes WHERE {where}", values))[0][0]
+
+    async def authors(self, wanted: ChangeFilter) -> list[str]:
+        where, values = wanted.as_sql()
+        return sorted(
+            name for (name,) in await self._db.rows(f"SELECT DISTINCT author FROM changes WHERE {where}", values)
+        )
+
+    async def undoers(self, ids: Sequence[int]) -> dict[int, int | None]:
+        """`undone_by` for those of the changes that were ever undone."""
+        tags = {undo_tag(id): id for id in ids}
+        query = "SELECT DISTINCT tag FROM tags WHERE tag IN (SELECT value FROM json_each(?))"
+        return {
+            tags[tag]: await self.undone_by(tags[tag]) for (tag,) in await self._db.rows(query, (json.dumps([*tags]),))
+        }
 
     async def get(self, id: int) -> Change:
         if 0 < id < 2**63 and (found := await self._load("id = ?", (id,))):

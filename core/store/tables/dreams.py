@@ -74,6 +74,13 @@ async def pending_count(db: Database) -> int:
     return len(await waiting(db))
 
 
+async def open_proposals(db: Database) -> int:
+    """How many proposals are still to decide or apply."""
+    present = {row.id for row in await waiting(db)}
+    counts = await db.rows(f"SELECT p.dream, count(*) FROM {_WAITING} GROUP BY p.dream") if present else []
+    return sum(count for dream, count in counts if dream in present)
+
+
 async def staged_for(db: Database, skill: Skill) -> list[str]:
     """The waiting dreams that would change a skill, oldest first."""
     found = await db.rows(

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from ..db.database import Database
 
+_SELECT = "SELECT f.*, r.revision FROM feedback f LEFT JOIN feedback_revisions r USING (skill, time)"
+
 
 class Feedback(NamedTuple):
     skill: int
@@ -23,9 +25,11 @@ async def add_feedback(db: Database, feedback: Feedback) -> None:
 
 async def all_feedback(db: Database, since: float = 0) -> list[Feedback]:
     """Returns the feedback on every skill, oldest first."""
-    rows = await db.rows(
-        """SELECT f.*, r.revision FROM feedback f LEFT JOIN feedback_revisions r USING (skill, time)
-        WHERE f.time >= ? ORDER BY f.rowid""",
-        (since,),
-    )
+    rows = await db.rows(f"{_SELECT} WHERE f.time >= ? ORDER BY f.rowid", (since,))
+    return [Feedback(*row) for row in rows]
+
+
+async def latest_feedback(db: Database, skill: int, most: int) -> list[Feedback]:
+    """Returns the last feedback on one skill, newest first."""
+    rows = await db.rows(f"{_SELECT} WHERE f.skill = ? ORDER BY f.rowid DESC LIMIT ?", (skill, most))
     return [Feedback(*row) for row in rows]

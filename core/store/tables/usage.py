@@ -34,8 +34,35 @@ class Usage:
         return await self._corrected(await self._db.rows("SELECT skill, uses, last_used_at FROM usage"))
 
     async def of(self, key: int) -> Use:
-        rows = await self._db.rows("SELECT skill, uses, last_used_at FROM usage WHERE skill = ?", (key,))
-        return (await self._corrected(rows)).get(key, Use())
+        return (await self.among([key])).get(key, Use())
+
+    async def among(self, keys: list[int]) -> dict[int, Use]:
+        query = "SELECT skill, uses, last_used_at FROM usage WHERE skill IN (SELECT value FROM json_each(?))"
+        return await self._corrected(await self._db.rows(query, (json.dumps(keys),)))
+
+    async def totals(self) -> dict[int, int]:
+        return {row[0]: row[1] for row in await self._db.rows("SELECT skill, uses FROM usage")}
+
+    async def by_day(self, first: int, last: int, key: int | None = None) -> dict[int, int]:
+        """The uses of one skill, or of all, on each of these days that had any."""
+        if key is None:
+            query, among = "day BETWEEN ? AND ?", (first, last)
+        else:
+            query, among = (
+                "day IN (SELECT value FROM json_each(?)) AND skill = ?",
+                (str([*range(first, last + 1)]), key),
+            )
+        rows = await self._db.rows(f"SELECT day, sum(uses) FROM uses_by_day WHERE {query} GROUP BY day", among)
+        return {row[0]: row[1] for row in rows}
+
+    async def by_skill(self, first: int, last: int, most: int) -> list[tuple[int, int]]:
+        """The keys of the skills that were used most on these days, each with its uses."""
+        rows = await self._db.rows(
+            "SELECT skill, sum(uses) AS total FROM uses_by_day WHERE day BETWEEN ? AND ? GROUP BY skill "
+            "HAVING total > 0 ORDER BY total DESC, skill LIMIT ?",
+            (first, last, most),
+        )
+        return [(key, uses) for key, uses in rows]
 
     async def timeline(self) -> Timeline:
         return await read_timeline(self._db, self._clock().timestamp())

@@ -116,13 +116,13 @@ def test_a_quiet_week_says_so(cli):
 
 async def test_the_person_can_ask_what_leads_to_a_skill_and_why_one_would_be_suggested(home, clock, week, stored):
     async with open_session(home, clock=clock) as session:
-        reasons = await session.digests.reasons("Deploy the Hugo blog to production with care, quokka")
+        reasons = await session.browsing.reasons("Deploy the Hugo blog to production with care, quokka")
         best, *others = reasons.candidates
         assert (best.skill.id, best.in_description) == ("ops/blog-deploy", ["deploy", "hugo", "blog", "production"])
         assert best.suggested and best.confidence >= reasons.bar and best.in_body == ["care"]
         assert others and not any(one.suggested for one in others)
         assert session.digests.queries_for(best.skill) == [("deploy the Hugo blog to the production bucket", 1)]
-        assert not (await session.digests.reasons("")).candidates
+        assert not (await session.browsing.reasons("")).candidates
     assert not stored("quokka")
 
 

@@ -1,0 +1,34 @@
+"""Reading a posted form, within its limits."""
+
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+
+from ..core import limits
+from ..core.errors import InvalidError
+
+Form = ImmutableMultiDict[str, str]
+
+
+class TooLargeError(InvalidError):
+    """The form is past a limit, and was not read."""
+
+
+async def read_form(request: Request, most_bytes: int = limits.FORM_BYTES) -> Form:
+    """The fields, with the line feeds that were typed. A browser sends each as CR LF."""
+    if request.headers.get("content-type", "").partition(";")[0] not in ("", "application/x-www-form-urlencoded"):
+        raise InvalidError("The page takes forms only.", "Send application/x-www-form-urlencoded.")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most_bytes:
+            size = f"{most_bytes // limits.MIB} MiB" if most_bytes >= limits.MIB else f"{most_bytes:,} bytes"
+            raise TooLargeError(f"The form is past the limit of {size}, so nothing was changed.", "Send less.")
+    if body.count(b"&") >= limits.FORM_FIELDS:
+        raise TooLargeError(f"The form is past the limit of {limits.FORM_FIELDS:,} fields.", "Send fewer.")
+    try:
+        fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError as error:
+        raise InvalidError("The form is not UTF-8, so nothing was changed.", "Send it from the page.") from error
+    return Form([(name, value.replace("\r\n", "\n")) for name, value in fields])
