@@ -42,7 +42,7 @@ def _shown(value: object) -> object:
 
 def _prose(text: object) -> Markup:
     """A message, with what it puts in backticks as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(unhidden(str(text)))))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(unhidden(str(text))))))
 
 
 @pass_context

@@ -63,14 +63,14 @@ class Visit:
         path = self.request.scope["raw_path"].decode(errors="replace")
         return address(local(path), **{**self.request.query_params, **changed})
 
-    async def show(self, template: str, status: int = 200, **values: object) -> Response:
+    async def show(self, template: str, status: int = 200, /, **values: object) -> Response:
         """A whole screen."""
         notices = [] if _REFRESH_HEADER in self.request.headers else [*self.visitor.notices]
         for _ in notices:
             self.visitor.notices.popleft()
         return self.part(template, status, waiting=await self.session.inbox.count(), notices=notices, **values)
 
-    def part(self, template: str, status: int = 200, **values: object) -> Response:
+    def part(self, template: str, status: int = 200, /, **values: object) -> Response:
         return HTMLResponse(render(template, visit=self, now=self.session.browsing.now(), **values), status)
 
     def tell(self, what: Notice | Written) -> None:

@@ -74,6 +74,9 @@ class Browsing(SessionPart):
         has_skills = any(skill.root != BUNDLED for skill in self._library.catalogue.served.values())
         return not has_skills and not await self._library.store.history.log(limit=1)
 
+    async def count(self) -> int:
+        return len((await self._shelf(self._audience)).live)
+
     async def categories(self) -> dict[str, int]:
         """The top categories, each with how many live skills it holds."""
         return (await self._shelf(self._audience)).categories

@@ -10,7 +10,6 @@ from ..dreams.records import Proposal
 from ..errors import ConflictError, NotFoundError, SkillkeepError
 from ..library.access import require_person
 from ..store.records import Change
-from ..store.tables.dreams import open_proposals
 from .dream_review import Seen
 from .dreams import Dreams
 from .paging import Paged, paged
@@ -42,7 +41,7 @@ class Accepted:
 @dataclass(frozen=True)
 class Inbox(Dreams):
     async def count(self) -> int:
-        return await open_proposals(self._library.store.db)
+        return await inbox.count_open(self._library)
 
     async def page(self, number: int = 1) -> Paged[InboxItem]:
         """The oldest come first, so that a new one moves nothing that is being read."""

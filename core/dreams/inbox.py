@@ -220,6 +220,15 @@ async def recent_dreams(library: Library, closed: int = 0) -> tuple[list[Dream],
     return [dream for dream in dreams if dream.id not in left_out], unread + len(left_out)
 
 
+async def count_open(library: Library) -> int:
+    """How many proposals are still to decide. Only the dreams of which the database has no record are read."""
+    listing = library.cache(_HomeListing)
+    await listing.refresh()
+    found = await _load_all(library, [default_root(library) / name for name in listing.found]) if listing.found else []
+    unrecorded = sum(len(dream.undecided) for dream in found if not dream.number)
+    return unrecorded + await dream_tables.open_proposals(library.store.db)
+
+
 class _HomeListing:
     """The names of the dreams in the home. The folder is listed again only when it has changed."""
 

@@ -29,7 +29,8 @@ async def rendered(text, file="SKILL.md"):
 async def test_markup_is_text_and_leads_nowhere(text):
     soup = await rendered(text)
     assert {tag.name for tag in soup.find_all()} <= {"p", "a", "pre", "code", "span"}
-    assert {name for tag in soup.find_all() for name in tag.attrs} <= {"class", "rel", "tabindex"}
+    assert {name for tag in soup.find_all() for name in tag.attrs} <= {"class", "rel", "tabindex", "href"}
+    assert all(link["href"].startswith("/skills/ops/deploy?file=") for link in soup.select("[href]"))
 
 
 async def test_an_image_from_elsewhere_becomes_a_link_and_the_skills_own_is_shown():

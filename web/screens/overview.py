@@ -12,6 +12,7 @@ async def overview(visit: Visit) -> Response:
     return await visit.show(
         "overview.html",
         is_new=await session.browsing.is_new(),
+        skills=await session.browsing.count(),
         proposals=await session.inbox.oldest(_LISTED),
         reminders=[one for one in await session.skills.notice() if one.action.name != "dream review"],
         digest=await session.digests.digest("7d", _LISTED) if is_person else None,

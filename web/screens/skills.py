@@ -106,9 +106,9 @@ async def _act(visit: Visit, name: str) -> Written:
             )
         case "disable" | "enable" as action:
             project = visit.asked("project")
-            changes = (session.in_project(project) if project else session).changes
+            tidying = session.in_project(project).tidying
             scope, client = "project" if project else None, visit.asked("client") or None
-            return await changes.switch([name], action == "disable", scope, client)
+            return await tidying.switch([name], action == "disable", scope, client)
         case "":
             return Written()
         case action:
