@@ -7,13 +7,13 @@ from typer import Argument, Option, Typer
 
 from ...core.api import counted
 from ...core.errors import Action
-from ..context import Cli, skill_argument
+from ..context import Cli, Scope, skill_argument
 from ..display.received import ClashChoice, OnlySkills, imported_lines, reasons, received_json, warn_of_some
 from ..options import DryRun, IntoCategory, full_path
 
 app = Typer()
 
-_SOURCE_HELP = "a skills folder, a .zip or .skill file, a Hermes home, or hermes-dreaming's files"
+_SOURCE_HELP = "a skills folder, a .zip or .skill file, a Claude Code memory folder, or Hermes' files"
 
 
 @app.command("import")
@@ -24,6 +24,7 @@ async def import_skills(
     move: Annotated[bool, Option("--move", help="then set the source's skills aside, by renaming")] = False,
     skill: OnlySkills = [],
     category: IntoCategory = None,
+    scope: Scope = None,
     on_clash: ClashChoice = "keep",
     dry_run: DryRun = False,
 ) -> int:
@@ -37,6 +38,7 @@ async def import_skills(
             adopt=adopt,
             move=move,
             category=category,
+            scope=scope,
             names=skill,
             on_clash=on_clash,
             dry_run=dry_run,

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from ...core.api import counted
 from ...core.api.exchange import Updated
 from ...core.errors import Action
-from ..context import Cli, UsageError, skill_argument
+from ..context import Cli, Scope, UsageError, skill_argument
 from ..display.received import ClashChoice, OnlySkills, reasons, received_json, received_lines, warn_of_some
 from ..options import DryRun, IntoCategory
 from ..output import tell
@@ -27,6 +27,7 @@ async def install(
         str | None, Option(metavar="REF", help="a branch, tag or commit (default: the default branch)")
     ] = None,
     category: IntoCategory = None,
+    scope: Scope = None,
     on_clash: ClashChoice = "keep",
     dry_run: DryRun = False,
 ) -> int:
@@ -34,7 +35,7 @@ async def install(
 
     It lists what each can do, and runs nothing. Agents can read them but not change them.
     """
-    received, commit = await cli.session.exchange.install(url, skill, ref, category, dry_run, on_clash)
+    received, commit = await cli.session.exchange.install(url, skill, ref, category, dry_run, on_clash, scope)
     did = f"{'Would install' if dry_run else 'Installed'} {counted(len(received.added), 'skill')}"
     head = f"{did if received.added else 'Nothing new to install'} at commit {commit}."
     warn_of_some(cli, received.warnings)

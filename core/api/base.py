@@ -60,6 +60,10 @@ class SessionPart:
         """The project that the caller works in."""
         return self._library.project_of(self.actor)
 
+    def _project_for(self, scope: WriteScope | None) -> Project | None:
+        """The project that a scope means, or None for what is global."""
+        return self._library.required_project(self.actor) if scope == "project" else None
+
     def _memory_project(self, target: MemoryTarget, scope: WriteScope | None) -> str | None:
         """The name of the project whose memory a scope means, or None for the global memory."""
         if scope != "project":

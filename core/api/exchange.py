@@ -10,6 +10,7 @@ from ..exchange.git.update import Updated, update
 from ..exchange.import_path import Imported, import_path, what_came
 from ..exchange.packages import LeftOut
 from ..exchange.receive import OnClash, Progress, Received
+from ..store.layout import WriteScope
 from .base import PersonalPart
 
 __all__ = ["Exchange", "Imported", "LeftOut", "OnClash", "Received", "Updated", "what_came"]
@@ -23,6 +24,7 @@ class Exchange(PersonalPart):
         adopt: bool = False,
         move: bool = False,
         category: str | None = None,
+        scope: WriteScope | None = None,
         names: Sequence[str] = (),
         on_clash: OnClash = "keep",
         dry_run: bool = False,
@@ -34,6 +36,7 @@ class Exchange(PersonalPart):
             adopt=adopt,
             move=move,
             category=category,
+            project=self._project_for(scope),
             names=names,
             on_clash=on_clash,
             dry_run=dry_run,
@@ -46,10 +49,17 @@ class Exchange(PersonalPart):
         return await export(self._library, path, names, category, exact, overwrite)
 
     async def install(
-        self, url: str, names: Sequence[str], ref: str | None, category: str | None, dry_run: bool, on_clash: OnClash
+        self,
+        url: str,
+        names: Sequence[str],
+        ref: str | None,
+        category: str | None,
+        dry_run: bool,
+        on_clash: OnClash,
+        scope: WriteScope | None = None,
     ) -> tuple[Received, str]:
         """Gives what came, and the commit that it came from."""
-        return await install(self._library, url, names, ref, category, dry_run, on_clash)
+        return await install(self._library, url, names, ref, category, dry_run, on_clash, self._project_for(scope))
 
     async def update(
         self,

@@ -79,13 +79,13 @@ class Skills(SessionPart):
         if category:
             skills = within(skills, find_category(skills, category))
         counts = await library.store.usage.counts()
-        project = library.required_project(self.actor).name if scope == "project" else None
+        project = self._project_for(scope)
         return Listing(
             [
                 self._listed(skill, counts.get(skill.key, Use()), audience)
                 for skill in sorted(skills, key=attrgetter("id"))
                 if origin in (None, skill.origin) and _is_in_state(skill, state)
-                if scope is None or audience.project_of(skill) == project
+                if scope is None or audience.project_of(skill) == (project and project.name)
             ],
             is_new=all(skill.root == BUNDLED for skill in library.catalogue.served.values()),
             unloadable=len(library.catalogue.problems),

@@ -11,11 +11,13 @@ from ..dreams.stage import stage
 from ..errors import Action, InvalidError, NotFoundError
 from ..library.access import PERSON, Actor
 from ..library.library import Library
+from ..library.projects.registry import Project
 from ..store.files import holds_skill, is_main, is_within
 from ..store.layout import CONTENT, WRITABLE_ROOTS
 from ..store.records import Skill
 from ..store.tables import dreams as dream_tables
 from ..text.phrases import counted, some
+from .claude_memory import is_claude_memory, read_claude_memory
 from .hermes import dreaming, home
 from .packages import Incoming, LeftOut, in_category
 from .reading.reader import Reader, nothing_in
@@ -40,13 +42,19 @@ async def import_path(
     adopt: bool = False,
     move: bool = False,
     category: str | None = None,
+    project: Project | None = None,
     names: Sequence[str] = (),
     on_clash: OnClash = "keep",
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Imported:
     path = _checked(library, path, move)
-    incoming, root = _read(path, names, library.clock().timestamp())
+    if names or not is_claude_memory(path):
+        incoming, root = _read(path, names, library.clock().timestamp())
+    elif move:
+        raise InvalidError("--move sets aside skills, and this folder holds Claude Code's memory.", "Leave it out.")
+    else:
+        incoming, root = read_claude_memory(path, category), path
     artifacts = [dreaming.read_artifact(folder) for folder in dreaming.find_artifacts(path)]
     home = os.path.realpath(library.home)
     if is_within(home, os.path.realpath(path)):
@@ -59,7 +67,7 @@ async def import_path(
             "hermes-dreaming live root or artifact.",
         )
     for package in incoming.packages:
-        package.id = in_category(package.id, category)
+        package.id = in_category(package.id, category, project)
         package.origin = "agent" if adopt and package.origin == "user" else package.origin
 
     result = Imported(received := Received.of(incoming))
@@ -69,8 +77,10 @@ async def import_path(
     await library.fresh(force=True)
     earlier = await earlier_copies(library, incoming.packages)
     async with writing(library, PERSON, "import", dry_run=dry_run) as w:
+        if project:
+            w.scopes.project(project.key)
         Receiver(w.draft, received, on_clash, _source_name(path)).receive(incoming.packages, earlier, progress)
-        receive_memories(w.draft, incoming.memories, library.config.memory, received)
+        receive_memories(w.draft, incoming.memories, library.config.memory, received, project and project.name)
         received.change = await w.finish(f"Import {what_came(received)} from {path}")
         received.warnings += w.warnings
     for ideas, skipped in artifacts:

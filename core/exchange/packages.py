@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 from .. import limits
 from ..errors import InvalidError, SkillkeepError
 from ..library.memory_entries import Facts, Notes, canonical
+from ..library.projects.registry import Project
 from ..library.view import clean_path, read_file
 from ..skills.abilities import Abilities, abilities_of
 from ..store.files import read_bytes
@@ -108,7 +109,9 @@ def is_noise(name: str) -> bool:
     return name in _NOISE or name.startswith("._")
 
 
-def in_category(id: str, category: str | None) -> str:
+def in_category(id: str, category: str | None, project: Project | None = None) -> str:
+    if project:
+        return f"{project.category}/{in_category(id, category).removeprefix(f'{project.category}/')}"
     if not (category := unicodedata.normalize("NFC", category or "").strip().strip("/")):
         return id
     try:

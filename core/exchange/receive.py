@@ -14,7 +14,7 @@ from ..library.view import read_file
 from ..skills.names import leaf_of, legal_name
 from ..store.files import holds_skill, inner_skills, is_main, served_files
 from ..store.journal.draft import Draft
-from ..store.layout import ARCHIVE, HOME, MEMORY_FILES
+from ..store.layout import ARCHIVE, HOME, MEMORY_FILES, PROJECT_TARGETS, memory_path, project_in
 from ..store.records import Skill, digest_of
 from ..text.encoding import decode
 from ..text.phrases import shorten
@@ -113,7 +113,9 @@ class Receiver:
         except ConflictError:
             if self._on_clash != "both":
                 raise
-            package.id = f"{self._category}/{package.id}"
+            first, _, rest = package.id.partition("/")
+            is_in_project = project_in(package.id) in self._draft.projects
+            package.id = f"{first}/{self._category}/{rest}" if is_in_project else f"{self._category}/{package.id}"
             self._place(package)
         self._ours.setdefault(package.id, package)
 
@@ -186,17 +188,21 @@ def _hiding(other: Skill, package: Package) -> list[str]:
     return [f"{package.id} now hides a different skill of the same id in the read-only folder {other.base}."]
 
 
-def receive_memories(draft: Draft, memories: list[IncomingEntry], settings: MemorySettings, received: Received) -> None:
-    """Adds the entries that are new and fit. A fact never replaces one of the home's."""
-    for target, path in MEMORY_FILES.items():
+def receive_memories(
+    draft: Draft, memories: list[IncomingEntry], settings: MemorySettings, received: Received, project: str | None
+) -> None:
+    """Adds the entries that are new and fit, to a project's files if one is given. A fact never replaces another."""
+    for target in MEMORY_FILES:
+        owner = project if target in PROJECT_TARGETS else None
+        path = memory_path(target, owner)
         offered = dict.fromkeys(each.text for each in memories if each.target == target)
         if not offered:
             continue
         # Raises for a file that cannot be read, which must not be taken for an empty one.
-        held = memory.read_entries(draft.home, target)
+        held = memory.read_entries(draft.home, target, owner)
         decoded = decode(draft.read(None, path) or b"")
         form = before = (Facts if target == "fact" else Notes)(decoded.text, decoded.newline)
-        known, size, name = set(map(canonical, held)), memory.size_of(held, target), memory.file_name(target)
+        known, size, name = set(map(canonical, held)), memory.size_of(held, target), memory.file_name(target, owner)
         for number, text in enumerate(offered, 1):
             if canonical(text) in known:
                 continue

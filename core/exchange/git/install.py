@@ -7,6 +7,7 @@ from ...changes.writer import writing
 from ...errors import Action
 from ...library.access import PERSON
 from ...library.library import Library
+from ...library.projects.registry import Project
 from ...store.records import Skill
 from ...text.phrases import counted
 from ..packages import LeftOut, Package, in_category
@@ -26,6 +27,7 @@ async def install(
     category: str | None,
     dry_run: bool,
     on_clash: OnClash = "keep",
+    project: Project | None = None,
 ) -> tuple[Received, str]:
     """Installs the named skills of a repository, or all that it offers. Gives what came, and the commit."""
     warnings: list[str] = []
@@ -43,7 +45,7 @@ async def install(
     new: list[Package] = []
     for package in incoming.packages:
         source = describe_source(shown, ref, fetched, package)
-        package.id = in_category(package.id, category)
+        package.id = in_category(package.id, category, project)
         package.origin, package.source = "installed", source.model_dump_json()
         if source.path in installed:
             _report_installed(package, source, *installed[source.path], received)
@@ -52,6 +54,8 @@ async def install(
     followed = {skill.id for skill, _ in installed.values()}
     await library.fresh(force=True)
     async with writing(library, PERSON, "import", dry_run=dry_run) as w:
+        if project:
+            w.scopes.project(project.key)
         Receiver(w.draft, received, on_clash, name_of(shown), revive=True).receive(new)
         what = counted(len(received.added), "skill")
         received.change = await w.finish(f"Install {what} from {shown} at {fetched.commit}")

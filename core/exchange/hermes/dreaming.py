@@ -60,7 +60,7 @@ def read_flat_memory(root: Path) -> Incoming:
     incoming = Incoming()
     for entry in entries(str(root)):
         if (target := _FLAT_FILES.get(entry.name.lower())) and os.path.isfile(entry):
-            incoming.memories += [IncomingEntry(target, text) for text in _entries(read_text(Path(entry)), target)]
+            incoming.memories += [IncomingEntry(target, text) for text in flat_entries(read_text(Path(entry)), target)]
     return incoming
 
 
@@ -132,7 +132,7 @@ def _idea(artifact: str, proposal: _Proposal, lines: dict[str, list[str]]) -> Id
         operations = [SkillOperation(action="append", name=skill_name(proposal.target_path), content=text)]
     elif kind in _FLAT_FILES.values():
         target = cast(MemoryTarget, kind)
-        operations = [MemoryOperation(action="add", target=target, content=each) for each in _entries(text, target)]
+        operations = [MemoryOperation(action="add", target=target, content=each) for each in flat_entries(text, target)]
     else:
         raise InvalidError(f"Its target_kind {kind[:40]!r} is not memory, user, fact or skill.")
     if not (text and operations):
@@ -150,7 +150,7 @@ def _idea(artifact: str, proposal: _Proposal, lines: dict[str, list[str]]) -> Id
     return Idea(operations, reason, evidence, details, key=f"hermes-dreaming:{artifact}:{proposal.id}")
 
 
-def _entries(text: str, target: MemoryTarget) -> list[str]:
+def flat_entries(text: str, target: MemoryTarget) -> list[str]:
     """Each bullet or paragraph is an entry. A heading that says something goes in front of those below it."""
     notes = entries_in(text, target)
     if target == "fact" or len(notes) > 1:
