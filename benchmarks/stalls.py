@@ -17,6 +17,7 @@ import statistics
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,8 @@ def start_writer(home: Path, operations: list[SkillOperation | MemoryOperation],
             asyncio.run(run())
             code = 0
         finally:
+            if code:
+                traceback.print_exc()
             os._exit(code)
     return wait_for(writer)
 
@@ -95,7 +98,7 @@ def wait_for(writer: int) -> int | None:
     if os.WIFSTOPPED(status):
         return writer
     if status:
-        sys.exit("The writer failed.")
+        sys.exit(f"The writer failed with the exit code {os.waitstatus_to_exitcode(status)}.")
     return None
 
 
