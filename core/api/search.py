@@ -1,6 +1,6 @@
 """Searching skills and memory, and what search learns from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..library.memory import entries_for
 from ..search.confidence import Fit
@@ -34,5 +34,7 @@ class Search(SearchPart):
         memory = [] if category else await library.cache(MemorySearch).fitting(query, self._entries())
         # What memory answers, or what only one category lacks, is no skill to write.
         if self.actor.kind == "agent" and not (fit == "none" and (category or memory)):
-            remember(library, self.actor, "search", query, fit, [] if fit == "none" else hits)
+            # A place within one category is none that `check` could hold the skill to.
+            shown = [replace(hit, rank=0) for hit in hits] if category else hits
+            remember(library, self.actor, "search", query, fit, [] if fit == "none" else shown)
         return Found(fit, hits, memory)

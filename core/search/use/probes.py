@@ -31,6 +31,8 @@ class Probe:
     source: Literal["use", "evals"]
     project: str = ""
     """The project in which an agent asked."""
+    is_prompt: bool = False
+    """Whether it led to the skill by a suggestion."""
 
 
 def remembered_probes(library: Library) -> list[Probe]:
@@ -44,7 +46,7 @@ def remembered_probes(library: Library) -> list[Probe]:
         if skill := skills.get(one.skill):
             # A skill that came first must stay first. One that was picked from further down must stay in sight.
             case = Trigger(one.text, True, 1 if one.rank == 1 else max(one.rank, _SHOWN_HITS))
-            probes.append(Probe(absorber(catalogue, skill), case, "use", one.project))
+            probes.append(Probe(absorber(catalogue, skill), case, "use", one.project, one.kind == "prompt"))
     return probes
 
 

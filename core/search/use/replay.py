@@ -14,6 +14,9 @@ from ..hits import Hit, own_first
 from ..index_view import IndexView
 from ..query import by_text, judge, prepare
 from .probes import Probe, ShippedEvals, remembered_probes
+from .suggesting import candidates
+
+_MOST_HITS = 100
 
 
 class Lost(NamedTuple):
@@ -72,7 +75,11 @@ class Replay:
         def shown(skill: Skill) -> bool:
             return not (skill.hidden or skill.state == "archived") and audience.shows(skill)
 
-        return own_first(await by_text(view, probe.case.query, shown), audience)
+        if probe.is_prompt or not probe.case.wanted:
+            hits = [hit for hit in await candidates(view, probe.case.query, audience) if shown(hit.skill)]
+        else:
+            hits = await by_text(view, probe.case.query, shown, min(probe.case.top, _MOST_HITS))
+        return own_first(hits, audience)
 
     def _audience(self, probe: Probe) -> Audience:
         name = project_in(probe.skill.id) or probe.project

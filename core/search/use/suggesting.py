@@ -28,9 +28,12 @@ _MACHINE_TAGS = (
 )
 _MACHINE_BLOCK = re.compile(rf"<({_MACHINE_TAGS})(?:\s[^<>]*)?>.*?(?:</\1>|\Z)", re.DOTALL)
 _MACHINE_TURN = re.compile(
-    r"\s*(?:<(?:task[-_]notification|subagent_notification|teammate-message)|\[(?:SYSTEM\b|System:|Request interrupted)"
-    r"|Stop hook feedback:|This session is being continued from|System: Please continue|\"?Follow the skill )"
+    r"\s*(?:<(?:task[-_]notification|subagent_notification|teammate-message)"
+    r"|\[(?:SYSTEM\b|System:|Request interrupted|IMPORTANT: |ASYNC DELEGATION|Your active task list|CONTEXT [CS])"
+    r"|Stop hook feedback:|This session is being continued from|System: Please continue"
+    r"|Base directory for this skill:|I ran the following shell command:|\"?Follow the skill )"
 )
+_ATTACHED_FILES = "--- Content from referenced "
 _SLASH_COMMAND = re.compile(r"Follow the skill (?!that skill_view)(.+?)\.(?: Its folder is |\n)")
 
 
@@ -38,7 +41,8 @@ def typed_part(prompt: str) -> str:
     """Returns what the person typed of a prompt, up to the limit of a query. A machine-made turn has nothing."""
     if _MACHINE_TURN.match(prompt):
         return ""
-    return _MACHINE_BLOCK.sub(" ", prompt[: 10 * limits.QUERY_CHARACTERS]).strip()[: limits.QUERY_CHARACTERS]
+    own = prompt[: 10 * limits.QUERY_CHARACTERS].partition(_ATTACHED_FILES)[0]
+    return _MACHINE_BLOCK.sub(" ", own).strip()[: limits.QUERY_CHARACTERS]
 
 
 def started_skill(prompt: str) -> str | None:

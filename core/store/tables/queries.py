@@ -37,6 +37,7 @@ class TaughtQuery(NamedTuple):
     project: str
     rank: int
     """The skill's place among the hits, by the skills' text alone."""
+    kind: QueryKind
 
 
 class QueryLog:
@@ -90,10 +91,10 @@ class QueryLog:
         )
 
     def taught(self) -> list[TaughtQuery]:
-        """Returns each query that led to a skill, once, the newest first."""
+        """Returns each query that led to a skill in a search of the whole library, once, the newest first."""
         rows = self._rows(
-            """SELECT o.skill, q.text, q.project, o.rank, max(q.id) AS latest
-            FROM offers o JOIN queries q ON q.id = o.query WHERE o.terms IS NOT NULL AND q.time >= ?
+            """SELECT o.skill, q.text, q.project, o.rank, q.kind, max(q.id) AS latest
+            FROM offers o JOIN queries q ON q.id = o.query WHERE o.terms IS NOT NULL AND o.rank AND q.time >= ?
             GROUP BY o.skill, q.text, q.project ORDER BY latest DESC""",
             (self._oldest,),
         )

@@ -17,7 +17,7 @@ CREATE INDEX IF NOT EXISTS queries_by_time ON queries (time);
 CREATE TABLE IF NOT EXISTS offers (
     query INTEGER NOT NULL REFERENCES queries ON DELETE CASCADE,
     skill TEXT NOT NULL,
-    rank INTEGER NOT NULL,          -- from 1, by the skills' text alone
+    rank INTEGER NOT NULL,          -- from 1, by the skills' text alone; 0 in a search of one category
     opened REAL,
     terms BLOB,                     -- the query's first terms, for as long as it helps to find the skill
     PRIMARY KEY (query, skill)

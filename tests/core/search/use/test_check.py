@@ -103,6 +103,18 @@ To win a query back, put its words in the skill's description.
     assert cli("check", "review", "--json").json[0]["queries"] == 0
 
 
+async def test_what_led_to_a_skill_in_a_category_or_by_a_suggestion_is_not_lost_at_once(connect, cli, make_skill):
+    make_skill("pots/kiln", POTTERY)
+    make_skill("firing", THIEF)
+    make_skill("dedupe", "Merge duplicate rows.")
+    async with connect() as agent:
+        await agent.ok("skill_search", query=FIRE, category="pots")
+        await agent.ok("skill_view", name="kiln")
+        assert "dedupe" in await agent.ok("skill_search", query="tidy the library and merge duplicates", suggest=True)
+        await agent.ok("skill_view", name="dedupe")
+    assert [(one["id"], one["found"]) for one in cli("check", "--json").json] == [("dedupe", 1)]
+
+
 async def test_a_new_skill_that_takes_a_query_is_warned_of_without_the_query(connect, cli, kiln):
     async with connect() as agent:
         assert "Warning" not in await create(agent, "loom", "Weave cloth on a loom.")
