@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 from real_clients.programs import CODEX_MODELS, INSTALLED, PROGRAMS
 
 
-def wait_until(happened, seconds=240):
+def wait_until(happened, seconds=150):
     end = time.monotonic() + seconds
     while not (result := happened()):
         assert time.monotonic() < end, "It did not happen in time. The client's output is in live.log."
@@ -127,8 +127,8 @@ class InTerminal(Live):
 
     def say(self, text):
         wait_until(lambda: self.ready in self.output)
-        for keys in (self.steer * self._has_begun + text, "\r"):
-            # An Enter that comes with the text is taken for part of a paste.
+        for keys in (f"\x1b[200~{self.steer * self._has_begun}{text}\x1b[201~", "\r"):
+            # The text is pasted, and an Enter that came at once would be taken for part of it.
             time.sleep(5)
             os.write(self._keys, keys.encode())
         self._has_begun = True
