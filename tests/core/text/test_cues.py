@@ -4,6 +4,13 @@ from skillkeep.core.errors import InvalidError
 from skillkeep.core.text.cues import load_cues
 
 LASTING = [
+    "Always reply in Spanish.",
+    "No emojis in commit messages, please.",
+    "In this codebase errors are returned, not thrown.",
+    "Ask before installing anything globally.",
+    "Every new endpoint needs an integration test.",
+    "Remember to run make fmt before committing.",
+    "这个项目不要用 npm，用 pnpm。",
     "No! Never use npm in this repo, remember that",
     "from now on run the linter before you commit",
     "Please always squash before merging.",
@@ -33,6 +40,11 @@ LASTING = [
     "我更喜欢简短的回答。",
 ]
 PASSING = [
+    "Run migrations.",
+    "No comments are showing under the post.",
+    "In this repo, find all uses of requests.",
+    "The test always fails on CI but never locally, can you look?",
+    "Users should never see a stack trace; fix the error page.",
     "Fix the login page.",
     "Never mind, I found it.",
     "Why does this test always fail on CI?",
