@@ -50,6 +50,8 @@ def hook_parts(connection: Connection, command: Sequence[str]) -> list[Part]:
     """A connection's hook, if it is a part of its own. Hermes' is in its plugin."""
     if (path := hook_file(connection)) is None or connection.client.name == "hermes":
         return []
+    if connection.client.name == "codex":
+        return [Handler(path, connection), Handler(path, connection, at_start=True)]
     if connection.client.name != "opencode":
         return [Handler(path, connection, tuple(command))]
     source = Path(__file__).with_name("opencode_plugin.js").read_text(encoding="utf-8")
@@ -63,6 +65,8 @@ class Handler:
     path: Path
     connection: Connection
     command: tuple[str, ...] = ()
+    at_start: bool = False
+    """Codex shows most models no server's instructions, so there a second handler brings memory and the index."""
 
     def add(self, text: str) -> str:
         document, handler = SettingsFile.parse(self.path, text), self._handler()
@@ -104,7 +108,7 @@ class Handler:
 
     def is_trusted_by_codex(self, document: SettingsFile, keys: Keys) -> bool:
         """Whether the person has approved the handler as it stands now, and has left it switched on."""
-        identity = {"event_name": "user_prompt_submit", "hooks": [document.get(keys)]}
+        identity = {"event_name": self._codex_event, "hooks": [document.get(keys)]}
         spelled = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
         state = self._codex_states().get(f"{keys[2]}:{keys[4]}", {})
         is_approved = state.get("trusted_hash") == f"sha256:{hashlib.sha256(spelled.encode()).hexdigest()}"
@@ -116,9 +120,15 @@ class Handler:
 
     @property
     def _event(self) -> tuple[str, str]:
-        return "hooks", EVENTS[self._client]
+        return "hooks", "SessionStart" if self.at_start else EVENTS[self._client]
+
+    @property
+    def _codex_event(self) -> str:
+        return "session_start" if self.at_start else "user_prompt_submit"
 
     def _handler(self) -> Table:
+        if self.at_start:
+            return {"type": "mcp_tool", "server": self.connection.name, "tool": "skill_view", "input": {}}
         if self._client in CALL_A_TOOL:
             arguments = {"query": "${prompt}", "suggest": True, "conversation": "${session_id}"}
             return {"type": "mcp_tool", "server": self.connection.name, "tool": "skill_search", "input": arguments}
@@ -127,6 +137,9 @@ class Handler:
         return command if self._client == "cursor" else {"type": "command", "name": self.connection.label} | command
 
     def _is_ours(self, handler: Table) -> bool:
+        if self.at_start:
+            calls_us = (handler.get("server"), handler.get("tool")) == (self.connection.name, "skill_view")
+            return calls_us and not handler.get("input")
         if self._client in CALL_A_TOOL:
             calls_us = (handler.get("server"), handler.get("tool")) == (self.connection.name, "skill_search")
             return calls_us and "suggest" in table(handler.get("input"))
@@ -143,12 +156,12 @@ class Handler:
         return any(f"{group}:0" in self._codex_states() for group in later)
 
     def _codex_states(self) -> dict[str, Table]:
-        """What Codex remembers of this file's prompt hooks, by `GROUP:INDEX`."""
+        """What Codex remembers of this file's hooks for the event, by `GROUP:INDEX`."""
         path = self.connection.client.settings_files(None)[0]
         states = table(SettingsFile.parse(path, text_of(path, read(path))).get(("hooks", "state")))
         found: dict[str, Table] = {}
         for key, state in states.items():
-            file, _, position = key.rpartition(":user_prompt_submit:")
+            file, _, position = key.rpartition(f":{self._codex_event}:")
             if file and os.path.realpath(file) == os.path.realpath(self.path):
                 found[position] = table(state)
         return found

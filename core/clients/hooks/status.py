@@ -42,9 +42,10 @@ def why_not_run(connection: Connection, path: Path) -> str:
     if client.name == "codex":
         if _parsed(client.settings_files(None)[0]).get(("features", "hooks")) is False:
             return "features.hooks switches it off. Remove that setting."
-        handler, document = Handler(path, connection), _parsed(path)
-        if (keys := handler.find(document)) and not handler.is_trusted_by_codex(document, keys):
-            return f"it is not trusted yet, so it does not run. {HOW_TO_TRUST}"
+        document = _parsed(path)
+        for handler in (Handler(path, connection), Handler(path, connection, at_start=True)):
+            if (keys := handler.find(document)) and not handler.is_trusted_by_codex(document, keys):
+                return f"it is not trusted yet, so it does not run. {HOW_TO_TRUST}"
     return ""
 
 

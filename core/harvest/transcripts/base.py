@@ -27,7 +27,7 @@ _INSERTED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 # A slash command of ours puts a skill's body into the user's turn, and the person's words after it.
-_OUR_COMMAND = re.compile(r'\s*"?Follow the skill \S+\.(?: Its folder is [^\n]*)?\n\n')
+_OUR_COMMAND = re.compile(r'\s*"?Follow the skill (?:\S+\.(?: Its folder is [^\n]*)?|that [^\n]* these words\.)\n\n')
 _COMMAND_WORDS = re.compile(r".*\n\nARGUMENTS: (.*?)(?:\n\nIts files, which |\n\nThis skill is |\Z)", re.DOTALL)
 _NOT_SPOKEN = ("# AGENTS.md instructions", "[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 

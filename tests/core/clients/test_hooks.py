@@ -26,8 +26,9 @@ THEIRS = """\
   }
 }
 """
-# What Codex 0.177.3 gives as the hash of our hook, in `hooks/list`.
+# What Codex 0.177.3 gives as the hashes of our hooks, in `hooks/list`.
 CODEX_HASH = "sha256:9880a65a006827390d5730ac297987f72383653e96100c4965df9b4e8718b80d"
+CODEX_START_HASH = "sha256:4377178ce006c1b08e9b71128be02a58555485e02f4118459efb24a37273c494"
 with_a_hook_file = pytest.mark.parametrize("client", FILES)
 
 
@@ -48,8 +49,8 @@ def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def trust(user_home, position, hash):
-    key = json.dumps(f"{user_home / '.codex' / 'hooks.json'}:user_prompt_submit:{position}:0")
+def trust(user_home, position, hash, event="user_prompt_submit"):
+    key = json.dumps(f"{user_home / '.codex' / 'hooks.json'}:{event}:{position}:0")
     with open(user_home / ".codex" / "config.toml", "a", encoding="utf-8") as file:
         file.write(f'\n[hooks.state.{key}]\ntrusted_hash = "{hash}"\n')
 
@@ -141,6 +142,8 @@ async def test_doctor_follows_codexs_hook_from_absent_to_fired(cli, user_home, c
     assert "trusted_hash" not in (user_home / ".codex" / "config.toml").read_text(encoding="utf-8")
     assert "not trusted yet" in cli("doctor", "--json").json[0]["message"]
     trust(user_home, 0, CODEX_HASH)
+    assert "not trusted yet" in cli("doctor").out
+    trust(user_home, 0, CODEX_START_HASH, "session_start")
     assert "installed and trusted. It has not fired yet." in cli("doctor").out
     cli("hook", "codex", input='{"prompt": "thanks"}')
     assert "It last fired at" in cli("doctor").out
