@@ -22,6 +22,9 @@ def test_list_gives_the_promised_keys_and_hidden_skills(make_skill, cli):
             "hidden": True,
             "read_only": False,
             "source": None,
+            "project": None,
+            "disabled": False,
+            "disabled_for": [],
         }
     ]
     assert {row["id"]: row["state"] for row in cli("list", "--all", "--json").json}["ops/old"] == "archived"

@@ -39,9 +39,9 @@ def caller(said, clock):
 
 
 @pytest.mark.slow
-async def test_skill_search(connect, caller, said, pin, cli):
-    cli("archive", "ship-blog")
+async def test_skill_search(connect, caller, said, pin):
     async with connect() as agent:
+        await agent.ok("curate", action="archive", name="ship-blog")
         search = caller(agent, "skill_search")
         await search(query="deploy the Hugo blog")
         await search(query="Postgres", category="ops", limit=1)
@@ -57,9 +57,9 @@ async def test_skill_search(connect, caller, said, pin, cli):
 async def test_skill_view(connect, caller, said, pin, cli, working_folder, make_skill):
     make_skill("long", body="A step.\n" * 10_000)
     (working_folder / "AGENTS.md").write_bytes(b"Use tabs.\n")
-    cli("archive", "ship-blog")
     cli("pin", "blog-deploy")
     async with connect() as agent:
+        await agent.ok("curate", action="archive", name="ship-blog")
         view = caller(agent, "skill_view")
         await view(category="ops")
         await view(workdir=str(working_folder), model="some-model")

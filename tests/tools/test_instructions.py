@@ -123,12 +123,15 @@ async def test_an_unreadable_memory_file_is_named_and_stops_nothing(home, connec
             assert "Likes short answers." in text
 
 
-async def test_the_notice_is_one_line_and_old_news_leaves_it(make_skill, cli, library, clock):
-    make_skill("old")
-    make_skill("back")
-    cli("archive", "old")
+async def test_the_notice_is_one_line_and_old_news_leaves_it(make_skill, cli, connect, library, clock):
+    for name in ("old", "back", "unwanted"):
+        make_skill(name)
+    cli("archive", "unwanted")
+    cli("adopt", "old")
+    async with connect() as agent:
+        await agent.ok("curate", action="archive", name="old")
     assert notice_line(await notice(library)) == ""
-    news = {"archived": ["old", "back"], "archived_at": clock().timestamp()}
+    news = {"archived": ["old", "back", "unwanted"], "archived_at": clock().timestamp()}
     await library.store.db.set("curator", {"review_due": True, "review_error": "Refused.\nTwice.", **news})
     assert notice_line(await notice(library)) == snapshot(
         'Notice: the last unattended review failed: ask the user to run `skillkeep curate status`; a review of the library is due: call curate(action="review"); 1 unused skill was archived (old): curate(action="restore", name="<id>") undoes it.'

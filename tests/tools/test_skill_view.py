@@ -133,8 +133,8 @@ async def test_archived_merged_and_foreign_skills_open_with_a_mark(make_skill, c
         make_skill(name, body="The same steps.\n")
     make_skill("phone", platforms=["android"])
     cli("adopt", "--all")
-    cli("archive", "old")
     async with connect() as agent:
+        await agent.ok("curate", action="archive", name="old")
         await agent.ok("skill_manage", action="delete", name="part", absorbed_into="whole")
         marks = [(await agent.ok("skill_view", name=name)).splitlines()[0] for name in ("old", "part", "phone")]
     assert marks[:2] == snapshot(
@@ -170,8 +170,9 @@ async def test_search_gives_one_whole_line_for_each_hit_and_marks_the_unused(mak
     make_skill("ops/kiln", description="Fire a kiln.\n" + "Use when the glaze is dry. " * 3)
     make_skill("ops/kiln-repair", description="Mend a cracked kiln door.")
     make_skill("art/kiln-log", description="Keep a log of each kiln firing and its cones.")
-    cli("archive", "kiln-repair")
+    cli("adopt", "kiln-repair")
     async with connect() as agent:
+        await agent.ok("curate", action="archive", name="kiln-repair")
         stale = await agent.library.resolve("kiln-log")
         async with writing(agent.library, PERSON) as change:
             change.draft.update(stale, state="stale")

@@ -29,8 +29,9 @@ async def stored_skills(
 
 
 async def archived_ids(db: Database, ids: Sequence[str]) -> list[str]:
-    """Returns those of the ids that are in the archive."""
-    found = {id for (id,) in await db.rows("SELECT id FROM skills WHERE root = ? AND present", (ARCHIVE,))}
+    """Returns those of the ids that are in the archive, and not by a person's wish."""
+    rows = await db.rows("SELECT id FROM skills WHERE root = ? AND present AND NOT put_away", (ARCHIVE,))
+    found = {id for (id,) in rows}
     return [id for id in ids if id in found]
 
 

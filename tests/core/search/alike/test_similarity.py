@@ -12,7 +12,7 @@ async def pairs(library, skills=None):
     return {(overlap.a.id, overlap.b.id) for overlap in await find_overlaps(library, skills)}
 
 
-async def test_a_create_names_its_twin_in_any_script_and_in_the_archive(connect, cli):
+async def test_a_create_names_its_twin_in_any_script_and_in_the_archive(connect):
     async with connect() as agent:
         for name, description in {
             "blog-deploy": "Deploy the Hugo blog to the production server with rsync.",
@@ -21,7 +21,7 @@ async def test_a_create_names_its_twin_in_any_script_and_in_the_archive(connect,
             "dns": "Change the DNS records of the production server.",
         }.items():
             assert "twin" not in await create(agent, name, description)
-        cli("archive", "blog-deploy")
+        await agent.ok("curate", action="archive", name="blog-deploy")
         english = await create(agent, "publish-blog", "Use when publishing the Hugo blog to production by rsync.")
         assert "twin exists: blog-deploy (archived)." in english
         assert "twin exists: zh-one." in await create(agent, "zh-two", "将博客部署到生产服务器并检查首页")
