@@ -13,6 +13,7 @@ def test_list_gives_the_promised_keys_and_hidden_skills(make_skill, cli):
             "id": "ops/deploy",
             "name": "deploy",
             "description": "Ship it.",
+            "when_to_use": None,
             "origin": "user",
             "state": "active",
             "pinned": False,
