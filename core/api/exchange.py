@@ -46,7 +46,7 @@ class Exchange(PersonalPart):
     async def export(
         self, path: Path, names: Sequence[str], category: str | None, exact: bool, overwrite: bool
     ) -> Exported:
-        return await export(self._library, path, names, category, exact, overwrite)
+        return await export(self._library, self._audience, path, names, category, exact, overwrite)
 
     async def install(
         self,

@@ -82,7 +82,15 @@ class Guard:
             raise RefusedError("That would change a skill that the user has disabled, so nothing was changed.")
 
     def _refuse_read_only(self, skill: Skill, real: str = "") -> None:
-        if why := why_read_only(self._catalogue, skill, real=real, for_person=self._actor.kind == "person"):
+        is_person = self._actor.kind == "person"
+        if why := why_read_only(self._catalogue, skill, real=real, for_person=is_person):
+            if is_person:
+                raise RefusedError(
+                    f"{skill.id} is read-only: {why}.",
+                    "{} makes a copy that you can change, and {} switches it off.",
+                    Action("copy", skill.id, "NEW_ID"),
+                    Action("disable", skill.id),
+                )
             raise RefusedError(f"{skill.id} is read-only: {why}.", _COPY)
 
     def _skill(self, skill: Skill) -> list[str]:

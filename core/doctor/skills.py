@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from .. import limits
 from ..errors import Action, SkillkeepError
@@ -12,7 +12,7 @@ from ..skills.flaws import flaws_of
 from ..skills.links import links
 from ..store.catalogue import Catalogue, fold
 from ..store.files import own_files, read_bytes, served_files
-from ..store.layout import BUNDLED, HOME
+from ..store.layout import BUNDLED, HOME, project_in
 from ..store.records import Skill
 from ..text.credentials import find_secrets
 from ..text.encoding import decode, is_binary
@@ -33,7 +33,7 @@ def main_path(skill: Skill) -> str:
     return str(skill.path / skill.main)
 
 
-def check_catalogue(catalogue: Catalogue) -> Iterator[Finding]:
+def check_catalogue(catalogue: Catalogue, projects: Container[str]) -> Iterator[Finding]:
     for skill in catalogue.problems:
         yield Finding(
             main_path(skill), "error", f"{skill.id} is not served. {skill.problem}", cause=skill.problem or ""
@@ -42,10 +42,12 @@ def check_catalogue(catalogue: Catalogue) -> Iterator[Finding]:
         if loser.root != BUNDLED:
             message = f"{loser.id} is shadowed: {winner.path} has the same id, and is served instead. Rename one."
             yield Finding(str(loser.path), "warning", message, cause="shadowed")
-    by_name: dict[str, list[Skill]] = defaultdict(list)
+    # Each project has names of its own, which come before the global ones.
+    by_name: dict[tuple[str | None, str], list[Skill]] = defaultdict(list)
     for skill in catalogue.served.values():
         if skill.state != "archived":
-            by_name[fold(skill.name)].append(skill)
+            project = project_in(skill.id)
+            by_name[project if project in projects or skill.in_checkout else None, fold(skill.name)].append(skill)
     for skills in by_name.values():
         if len(skills) > 1:
             ids = some(sorted(skill.id for skill in skills), NAMED)

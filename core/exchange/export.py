@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
+from ..library.audience import Audience
 from ..library.categories import find_category, within
 from ..library.library import Library
 from ..skills.names import is_legal, legal_name
@@ -34,10 +35,16 @@ class Exported:
 
 
 async def export(
-    library: Library, target: Path, names: Sequence[str], category: str | None, exact: bool, overwrite: bool
+    library: Library,
+    audience: Audience,
+    target: Path,
+    names: Sequence[str],
+    category: str | None,
+    exact: bool,
+    overwrite: bool,
 ) -> Exported:
     """Writes valid Agent Skills one folder deep, as some clients need, or with `exact` the skills as they are."""
-    skills = await _choose(library, names, category)
+    skills = await _choose(library, audience, names, category)
     real = os.path.realpath(target)
     if any(is_within(real, root.real) for root in library.catalogue.roots.values()):
         raise RefusedError(f"{target} lies in a folder that this library serves.", "Export somewhere else.")
@@ -79,9 +86,9 @@ async def export(
     return result
 
 
-async def _choose(library: Library, names: Sequence[str], category: str | None) -> list[Skill]:
+async def _choose(library: Library, audience: Audience, names: Sequence[str], category: str | None) -> list[Skill]:
     skills = await library.skills(hidden=True)
-    chosen = [await library.resolve(name) for name in names]
+    chosen = [await library.resolve(name, audience=audience) for name in names]
     if category:
         chosen += within(skills, find_category(skills, category))
     elif not names:

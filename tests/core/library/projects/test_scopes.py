@@ -170,12 +170,16 @@ async def test_a_restored_backup_has_its_projects(blog, connect, cli, tmp_path):
         assert "@blog/deploy" in await agent.ok("skill_view", name="deploy")
 
 
-async def test_the_curator_pairs_no_skills_of_two_projects(blog, connect, cli, tmp_path, monkeypatch):
+async def test_namesakes_in_two_projects_are_neither_twins_nor_ambiguous(blog, connect, cli, tmp_path, monkeypatch):
     for folder in (blog, make_repository(tmp_path / "shop")):
         monkeypatch.chdir(folder)
         async with connect() as agent:
             await teach(agent, "zebra")
     assert cli("curate", "overlaps", "--json").json == []
+    assert "is shared by" not in cli("doctor", "--all").out
+    assert [each["id"] for each in cli("export", tmp_path / "out", "deploy", "--json").json["exported"]] == [
+        "@shop/deploy"
+    ]
     async with connect() as agent:
         refusal = await agent.error("skill_manage", action="delete", name="deploy", absorbed_into="@blog/deploy")
         assert "not of the same project" in refusal
