@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 
 from .. import limits
 from ..errors import Action, SkillkeepError
@@ -33,7 +33,7 @@ def main_path(skill: Skill) -> str:
     return str(skill.path / skill.main)
 
 
-def check_catalogue(catalogue: Catalogue, projects: Container[str]) -> Iterator[Finding]:
+def check_catalogue(catalogue: Catalogue, projects: Collection[str]) -> Iterator[Finding]:
     for skill in catalogue.problems:
         yield Finding(
             main_path(skill), "error", f"{skill.id} is not served. {skill.problem}", cause=skill.problem or ""
