@@ -53,7 +53,8 @@ def _hook(argv: Sequence[str], clock: Clock, is_whole_process: bool) -> int:
 
     run_hook(argv, clock)
     if is_whole_process:
-        gc.freeze()
+        # All is written and closed. Taking the interpreter apart would only keep the prompt waiting.
+        os._exit(0)
     return 0
 
 

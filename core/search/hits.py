@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ..library.audience import Audience
 from ..store.records import Skill
@@ -21,6 +22,7 @@ CANDIDATES = 20
 STANDING = {"active": 1.0, "stale": 0.97, "archived": 0.9}
 
 _TERMS_READ_FOR_PAIRS = 4000
+_GLANCED = 400
 _GUESS_SHARE = 0.7
 _SHORT_QUERY_TERMS, _MOST_GUESSED = 12, 3
 
@@ -53,6 +55,10 @@ async def find_hits(
 
     blocks = sorted({row[1] for row in postings})
     points, point, worth = score_words(weights, postings, {block: at for at, block in enumerate(blocks)}, view.size)
+    if not view.library.catalogue.is_read:
+        await view.library.catalogue.glance(
+            [_place(at, blocks) for at in islice(_by_points(points, _GLANCED), _GLANCED)]
+        )
     best = _best(view, points, blocks, shown, max(most, CANDIDATES))
     nearness = dict.fromkeys(best, 0.0)
     if len(worth) > 1 and best:
@@ -111,11 +117,15 @@ def _best(
     for at in _by_points(points, 2 * most):
         if len(found) >= most and points[at] < found[-1][2]:
             break
-        place = blocks[at // BLOCK] * BLOCK + at % BLOCK
+        place = _place(at, blocks)
         if (skill := view.skill_at(place)) and shown(skill):
             found.append((place, skill, points[at]))
     found.sort(key=lambda one: (-one[2], -STANDING[one[1].state], one[1].id))
     return {place: (skill, score) for place, skill, score in found[:most]}
+
+
+def _place(position: int, blocks: Sequence[int]) -> int:
+    return blocks[position // BLOCK] * BLOCK + position % BLOCK
 
 
 def _by_points(points: list[int], first: int) -> Iterator[int]:

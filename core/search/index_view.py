@@ -27,8 +27,7 @@ class IndexView:
         self.library = library
         self._written = {place: skill for place, (skill, _) in enumerate(written, _FIRST_SPARE_KEY)}
         self._left_out = left_out = {*gone, *(skill.key for skill, _ in written)}
-        rows = library.catalogue.rows
-        self.size = len(rows) - len(left_out & rows.keys()) + len(written)
+        self.size = library.catalogue.size - len(left_out & library.catalogue.rows.keys()) + len(written)
         """The number of skills."""
         self._dropped_slots: dict[int, set[int]] = {}
         for key in left_out:

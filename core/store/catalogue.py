@@ -1,10 +1,11 @@
 """The skills table, and a copy in memory of the rows that this process serves."""
 
 import asyncio
+import json
 import os
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import fields
 from operator import attrgetter
 
@@ -49,12 +50,22 @@ class Catalogue:
         self._refreshing = asyncio.Lock()
         self._view: _View | None = None
         self._unread_roots: list[str] = []
+        self._counted = 0
 
     def add_root(self, root: Root) -> None:
         """Serves one more root, after all others. The next refresh reads its rows."""
         # New tables, since a thread may be going through the old ones.
         self.roots, self.folders = {**self.roots, root.name: root}, {**self.folders, root.name: {}}
         self._unread_roots.append(root.name)
+
+    @property
+    def is_read(self) -> bool:
+        """Whether it was ever refreshed. Until then it holds only the rows of the last glance."""
+        return self.epoch > 0
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) if self.is_read else self._counted
 
     @property
     def served(self) -> dict[int, Skill]:
@@ -119,6 +130,25 @@ class Catalogue:
             while not await self._load():
                 pass
 
+    async def glance(self, keys: Collection[int]) -> None:
+        """Before the first refresh, reads only these rows and those that could shadow them, and counts the rest.
+
+        A prompt hook has no time to read a large library.
+        """
+        present = "FROM skills WHERE present AND root IN (SELECT value FROM json_each(?1))"
+        rivals = "id IN (SELECT id FROM skills WHERE key IN (SELECT value FROM json_each(?2)))"
+        roots = json.dumps(list(self.roots))
+        ((self._counted,),) = await self._db.rows(f"SELECT count(*) {present}", (roots,))
+        found = await self._db.rows(f"SELECT {_NAMES} {present} AND {rivals}", (roots, json.dumps(list(keys))))
+        if not self.is_read:
+            self._forget()
+            for row in found:
+                self._put(row[0], self._skill(row))
+
+    def _forget(self) -> None:
+        self.rows, self.folders = {}, {name: {} for name in self.roots}
+        self._invalidate()
+
     async def _load(self) -> bool:
         """Reads the changed rows. Returns False when the database was replaced meanwhile."""
         epoch = self._db.epoch
@@ -140,8 +170,7 @@ class Catalogue:
         if epoch != self._db.epoch:
             return False
         if epoch != self.epoch:
-            self.rows, self.folders = {}, {name: {} for name in self.roots}
-            self._invalidate()
+            self._forget()
         for key, skill in changed.items():
             self._put(key, skill)
         self.seq, self.epoch = seq, epoch

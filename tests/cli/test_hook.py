@@ -11,6 +11,7 @@ from skillkeep.cli import hook
 from skillkeep.core.api.hooks import HOOK_INPUT_BYTES
 from support.agent import http_server
 from support.cli import SKILLKEEP
+from support.skills import make_skill as write_skill
 
 PROMPT = "Please drain the consumer lag on the stuck Kafka partition."
 HIT = "- thaw-kafka-lag: Drain consumer lag"
@@ -49,6 +50,16 @@ def test_a_skill_is_suggested_once_in_a_conversation_in_the_clients_format(cli, 
     assert cli("hook", client, input=event(client)).out == ""
     assert HIT in cli("hook", client, input=event(client, conversation="two")).out
     assert cli("hook", client, input=event(client, "thanks", "three")).out == ""
+
+
+def test_a_shadowed_skill_is_not_suggested_though_its_rival_does_not_fit(cli, make_skill, tmp_path):
+    write_skill(team := tmp_path / "team", "purge-cdn", description="Purge the CDN cache of stale blog stylesheets.")
+    asked = event("codex", "purge the stale blog stylesheets from the CDN cache", "")
+    cli("search", "cdn", "--skills", team)
+    assert "- purge-cdn" in cli("hook", "codex", "--skills", team, input=asked).out
+    make_skill("purge-cdn", text="---\nname: other\ndescription: Bake bread.\n---\nKnead.\n")
+    cli("search", "cdn", "--skills", team)
+    assert cli("hook", "codex", "--skills", team, input=asked).out == ""
 
 
 def test_the_project_comes_from_the_event(cli, make_skill, tmp_path):

@@ -69,7 +69,7 @@ def with_learning(library: Library, query: str, hits: list[Hit]) -> list[Hit]:
         return hits
     weights = emphasis(Analyser().terms(query))
     having = Counter(term for terms in taught.values() for term in terms.keys() & weights.keys())
-    skills = len(library.catalogue.rows)
+    skills = library.catalogue.size
 
     def score(terms: Counter[int]) -> float:
         half = _K1 * (1 - _B + _B * terms.total() / _USUAL_TERMS)

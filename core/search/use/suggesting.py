@@ -52,11 +52,14 @@ def started_skill(prompt: str) -> str | None:
 
 async def sure_hits(library: Library, prompt: str, audience: Audience) -> list[Hit]:
     """Returns the skills that are worth naming for a prompt: nearly always none, and never more than three."""
-    await library.catalogue.refresh()
+    catalogue = library.catalogue
+    await (catalogue.refresh() if catalogue.is_read else library.store.db.open())
     due, gone = await library.cache(Indexer).lag()
     if len(due) > _MOST_UNINDEXED:
         return []
-    served = library.catalogue.served
+    if not catalogue.is_read:
+        await catalogue.glance(due)
+    served = catalogue.served
     view = IndexView(library, [(served[key], read_main(served[key])) for key in due if key in served], gone)
     # No sweep was made, so a folder may have gone since the last one.
     return [hit for hit in await sure_in(view, prompt, audience) if os.path.isdir(hit.skill.directory)]
