@@ -4,7 +4,9 @@ import re
 import pytest
 from inline_snapshot import snapshot
 
+from skillkeep.core.search.use import shifts
 from support import skills as support
+from support.git import commit_all, git
 
 pytestmark = pytest.mark.usefixtures("skills")
 
@@ -161,3 +163,20 @@ def test_an_import_that_takes_a_query_is_warned_of(cli, tmp_path, kiln, more):
     support.make_skill(tmp_path / "theirs", "firing", THIEF)
     ran = cli("import", tmp_path / "theirs", *more)
     assert "1 query that finds kiln finds firing instead" in ran.out + ran.err
+
+
+@pytest.mark.slow
+def test_an_install_that_takes_a_query_is_warned_of(cli, tmp_path, kiln):
+    support.make_skill(repo := tmp_path / "theirs", "firing", THIEF)
+    git(repo, "init", "-q")
+    commit_all(repo)
+    ran = cli("install", repo.as_uri())
+    assert "1 query that finds kiln finds firing instead" in ran.out + ran.err
+
+
+async def test_a_write_does_not_wait_for_a_cold_index(connect, make_skill, kiln, monkeypatch):
+    monkeypatch.setattr(shifts, "LARGE_JOB", 3)
+    for number in range(3):
+        make_skill(f"filler-{number}")
+    async with connect() as agent:
+        assert "The search index is not ready, so no query was replayed." in await create(agent, "firing", THIEF)
