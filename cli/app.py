@@ -32,11 +32,17 @@ TASKS = {
         "curate": "curate",
     },
     "Learn": {"dream": "dream", "guidance": "guidance"},
-    "Move skills in and out": {"exchange": "import export backup", "install": "install update uninstall"},
+    "Move skills in and out": {
+        "exchange": "import export backup",
+        "install": "install update uninstall",
+        "sync": "sync",
+    },
 }
 """The headings of the help. Under each are files of commands/, with the words that lead to them."""
 
 _FILE_OF = {name: file for files in TASKS.values() for file, names in files.items() for name in names.split()}
+_ALONE = "now"
+"""The command that a group runs when it is called with none."""
 GLOBAL = GlobalOptions.__dataclass_fields__
 
 
@@ -61,7 +67,10 @@ class Group(TyperGroup):
         super().__init__(params=params, no_args_is_help=True, rich_markup_mode=None, **settings)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, spellings.command_first(args, self.list_commands(ctx)))
+        words = spellings.command_first(args, self.list_commands(ctx))
+        if not words and _ALONE in self.commands and not ctx.resilient_parsing:
+            words = [_ALONE, *args]
+        return super().parse_args(ctx, words)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:

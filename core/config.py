@@ -107,6 +107,11 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
+class SyncSettings:
+    auto: bool = True
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     client: Literal["", "claude-code", "codex", "gemini"] = ""
     name: str = ""
@@ -143,6 +148,7 @@ class Config:
     curator: CuratorSettings = CuratorSettings()
     memory: MemorySettings = MemorySettings()
     search: SearchSettings = SearchSettings()
+    sync: SyncSettings = SyncSettings()
     model: ModelSettings = ModelSettings()
     guidance: GuidanceSettings = GuidanceSettings()
 

@@ -20,6 +20,7 @@ _FIRST_SECONDS = 1
 _TRACK_SECONDS = 5
 _FULL_TRACK_SECONDS = 600
 _RETRY_SECONDS = 60
+_SYNC_LOOK_SECONDS = 2
 # The first requests of a conversation come before any chore.
 FIRST_CHORES_SECONDS = 5.0
 CHORES_EVERY_SECONDS = 10.0
@@ -31,6 +32,7 @@ async def run_background(server: SkillServer) -> None:
         tasks.start_soon(_keep_running, partial(_prepare_and_track, server))
         tasks.start_soon(_keep_running, partial(_do_chores, server))
         tasks.start_soon(_keep_running, partial(_harvest, server))
+        tasks.start_soon(_keep_running, partial(_sync, server))
 
 
 async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
@@ -79,6 +81,14 @@ async def _harvest(server: SkillServer) -> None:
     while True:
         await server.session.upkeep.harvest()
         await anyio.sleep(_RETRY_SECONDS)
+
+
+async def _sync(server: SkillServer) -> None:
+    upkeep = server.session.upkeep
+    started = upkeep.now()
+    while True:
+        await anyio.sleep(_SYNC_LOOK_SECONDS)
+        await upkeep.sync_if_due(started)
 
 
 async def _do_chores(server: SkillServer) -> None:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .projects import Projects
     from .published import Published
     from .setup import Setup
+    from .sync import Sync
     from .tidying import Tidying
     from .tokens import Tokens
     from .upkeep import Upkeep
@@ -175,6 +176,12 @@ class Session(SessionPart):
         from .exchange import Exchange
 
         return self._part(Exchange)
+
+    @property
+    def sync(self) -> "Sync":
+        from .sync import Sync
+
+        return self._part(Sync)
 
     @property
     def clients(self) -> "Clients":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..search.query import prepare
 from ..store.store import SWEEP_SECONDS
+from ..store.sync_link import read_link
 from ..store.tables.usage import ACTIVITY_SECONDS
 from .base import SessionPart
 
@@ -60,6 +61,21 @@ class Upkeep(SessionPart):
 
             await library.store.db.set(_HARVESTED_KEY, now)
             await gather_listed(library)
+
+    def now(self) -> float:
+        return self._library.clock().timestamp()
+
+    async def sync_if_due(self, started: float) -> None:
+        """Syncs soon after a server has `started`, after writes, and every few minutes."""
+        library = self._library
+        if not library.config.sync.auto or (link := read_link(library.home)) is None:
+            return
+        from ..store.tables.sync import mark
+
+        if link.is_due(await mark(library.store.db), started, self.now()):
+            from ..sync.unattended import sync_unattended
+
+            await sync_unattended(library, link.tried_unattended)
 
     async def sweep(self) -> float:
         """Looks for edits by hand, and gives the seconds that an idle server should wait before it looks again."""

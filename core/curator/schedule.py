@@ -20,7 +20,8 @@ async def what_is_due(library: Library) -> list[Chore]:
     now, settings = library.clock().timestamp(), config.curator
     weekly: list[Chore] = []
     waits_for_agent = state.review_due and not config.model.label
-    if not waits_for_agent and _has_passed(state.reviewed_at, rule.wait_after(settings, state.review_unanswered), now):
+    is_ours = not waits_for_agent and _has_passed(state.review_elsewhere_since, rule.wait_for_other(settings), now)
+    if is_ours and _has_passed(state.reviewed_at, rule.wait_after(settings, state.review_unanswered), now):
         weekly.append("review")
     failed = bool(state.dream_error)
     if (config.dream.sources or failed) and _has_passed(state.dreamt_at, rule.wait_after(settings, failed), now):

@@ -28,6 +28,8 @@ class CuratorState:
     reviewed_at: float | None = None
     review_due: bool = False
     """No model is set, so the review waits for an agent."""
+    review_elsewhere_since: float | None = None
+    """Since when the review has been the turn of another machine that this one syncs with."""
     review_error: str = ""
     review_unanswered: bool = False
     dreamt_at: float | None = None

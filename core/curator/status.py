@@ -150,6 +150,8 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     states = Counter(skill.state for skill in skills)
     report = library.home / state.last_report if state.last_report else None
     wait = rule.wait_after(settings, failed=state.review_unanswered)
+    waits = ((state.reviewed_at, wait), (state.review_elsewhere_since, rule.wait_for_other(settings)))
+    reviews = [since + seconds for since, seconds in waits if since]
     return CuratorStatus(
         enabled=settings.enabled,
         paused=state.paused,
@@ -172,7 +174,7 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
         index_tokens=index,
         tokens_saved=max(flat - index, 0),
         last_run=LastRun(from_epoch(state.last_run_at), state.last_summary, report) if state.last_run_at else None,
-        next_review_at=from_epoch(state.reviewed_at + wait) if state.reviewed_at else None,
+        next_review_at=from_epoch(max(reviews)) if reviews else None,
         review_due=state.review_due,
         errors={name: text for name, text in (("review", state.review_error), ("dream", state.dream_error)) if text},
     )

@@ -28,7 +28,7 @@ async def examine(library: Library, advance: Callable[[int, int], None] = lambda
     skills = [skill for skill in await library.skills(hidden=True) if skill.root != BUNDLED]
     skills = [skill for skill in skills if not is_hanging(skill.base)]
     found = [*check_catalogue(library.catalogue, library.projects.names), *home.check_folders(library)]
-    found += [*home.check_memory(library), *home.check_guidance(library)]
+    found += [*home.check_memory(library), *home.check_guidance(library), *home.check_sync(library)]
     for check in (home.check_store, home.check_settings, home.check_dreams):
         found += [finding async for finding in check(library)]
     found += _check_doubles(skills, await loaded_by_clients(library))

@@ -14,8 +14,9 @@ from ..library.library import Library
 from ..library.memory_entries import merge_markers
 from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
-from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, memory_files, memory_path
+from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, SYNC, memory_files, memory_path
 from ..store.scan.slow_roots import not_answering, peek_into
+from ..store.sync_link import read_link
 from ..store.tables.usage import DAY
 from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
@@ -45,6 +46,23 @@ async def check_store(library: Library) -> AsyncIterator[Finding]:
             f"{Action('diff', change)} shows what it would have written."
         )
         yield Finding(str(library.home / path), "warning", message)
+
+
+def check_sync(library: Library) -> Iterator[Finding]:
+    path = str(library.home / SYNC)
+    try:
+        link = read_link(library.home)
+    except SkillkeepError as error:
+        yield Finding(path, "warning", str(error))
+        return
+    if (
+        link
+        and link.failure
+        and (link.failure_kind != "offline" or link.has_lasting_failure(library.clock().timestamp()))
+    ):
+        yield Finding(path, "warning", f"The last sync failed. {link.failure}")
+    for sentence in link.held_back if link else ():
+        yield Finding(path, "warning", f"At the last sync: {sentence}", cause="held back from sync")
 
 
 def check_folders(library: Library) -> Iterator[Finding]:

@@ -105,8 +105,8 @@ class Facts(Notes):
         )
 
     def superseded(self, content: str) -> list[MemoryEntry]:
-        identity = _identity(content)
-        return [entry for entry in self.entries() if _identity(entry.text) == identity]
+        identity = fact_identity(content)
+        return [entry for entry in self.entries() if fact_identity(entry.text) == identity]
 
     def exactly(self, wanted: str) -> list[MemoryEntry]:
         line = canonical(wanted)
@@ -160,7 +160,7 @@ def canonical(line: str) -> str:
         return line
 
 
-def _identity(line: str) -> tuple[str, ...]:
+def fact_identity(line: str) -> tuple[str, ...]:
     fact = as_fact(line) or {}
     kind, key = fact.get("type"), fact.get("key")
     if isinstance(key, (str, int)) and key != "" and isinstance(kind, (str, int, type(None))):

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import Action
 from ..store.db.database import LOSS_KEY
+from ..store.sync_link import is_failing
 from ..store.tables.curator import STATE_KEY
 from ..store.tables.dreams import pending_count
 from ..store.tables.skills import archived_ids
@@ -47,6 +48,8 @@ async def notice(library: Library, actor: Actor = PERSON) -> list[Waiting]:
         found.append(Waiting(what, Action("dream harvest")))
     if failed := [name for name in ("review", "dream") if curator.get(f"{name}_error")]:
         found.append(Waiting(f"the last unattended {' and '.join(failed)} failed", Action("curate status")))
+    if is_failing(library.home, now):
+        found.append(Waiting("syncing with the other machines keeps failing", Action("sync status")))
     if curator.get("review_due") and not curator.get("paused") and library.config.curator.enabled:
         found.append(Waiting("a review of the library is due", Action("curate review")))
     if is_recent(curator.get("archived_at") or 0) and (ids := await archived_ids(db, curator.get("archived", []))):

@@ -17,8 +17,10 @@ from ..store.journal.erase import erase_skills, scrub
 from ..store.lock import locks_folder
 from ..store.records import Skill
 from ..store.tables.curator import PROGRESS_KEY
+from ..store.tables.sync import note_purged
 from .dreams import erase_from_dreams
 from .leftovers import leftovers
+from .remote import erase_from_sync
 
 
 async def find_purgeable(library: Library, names: Sequence[str]) -> list[Skill]:
@@ -54,6 +56,7 @@ async def purge(library: Library, skills: Sequence[Skill]) -> list[str]:
             for skill in stored:
                 await erase_from_dreams(library, skill)
             if stored:
+                await note_purged(store.db, stored)
                 await erase_skills(store, [await library.catalogue.record(s.key) or s for s in stored], PERSON.name)
             await _erase_traces(library)
         except StorageError as error:
@@ -61,7 +64,7 @@ async def purge(library: Library, skills: Sequence[Skill]) -> list[str]:
             cause = f"The purge is not finished, and the home still holds copies. {error.cause}"
             raise StorageError(cause, f"{error.next_step} To finish it, run {again} again.") from error
         _note_file(library.home).unlink()
-    return list(leftovers(library, skills))
+    return [*await erase_from_sync(library), *leftovers(library, skills)]
 
 
 async def _erase_traces(library: Library) -> None:

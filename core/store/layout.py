@@ -17,6 +17,8 @@ TOKENS_NEEDED = ".tokens-needed"
 """An empty file that keeps HTTP shut when the database, and every token in it, is lost."""
 MODEL_FOLDER = ".skillkeep-model"
 """The empty folder in which an agent program runs when it stands in for a model."""
+SYNC = "sync"
+"""The folder with the address of the remote, and our git repository. It is in no backup."""
 
 TEXT_FOLDERS = (MEMORIES, GUIDANCE)
 """The folders whose files are written by changes and belong to no skill."""

@@ -89,7 +89,7 @@ def _move_all(draft: Draft, skills: Sequence[Skill], old: str, new: str) -> list
         skill = draft.current(found)
         folder = (new + found.live_folder.removeprefix(old)).lstrip("/")
         if skill.root == HOME:
-            _refuse_relative_link(found, folder)
+            refuse_relative_link(found, folder)
             require_free(draft, folder)
             if not any(other.root == HOME and folder.startswith(f"{other.folder}/") for other in moved):
                 require_outside_skills(draft, folder)
@@ -99,7 +99,7 @@ def _move_all(draft: Draft, skills: Sequence[Skill], old: str, new: str) -> list
     return moved
 
 
-def _refuse_relative_link(skill: Skill, folder: str) -> None:
+def refuse_relative_link(skill: Skill, folder: str) -> None:
     if skill.link and os.path.dirname(folder) != os.path.dirname(skill.folder):
         for path in (skill.directory, f"{skill.directory}/{skill.main}"):
             if os.path.islink(path) and not os.path.isabs(os.readlink(path)):

@@ -52,6 +52,11 @@ def wait_after(settings: CuratorSettings, failed: bool) -> float:
     return (min(settings.review_every_days, 1) if failed else settings.review_every_days) * DAY
 
 
+def wait_for_other(settings: CuratorSettings) -> float:
+    """The seconds after which this machine takes the review over from another that has not done it."""
+    return (settings.review_every_days + max(settings.review_every_days, 1)) * DAY
+
+
 def is_on_hold(last_request: float | None, returned: float | None, now: float) -> bool:
     """Whether an absence keeps unattended runs from archiving. `returned` is when the last one ended.
 

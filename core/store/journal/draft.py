@@ -138,10 +138,13 @@ class Draft:
             (files.add if planned.new else files.discard)(planned.name)
         return sorted(files - {FOLDER_LINK}, key=lambda file: (not is_main(file), file))
 
-    def add_skill(self, folder: str, *, archived: bool = False, **standing: Any) -> Skill:
-        """Claims a folder that does not exist. Write its SKILL.md next."""
+    def add_skill(self, folder: str, *, archived: bool = False, into_free: bool = True, **standing: Any) -> Skill:
+        """Claims a folder, which must not exist unless `into_free` is false. Write its SKILL.md next."""
         root = self.catalogue.roots[ARCHIVE if archived else HOME]
-        folder = self._places.claim_archive(folder) if archived else self._places.claim_new(folder)
+        if archived or into_free:
+            folder = self._places.claim_archive(folder) if archived else self._places.claim_new(folder)
+        else:
+            self._places.claim_return(folder)
         id = skill_id(root, folder)
         skill = Skill(root.path, -len(self.after) - 1, root.name, folder, id, "SKILL.md", leaf_of(id))
         standing = {"since": self.now, **standing, **({"state": "archived"} if archived else {})}

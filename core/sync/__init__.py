@@ -1,0 +1,1 @@
+"""One library on several machines. git stores, carries and authenticates; we only merge."""

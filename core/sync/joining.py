@@ -1,0 +1,126 @@
+"""Joining a remote, leaving it, and how a home stands with it."""
+
+import secrets
+import shutil
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+
+from anyio import to_thread
+
+from ..curator.state import save_state
+from ..errors import StorageError
+from ..exchange.git.address import locate
+from ..exchange.git.runner import without_login
+from ..exchange.output import scratch_in
+from ..library.library import Library
+from ..store.layout import SYNC
+from ..store.lock import locks_folder
+from ..store.sync_link import SyncLink, read_link, save_link
+from ..store.tables import dreams as dream_tables
+from ..store.tables import sync as sync_tables
+from ..store.tables.sync import Ledger
+from .local import Local
+from .outgoing import Outgoing
+from .repository import Repository
+from .run import Synced, apart, only_sync, sync
+from .tree import Tree
+
+
+@dataclass(frozen=True, slots=True)
+class Joining:
+    """What joining would publish. Show it to the person before `join`."""
+
+    url: str
+    branch: str
+    names: list[str]
+    held_back: list[str]
+
+    @property
+    def remote(self) -> str:
+        return without_login(self.url)
+
+
+@dataclass(frozen=True, slots=True)
+class SyncStatus:
+    remote: str | None = None
+    last_sync: float | None = None
+    ahead: list[str] = field(default_factory=list[str])
+    """The skills and files that have changed here and are not yet published."""
+    conflicts: list[str] = field(default_factory=list[str])
+    """The dreams that bring what could not be merged."""
+    held_back: list[str] = field(default_factory=list[str])
+    failure: str = ""
+    """Why the last sync failed, if it did."""
+    is_failure_lasting: bool = False
+    auto: bool = False
+
+
+async def preview(library: Library, given: str) -> Joining:
+    """Asks the remote for its branch, and changes nothing."""
+    url = locate(given)
+    await library.fresh(force=True)
+    with scratch_in(locks_folder(library.home), "reach the remote") as scratch:
+        repository = Repository(scratch, url)
+        branch = await apart(repository.default_branch)
+        local = await Local.read(library, repository, Ledger())
+        outgoing = await to_thread.run_sync(Outgoing, local, Tree(repository), Ledger(), ())
+    return Joining(url, branch, outgoing.names, outgoing.held_back)
+
+
+async def join(library: Library, joining: Joining, yes: bool) -> Synced:
+    """Joins the home to a remote, in the place of any other, and syncs."""
+    async with only_sync(library):
+        link = None
+        with suppress(StorageError):
+            link = read_link(library.home)
+        if link is None or (link.url, link.branch) != (joining.url, joining.branch):
+            save_link(
+                library.home, SyncLink(joining.url, joining.branch, link.machine if link else secrets.token_hex(8))
+            )
+        return await sync(library, yes=yes, joining=True)
+
+
+async def leave(library: Library) -> str | None:
+    """Stops syncing, and gives the remote that it was with. The ledger stays, in case it is joined again."""
+    async with only_sync(library):
+        link = None
+        with suppress(StorageError):
+            link = read_link(library.home)
+        try:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(library.home / SYNC)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot remove {error.filename}: {error.strerror}.", "Check its permissions."
+            ) from error
+        await save_state(library, review_elsewhere_since=None)
+    return link and without_login(link.url)
+
+
+async def status(library: Library, count_ahead: bool) -> SyncStatus:
+    """It uses no network, and waits for no sync."""
+    if (link := read_link(library.home)) is None:
+        return SyncStatus()
+    return SyncStatus(
+        without_login(link.url),
+        link.last_sync,
+        await _ahead(library, link) if count_ahead else [],
+        [row.id for row in await dream_tables.waiting(library.store.db) if row.via == "sync"],
+        link.held_back,
+        link.failure,
+        link.has_lasting_failure(library.clock().timestamp()),
+        library.config.sync.auto,
+    )
+
+
+async def _ahead(library: Library, link: SyncLink) -> list[str]:
+    await library.store.track()
+    ledger = await sync_tables.read_ledger(library.store.db)
+    with closing(Repository(library.home, link.url)) as repository:
+        local = await Local.read(library, repository, ledger)
+        try:
+            base = await to_thread.run_sync(Tree, repository, ledger.base)
+            return (await to_thread.run_sync(Outgoing, local, base, ledger, local.absences(base, ledger)[0])).names
+        except StorageError:
+            # A purge has cleared the repository, or git is gone.
+            return sorted(local.skills[identity].id for identity in local.changed & local.skills.keys())

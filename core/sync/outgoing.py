@@ -1,0 +1,174 @@
+"""Working out what to publish: where this machine differs from a remote that it has just taken in."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from ..changes.validation import secrets_in_entry
+from ..errors import Action, InvalidError, SkillkeepError
+from ..exchange.reading.members import is_safe
+from ..library.memory import form_of, texts_of
+from ..library.projects.registry import parse_projects
+from ..store.layout import PROJECTS_FILE, memory_target
+from ..store.records import Skill
+from ..store.tables.sync import Ledger
+from ..text.credentials import added_secrets
+from ..text.encoding import decode, is_binary
+from .conflicts import Conflict
+from .local import Local
+from .repository import Blob
+from .tree import CONFLICTS, PURGED, Tombstone, Tree, Version, is_storable, record_path
+
+
+class Outgoing:
+    """Only what is known to be removed is published so. All else that is absent here stays as the remote has it."""
+
+    def __init__(self, local: Local, remote: Tree, ledger: Ledger, removed: Collection[str]) -> None:
+        self.held_back: list[str] = []
+        self.withheld: set[str] = set()
+        """The skills that have something left to publish."""
+        self.woken: set[str] = set()
+        """The skills that differ only because a use has ended their staleness. They are no reason for a commit."""
+        self._local, self._remote, self._ledger, self._repository = local, remote, ledger, local.repository
+        self._skills: dict[str, Version | None] = {}
+        self._files: dict[str, Blob | None] = {}
+        self._held_files: set[tuple[str, str]] = set()
+        concerned = local.changed | {*ledger.withheld} | (local.skills.keys() - remote.skills)
+        for identity in concerned.intersection(local.skills).difference(ledger.behind):
+            if local.travels(skill := local.skills[identity]):
+                try:
+                    self._compare_skill(skill)
+                except SkillkeepError as error:
+                    self._hold(identity, f"{skill.id} is not published. {error}")
+        for identity in {*removed} - local.skills.keys() - ledger.behind.keys():
+            with suppress(SkillkeepError):
+                if (theirs := remote.version(identity)) and not theirs.is_archived:
+                    self._skills[identity] = theirs.removed()
+        for identity in local.purged.keys() & remote.places.keys():
+            self._skills[identity] = None
+            self._files[f"{PURGED}{identity}.json"] = self._repository.add(
+                Tombstone(digests=(*local.purged[identity],)).dumped()
+            )
+        self._hold_those_in_taken_places()
+        for path in sorted({*local.home_files(), *remote.home_files()} - ledger.behind.keys()):
+            try:
+                self._compare_home_file(path)
+            except SkillkeepError as error:
+                self._held_files.add(("", path))
+                self.held_back.append(f"{path} is held back. {error}")
+
+    @property
+    def names(self) -> list[str]:
+        """The skills and files that would be published, for a person to read."""
+        changed = {identity: version for identity, version in self._skills.items() if identity not in self.woken}
+        skills = [version.id if version else "(a purged skill)" for version in changed.values()]
+        return sorted(skills) + [path for path in self._files if not path.startswith(".")]
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._files or self._skills.keys() - self.woken)
+
+    def add_conflicts(self, conflicts: Mapping[str, Conflict]) -> list[str]:
+        """Makes these the remote's conflicts, but for any of a file that is held back. Gives the ids of those added."""
+        published, added = self._remote.named_in(CONFLICTS), list[str]()
+        self._files |= {path: None for id in published - conflicts.keys() if is_safe(path := f"{CONFLICTS}{id}.json")}
+        for id, conflict in conflicts.items():
+            is_held = (conflict.skill, conflict.path) in self._held_files or added_secrets(conflict.content, "")
+            if id not in published and not is_held:
+                self._files[f"{CONFLICTS}{id}.json"] = self._repository.add(conflict.dumped())
+                added.append(id)
+        return added
+
+    def paths(self) -> dict[str, Blob | None]:
+        """What to write in the remote's tree, or for None to remove from it."""
+        remote = self._remote
+        old: list[str] = []
+        new: dict[str, Blob | None] = {}
+        for identity, version in self._skills.items():
+            place = version.place(identity) if version else ""
+            if version:
+                new |= {f"{place}/{file}": blob for file, blob in version.files.items()}
+                new[record_path(place, identity)] = self._repository.add(version.standing.dumped())
+                old += [record_path(place, other)] if (other := remote.owners.get(place)) else []
+            if before := remote.places.get(identity):
+                kept = remote.unfit_files(identity) if before == place else []
+                old += [f"{before}/{file}" for file, _ in remote.owned(identity) if file not in kept]
+                old.append(record_path(before, identity))
+        return dict.fromkeys(path for path in old if path in remote.paths and is_safe(path)) | new | self._files
+
+    def _hold(self, identity: str, why: str) -> None:
+        self.withheld.add(identity)
+        self.held_back.append(why)
+
+    def _compare_skill(self, skill: Skill) -> None:
+        identity, remote = skill.identity, self._remote
+        if identity in remote.purged:
+            raise InvalidError(
+                "It was purged on another machine.", "{} erases it here too.", Action("purge", skill.place)
+            )
+        if not is_storable(skill.id):
+            raise InvalidError("Not every system could hold its folder's name.", "Rename it.")
+        theirs = remote.version(identity)
+        ours, published = self._local.version(skill, theirs), theirs.files if theirs else {}
+        files = dict(ours.files)
+        for file, blob in ours.files.items():
+            try:
+                self._check_file(file, blob, published.get(file))
+            except InvalidError as error:
+                if file == ours.main and file not in published:
+                    raise
+                self._held_files.add((identity, file))
+                self._hold(identity, f"{skill.id}/{file} is held back. {error}")
+                del files[file]
+                files |= {file: published[file]} if file in published else {}
+        ours = replace(ours, files=files)
+        if ours != theirs or record_path(remote.places[identity], identity) not in remote.paths:
+            self._skills[identity] = ours
+        if theirs and theirs.standing.state == "stale" and ours == theirs.having(state="active", unused_since=None):
+            self.woken.add(identity)
+
+    def _compare_home_file(self, path: str) -> None:
+        data, listed = self._local.home_file(path), self._remote.paths.get(path)
+        if data is None:
+            self._files |= {path: None} if listed and not self._local.has_lost(path, None) else {}
+        elif (blob := self._repository.add(data)).hash != (listed and listed.hash):
+            if path == PROJECTS_FILE:
+                parse_projects(data)
+            self._check_file(path, blob, listed and listed.blob)
+            self._files[path] = blob
+
+    def _check_file(self, path: str, ours: Blob, theirs: Blob | None) -> None:
+        if ours == theirs:
+            return
+        if not is_storable(path):
+            raise InvalidError("Not every system could hold its name.", "Rename it.")
+        new, old = (_text(self._repository.read(blob)) if blob else "" for blob in (ours, theirs))
+        if found := added_secrets(new, old):
+            where = f"Line {found[0].line} of {path}"
+        elif memory_target(path) == "fact":
+            known = set(texts_of(form_of("fact", old)))
+            facts = (fact for fact in texts_of(form_of("fact", new)) if fact not in known)
+            found, where = [secret for fact in facts for secret in secrets_in_entry(fact)], "A fact"
+        else:
+            return
+        if found:
+            raise InvalidError(f"{where} holds what looks like a credential ({found[0].kind}).", "Take it out.")
+
+    def _hold_those_in_taken_places(self) -> None:
+        """Keeps a skill from being written over one of the remote's that could not be taken in."""
+        remote = self._remote
+        while blocked := {
+            identity: version
+            for identity, version in self._skills.items()
+            if version and (owner := remote.owners.get(version.place(identity))) in remote.skills
+            if owner not in self._skills
+        }:
+            for identity, version in blocked.items():
+                del self._skills[identity]
+                self._hold(
+                    identity, f"{version.id} is not published. The remote has another skill there, which is not here."
+                )
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace") if is_binary(data) else decode(data).text
