@@ -163,7 +163,7 @@ def test_a_lost_database_gets_its_standing_back_and_removes_nothing(laptop, desk
     laptop("adopt", "deploy")
     laptop("pin", "deploy")
     settle(laptop, desktop)
-    desktop.replace(MAIN, "One.", "First.")
+    desktop.replace("skills/deploy/references/notes.md", "Notes.", "More.")
     desktop("move", "ops/backup", "save")
     desktop("memory", "remove", "atlas")
     desktop.sync()
