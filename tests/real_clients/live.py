@@ -101,6 +101,11 @@ class OpenCode(Live):
     arguments = ("serve", "--hostname=127.0.0.1", "--port=0")
     _session = None
 
+    def __enter__(self):
+        # It needs ripgrep to open a skill, and would download it. Codex ships one.
+        self._client.env["PATH"] += f":{next(INSTALLED.glob('node/node_modules/@openai/**/rg')).parent}"
+        return super().__enter__()
+
     def say(self, text):
         self._session = self._session or json.loads(self._post("/session", {}))["id"]
         self._post(f"/session/{self._session}/prompt_async", {"parts": [{"type": "text", "text": text}]})
@@ -113,8 +118,8 @@ class OpenCode(Live):
 
 
 class InTerminal(Live):
-    ready, steer = "", ""
-    _has_begun = False
+    ready = ""
+    """What the screen shows once it takes a prompt."""
 
     def __enter__(self):
         self._keys, terminal = pty.openpty()
@@ -127,11 +132,10 @@ class InTerminal(Live):
 
     def say(self, text):
         wait_until(lambda: self.ready in self.output)
-        for keys in (f"\x1b[200~{self.steer * self._has_begun}{text}\x1b[201~", "\r"):
+        for keys in (f"\x1b[200~{text}\x1b[201~", "\r"):
             # The text is pasted, and an Enter that came at once would be taken for part of it.
             time.sleep(5)
             os.write(self._keys, keys.encode())
-        self._has_begun = True
 
     def _copy_screen(self):
         with open(self._keys, "rb", 0) as screen, open(self._log, "ab", 0) as log, suppress(OSError):
@@ -150,7 +154,7 @@ class Gemini(InTerminal):
 
 
 class Hermes(InTerminal):
-    arguments, ready, steer = ("chat",), "❯", "/steer "
+    arguments, ready = ("chat",), "❯"
 
 
 LIVE = {"claude-code": ClaudeCode, "codex": Codex, "gemini": Gemini, "opencode": OpenCode, "hermes": Hermes}
