@@ -198,7 +198,11 @@ def _read(path: Path) -> str:
         return ""
     except OSError as error:
         raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
-    # Loading the decoder would take a third of a prompt hook's time.
+    return settings_text(data)
+
+
+def settings_text(data: bytes) -> str:
+    """The text of a file that every prompt hook reads, for which loading the decoder would take a third of the time."""
     return with_line_feeds(data.decode("ascii") if data.isascii() else decode(data).text)
 
 

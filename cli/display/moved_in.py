@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...core.api import counted, some
 from ...core.api.clients import CLIENTS
-from ...core.api.exchange import what_came
+from ...core.api.exchange import Received, what_came
 from ...core.api.setup import ClientStep, ImportStep, MoveIn
 from ...core.errors import Action
 from .received import received_json
@@ -38,14 +38,21 @@ def _import_lines(step: ImportStep, planned: bool) -> Iterator[str]:
         yield f"  {counted(step.imported.proposals, 'proposal')} for {Action('dream review')}."
     if aside and aside.moves:
         yield f"  The originals {'would be' if planned else 'are'} set aside in {_short(aside.folder)}."
-    troubles = [
-        f"{what}: {some([each.what for each in left], _NAMED)}."
-        for what, left in (("Different here, and not replaced", received.clashes), ("Skipped", received.skipped))
-        if left
-    ]
-    if troubles := [*troubles, f"{counted(len(received.warnings), 'warning')}."] if received.warnings else troubles:
+    if remarks := list(_remarks(received)):
         category = ["--category", step.source.category] if step.source.category else []
-        yield f"  {' '.join(troubles)} {Action('import', step.source.folder, *category, '--dry-run')} says more."
+        yield f"  {' '.join(remarks)} {Action('import', step.source.folder, *category, '--dry-run')} says more."
+
+
+def _remarks(received: Received) -> Iterator[str]:
+    named = {
+        "Worth reading for what they can do": [p.id for p in received.added if p.abilities.notable_lines],
+        "Different here, and not replaced": [each.what for each in received.clashes],
+        "Skipped": [each.what for each in received.skipped],
+        "Passed over": [path for each in received.passed_over for path in each.paths],
+    }
+    yield from (f"{what}: {some(names, _NAMED)}." for what, names in named.items() if names)
+    if received.warnings:
+        yield f"{counted(len(received.warnings), 'warning')}."
 
 
 def _client_lines(step: ClientStep, planned: bool) -> Iterator[str]:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from support.skills import make_skill as write_skill
@@ -78,6 +80,22 @@ def test_move_leaves_one_copy(cli, machine):
     cli("setup", "--yes", "--move")
     assert not list(machine.glob(".c*/skills/*/SKILL.md")) and len(ids(cli)) == 3
     assert cli("setup", "--move", "--json").json["changed"] is False
+
+
+def test_installed_plugins_come_under_their_names_and_stay_in_place(cli, machine):
+    plugins = machine / ".claude" / "plugins"
+    for version in ("1.0.0", "2.0.0"):
+        write_skill(plugins / "cache" / "market" / "kit" / version / "skills", "lint", body=f"Version {version}.\n")
+    installed = {"kit@market": [{"scope": "user", "installPath": str(plugins / "cache" / "market" / "kit" / "1.0.0")}]}
+    (plugins / "installed_plugins.json").write_text(json.dumps({"version": 2, "plugins": installed}), encoding="utf-8")
+    write_skill(extension := machine / ".gemini" / "extensions" / "maps" / "skills", "route", body="sudo route add\n")
+    (extension.parent / "gemini-extension.json").write_text('{"name": "maps"}', encoding="utf-8")
+    write_skill(machine / ".codex" / "skills" / ".system", "codexs-own")
+    before = tree(plugins), tree(extension)
+
+    assert "for what they can do: maps/route." in cli("setup", "--yes", "--move").out
+    assert ids(cli) == ["both", "deploy", "kit/lint", "maps/route", "review"]
+    assert "Version 1.0.0." in cli("show", "lint").out and (tree(plugins), tree(extension)) == before
 
 
 def test_a_bare_machine_is_told_what_to_do(cli):

@@ -56,6 +56,12 @@ def test_a_fault_does_not_stop_the_prompt(real, name, home, fault):
     assert "Done." in model.output
 
 
+def test_setup_alone_brings_one_clients_skill_to_another(real):
+    gemini = real("gemini")
+    stock(gemini.user / ".claude")
+    assert [HIT in suggestion for suggestion in suggestions(gemini.converse(set_up=True))] == [True]
+
+
 def test_codex_runs_no_hook_until_it_is_trusted(real, home):
     stock(home)
     codex = real("codex")

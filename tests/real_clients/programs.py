@@ -127,14 +127,16 @@ class RealClient:
         if self.name == "gemini":
             self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
-    def converse(self, *steps, connect=(), task=TASK, command="", trust_hooks=False, after_connecting=None):
-        """Connects with `skillkeep connect`, gives the client a task, and lets the model take the steps.
+    def converse(
+        self, *steps, connect=(), task=TASK, command="", set_up=False, trust_hooks=False, after_connecting=None
+    ):
+        """Connects with `connect` or `setup`, gives the client a task, and lets the model take the steps.
 
         With a slash `command`, the task is the words that follow it.
         """
         with ScriptedModel(steps, self.folder, "" if command else task) as model:
             self.point_at(model.url)
-            self.skillkeep("connect", self.name, *connect)
+            self.skillkeep(*(["setup", "--yes"] if set_up else ["connect", self.name, *connect]))
             if after_connecting:
                 after_connecting()
             servers = sorted({"skillkeep", *(step.server for step in steps if isinstance(step, Call))})

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import cast
 
 from ... import limits
+from ...config import settings_text
 from ...errors import InvalidError, StorageError
 from ...skills.names import NAME_CHARACTERS, legal_name
 from ...store.files import is_unicode, read_bytes
 from ...store.layout import HOME, MEMORIES, PROJECTS_FILE, project_folder
-from ...text.encoding import decode
 from .checkouts import repository_at
 from .remotes import normalise_remote
 
@@ -125,7 +125,7 @@ def read_registry(home: Path, roots: Sequence[str]) -> Registry:
 
 def parse_projects(data: bytes) -> list[Project]:
     try:
-        tables: dict[str, object] = tomllib.loads(decode(data).text)
+        tables: dict[str, object] = tomllib.loads(settings_text(data))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidError(f"{PROJECTS_FILE} is not valid TOML: {error}.", "Mend it by hand.") from error
     return [_project(name, table) for name, table in tables.items()]
