@@ -1,6 +1,7 @@
 """What is wrong with the home itself: its disk, database, settings, memory and dreams."""
 
 import os
+import shutil
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
@@ -12,6 +13,7 @@ from ..library import memory
 from ..library.guidance import approved
 from ..library.library import Library
 from ..library.memory_entries import merge_markers
+from ..llm.programs.known import PROGRAMS
 from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
 from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, SYNC, memory_files, memory_path
@@ -92,6 +94,9 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
     for key, values in (("agent_paths", config.agent_paths), ("dream.sources", config.dream.sources)):
         if missing := [value for value in values if not os.path.exists(setting_path(library.home, value))]:
             yield Finding(path, "warning", f"{key} names what does not exist: {some(missing, NAMED)}. Check the path.")
+    if (program := PROGRAMS.get(config.model.client)) and not shutil.which(program.command):
+        missing_program = f"model.client names {program.title}, but there is no `{program.command}` on the PATH."
+        yield Finding(path, "warning", f"{missing_program} Install it, or name another client.")
     try:
         load_cues(library.home)
     except SkillkeepError as error:

@@ -53,6 +53,12 @@ def test_a_slow_program_is_stopped_with_its_children(dream_with, tmp_path):
     assert not (tmp_path / "survived").exists()
 
 
+def test_doctor_names_a_program_that_is_missing(home, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (home / "config.toml").write_text("[model]\nclient = 'gemini'\n", encoding="utf-8")
+    assert "no `gemini` on the PATH" in cli("doctor", code=None).out
+
+
 def test_an_endpoints_name_is_not_passed_to_a_program(home, monkeypatch):
     monkeypatch.setenv("SKILLKEEP_MODEL", "llama")
     (home / "config.toml").write_text("[model]\nclient = 'codex'\n", encoding="utf-8")
