@@ -27,7 +27,7 @@ class HistoryPages(SessionPart):
             await store.notice_edits([skill])
         wanted = ChangeFilter(author, project, skill and skill.key, self._kept_from())
         found = paged(range(await store.history.count(wanted)), number, _ON_A_PAGE)
-        changes = await store.history.page(wanted, found.start, found.size)
+        changes = await store.history.page(wanted, found.start, found.size, whole=False)
         undone = await store.history.undoers([change.id for change in changes])
         return found.of([Logged(change, undone.get(change.id)) for change in changes])
 

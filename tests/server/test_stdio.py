@@ -71,7 +71,8 @@ def test_stdout_is_only_utf8_protocol_and_requests_sent_before_the_end_are_answe
     code = (
         "import sys, skillkeep.core.library.library as library; from skillkeep.cli.main import main\n"
         "use = library.Library.use; library.Library.use = lambda *args: print('stray') or use(*args)\n"
-        "main(sys.argv[1:]); print(*{'openai', 'rich', 'tomlkit'} & set(sys.modules), end='|', file=sys.stderr)"
+        "main(sys.argv[1:]); heavy = {'openai', 'rich', 'tomlkit', 'skillkeep.web', 'jinja2', 'markdown_it', 'nh3'}\n"
+        "print(*heavy & set(sys.modules), end='|', file=sys.stderr)"
     )
     done = subprocess.run(
         [sys.executable, "-c", code, "serve", "--home", home],

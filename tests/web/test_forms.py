@@ -208,16 +208,18 @@ async def test_a_skills_use_feedback_and_queries_are_shown(owner, shared):
     async with shared.connect() as agent:
         await agent.ok("skill_search", query="bake a sourdough loaf")
         await agent.ok("skill_view", name="sourdough")
+        assert "bake a sourdough loaf" in owner.get("/skills/sourdough", tab="use").text
         await agent.ok("skill_manage", action="feedback", name="sourdough", outcome="failed", note="Too dense.")
     text = owner.get("/skills/sourdough", tab="use").text
-    assert "1 use in 30 days" in text and "Too dense." in text and "bake a sourdough loaf" in text
+    assert "1 use in 30 days" in text and "Too dense." in text
     assert owner.get("/version").text != version
-    assert owner.get("/skills", order="uses").texts(".skill-name")[0] != "bulk/item-01"
+    assert owner.get("/skills", order="uses").texts(".uses")[0] != "Not used"
 
 
 async def test_a_tried_prompt_shows_what_an_agent_gets(owner, shared):
     shared.make_skill("kombucha", "Ferment kombucha from a scoby and sweet tea. Use when brewing kombucha.")
     prompt = "Ferment kombucha from a scoby and sweet tea"
+    shared.cli("search", prompt)
     async with shared.connect() as agent:
         suggestion = await agent.ok("skill_search", query=prompt, suggest=True)
         told = [one.get_text() for one in owner.get("/try", prompt=prompt).soup.select(".told")]

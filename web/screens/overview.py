@@ -19,7 +19,8 @@ async def overview(visit: Visit) -> Response:
         changes=[] if is_person else (await session.history.page(1)).items[:_LISTED],
         use=await session.browsing.use_over_time(_DAYS),
         status=await session.curator.status(),
-        clients=[],
+        clients=session.clients.overview() if is_person else [],
+        home=str(session.home),
     )
 
 

@@ -87,9 +87,9 @@ async def act(visit: Visit) -> Response:
     name = visit.asked("name")
     written = await _act(visit, name)
     visit.tell(written)
-    # A skill that was moved, copied, archived or restored has another address now.
-    changed = await visit.session.changes.changed_skills(written.change) if written.change else []
-    return visit.go(skill_address(changed[0].skill if changed else name))
+    # A skill that was moved, copied or restored has another address now.
+    changed = written.change.transitions if written.change else ()
+    return visit.go(skill_address(changed[0].id if changed else name))
 
 
 async def _act(visit: Visit, name: str) -> Written:

@@ -66,9 +66,10 @@ class History:
         sql = f"applied AND {where} AND {_NARROWED} ORDER BY id DESC LIMIT ?2"
         return await self._load(sql, (skill, limit, since, author))
 
-    async def page(self, wanted: ChangeFilter, start: int, size: int) -> list[Change]:
+    async def page(self, wanted: ChangeFilter, start: int, size: int, whole: bool = True) -> list[Change]:
+        """Without `whole`, they lack their edits and transitions, of which one import may have thousands."""
         where, values = wanted.as_sql()
-        return await self._load(f"{where} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, size, start))
+        return await self._load(f"{where} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, size, start), whole)
 
     async def count(self, wanted: ChangeFilter) -> int:
         where, values = wanted.as_sql()
@@ -148,12 +149,15 @@ class History:
             parts.append(file_diff(edit.path, old, new))
         return "".join(parts)
 
-    async def _load(self, where: str, params: Params) -> list[Change]:
+    async def _load(self, where: str, params: Params, whole: bool = True) -> list[Change]:
         heads = await self._db.rows(
             f"SELECT id, time, kind, author, summary, moves, folders, shape FROM changes WHERE {where}", params
         )
-        if not heads:
-            return []
+        if not (heads and whole):
+            return [
+                Change(id, time, kind, author, summary, (), (), (), {}, {})
+                for id, time, kind, author, summary, *_ in heads
+            ]
         among = ("WHERE change IN (SELECT value FROM json_each(?))", (json.dumps([head[0] for head in heads]),))
         edits: dict[int, list[Edit]] = defaultdict(list)
         for id, skill, file, path, *sides in await self._db.rows(f"SELECT * FROM edits {among[0]}", among[1]):
