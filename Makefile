@@ -2,7 +2,7 @@ PYTHON ?= python3
 PY := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)/python
 INSTALL := $(PY) -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run install test quick lint conformance clients docs bench load soak fuzz limits
+.PHONY: run install test quick lint browser screenshot conformance clients docs bench load soak fuzz limits
 
 run: .venv/has-run ## Serve the default home over HTTP on loopback.
 	@$(PY) -m skillkeep serve --http $(ARGS)
@@ -20,6 +20,12 @@ lint: .venv/has-dev
 	$(PY) -m ruff format --check .
 	$(PY) -m pyright
 	$(dir $(PY))lint-imports
+
+browser: .venv/has-browser ## The page of an installed wheel, in the Chromium on the PATH.
+	$(PY) -m pytest tests/web/browser -o 'python_files=browse_*.py' $(ARGS)
+
+screenshot: .venv/has-browser
+	$(PY) tests/web/screenshot.py docs/page.png
 
 conformance: .venv/has-dev ## The official suite and TypeScript client, on SKILLS=DIR or on skills of our own.
 	$(PY) tests/conformance/run.py $(SKILLS)
@@ -59,6 +65,10 @@ soak: .venv/has-run
 .venv/has-test: pyproject.toml .venv/has-pip
 	$(INSTALL) '.[test]'
 	@touch $@ .venv/has-run
+
+.venv/has-browser: pyproject.toml .venv/has-pip
+	$(INSTALL) '.[test,browser]'
+	@touch $@ .venv/has-test .venv/has-run
 
 .venv/has-dev: pyproject.toml .venv/has-pip
 	$(INSTALL) '.[test,dev]'

@@ -2,7 +2,8 @@
 
 Every skill is an agent's, a year of use is recorded, and twenty proposals wait. Sixty changes go through the write
 path, and the rest of the history is copies of their rows, spread over the skills and the year. Each request for a
-screen follows an agent's `skill_view`, and in the second column an agent's patch. It exits 1 if a screen is past the bar.
+screen follows an agent's `skill_view`, and in the second column an agent's patch.
+It exits 1 if a screen is past the bar.
 
     python -m benchmarks.page [--skills 10000] [--changes 20000] [--rounds 15] [--cpu]
 """
@@ -88,7 +89,7 @@ def live_a_year(site: Site, home: Path, skills: list[libraries.Made], changes: i
         real = [id for (id,) in db.execute("SELECT id FROM changes WHERE summary LIKE 'Patched%'")]
         for left in range(changes - db.execute("SELECT count(*) FROM changes").fetchone()[0], 0, -1):
             like, key = chance.choice(real), chance.choice(keys)
-            copy = "INSERT INTO changes SELECT NULL, ?, kind, ?, summary, 1, moves, folders, shape FROM changes WHERE id = ?"
+            copy = "INSERT INTO changes SELECT NULL, ?, kind, ?, summary, 1, '[]', '{}', '{}' FROM changes WHERE id = ?"
             id = db.execute(copy, (now - left * 365 * DAY / changes, f"agent-{left % 8}", like)).lastrowid
             for table in ("edits", "transitions"):
                 for row in db.execute(f"SELECT * FROM {table} WHERE change = ?", (like,)).fetchall():

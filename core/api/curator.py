@@ -1,12 +1,12 @@
 """The curator, when a person or an agent asks for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..curator.ageing.run import AgeingPass, age
+from ..curator.last_known import LastKnown
 from ..curator.report import read_report, report_names
 from ..curator.review.ask_model import Progress
 from ..curator.review.briefing import Briefing, brief, show_whole
-from ..curator.review.known_overlaps import KnownOverlaps
 from ..curator.review.overlap import Overlap, find_overlaps
 from ..curator.review.run import Review, review_now
 from ..curator.state import load_state, save_state
@@ -47,6 +47,11 @@ class Curator(SessionPart):
     async def status(self) -> CuratorStatus:
         return await status(self._library, self._audience)
 
+    async def known_status(self) -> tuple[CuratorStatus, bool]:
+        """The status as it was last worked out, and whether the library has changed since."""
+        known, is_behind = await self._library.cache(LastKnown).status(self._audience)
+        return replace(known, paused=(await load_state(self._library)).paused), is_behind
+
     async def age(self, dry_run: bool = False, as_of: float | None = None) -> Ageing:
         """A pass that an agent asks for has the caution of an unattended one."""
         if not dry_run:
@@ -80,10 +85,10 @@ class Curator(SessionPart):
         return await find_overlaps(self._library)
 
     async def known_overlaps(self, page: int) -> tuple[Paged[Overlap], bool]:
-        """A page of the overlaps as they were last found, and whether a newer search is under way."""
+        """A page of the overlaps as they were last found, and whether the library has changed since."""
         require_person(self.actor)
-        pairs, is_searching = await self._library.cache(KnownOverlaps).latest()
-        return paged(pairs, page, _ON_A_PAGE), is_searching
+        pairs, is_behind = await self._library.cache(LastKnown).overlaps()
+        return paged(pairs, page, _ON_A_PAGE), is_behind
 
     def reports(self, page: int) -> Paged[str]:
         """The names of the reports that runs have left, the newest first."""

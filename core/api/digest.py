@@ -56,8 +56,8 @@ class Digest:
 
 
 class Digests(PersonalPart):
-    async def digest(self, since: str, most_learned: int = -1) -> Digest:
-        """What happened since a time such as `7d` or `2026-03-01`. `most_learned` keeps it to the newest lessons."""
+    async def digest(self, since: str, most: int | None = None) -> Digest:
+        """What happened since a time such as `7d` or `2026-03-01`. `most` bounds the lessons and the misses."""
         library, log = self._library, query_log(self._library)
         start = start_of(since, library.clock())
         await library.fresh()
@@ -66,15 +66,15 @@ class Digests(PersonalPart):
         suggested = [SuggestedSkill(ids[skill], *counts) for skill, *counts in log.suggested(start) if skill in ids]
         return Digest(
             since=start,
-            learned=await self._learned(start, most_learned),
+            learned=await self._learned(start, most),
             feedback=[
                 (skill.id, one)
                 for one in reversed(await all_feedback(library.store.db, start))
                 if (skill := await library.catalogue.record(one.skill))
             ],
             suggested=sorted(suggested, key=lambda one: (-one.shown, one.id)),
-            misses=await self._misses(start, "none"),
-            weak=await self._misses(start, "weak"),
+            misses=await self._misses(start, "none", most),
+            weak=await self._misses(start, "weak", most),
             repeats=log.repeats(start),
             spent=await spending(library, start),
             dreams_waiting=await pending_count(library.store.db),
@@ -98,18 +98,18 @@ class Digests(PersonalPart):
         absorbed = [one.identity for one in merged if absorber(catalogue, one).key == skill.key]
         return query_log(self._library).leading_to([skill.identity, *absorbed])
 
-    async def _misses(self, start: float, fit: Fit) -> list[Miss]:
+    async def _misses(self, start: float, fit: Fit, most: int | None) -> list[Miss]:
         library = self._library
-        if not (misses := grouped(query_log(library).unanswered(start, fit))):
+        if not (misses := grouped(query_log(library).unanswered(start, fit))[:most]):
             return []
         await prepare(library)
         return await tried_again(await library.cache(Indexer).view(), misses, shown_to(self._audience))
 
-    async def _learned(self, start: float, most: int) -> list[Learned]:
+    async def _learned(self, start: float, most: int | None) -> list[Learned]:
         """The changes in which agents wrote something, but for those that were undone."""
         history = self._library.store.history
         learned: list[Learned] = []
-        for change in await history.page(ChangeFilter(taught_since=start), 0, most):
+        for change in await history.page(ChangeFilter(taught_since=start), 0, most or -1):
             if not await history.undone_by(change.id):
                 said = [*await memory_said(history, change), *await skills_said(history, change)]
                 learned.append(Learned(change, "\n".join(said)))

@@ -179,7 +179,7 @@ class Writer:
     async def _edit(self, operation: SkillOperation) -> str:
         skill = None if operation.action == "create" else await self._subject(operation)
         if skill is None:
-            await self._library.fresh(force=True)
+            await self._library.fresh(force=not self._dry_run)
             created, note = self._editor.create(self.scopes.placed(operation))
             if self._actor.kind == "person":
                 self.draft.update(created, origin="user")
@@ -242,7 +242,7 @@ class Writer:
 
     async def _move(self, operation: MoveOperation) -> str:
         """A skill's exact id wins over a category's name, unless that ends in a slash, and both over a short name."""
-        await self._library.fresh(force=True)
+        await self._library.fresh(force=not self._dry_run)
         catalogue, name, to = self._library.catalogue, operation.name.strip(), operation.to.strip()
         if operation.project:
             self.scopes.project(operation.project)

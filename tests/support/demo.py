@@ -4,6 +4,8 @@ import random
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from skillkeep.core.guidance.records import Comparison, Run, Score, Trial
+from skillkeep.core.library.library import open_library
 from support.agent import in_process
 from support.cli import run_cli
 from support.skills import make_skill, skill_text
@@ -44,9 +46,9 @@ LEARNED = {
 MEMORY = ("Staging is reset every Monday at 06:00 UTC.", "Python projects use uv, and ruff with a line length of 120.")
 
 
-async def build(home, now=None):
-    now = now or datetime.now(UTC)
-    time = now - timedelta(days=29)
+async def build(home):
+    now = datetime.now(UTC)
+    time = now - timedelta(days=45)
     cli = partial(run_cli, home=home, clock=lambda: time)
     connect = partial(in_process, home, clock=lambda: time)
     for id, (description, body) in MINE.items():
@@ -58,6 +60,8 @@ async def build(home, now=None):
     cli("pin", "commit-messages")
 
     async with connect(name="claude-code") as claude, connect(name="codex") as codex:
+        await codex.ok("skill_manage", action="create", name="old-vpn-setup", content=skill_text("old-vpn-setup"))
+        time = now - timedelta(days=29, hours=6)
         for id, description in LEARNED.items():
             category, name = id.split("/")
             content = skill_text(name, description, f"# Steps\n\n{description.partition('.')[0]}.\n")
@@ -69,6 +73,7 @@ async def build(home, now=None):
             for _ in range(chance.randint(0, 2) if time.weekday() > 4 else chance.randint(2, 5) + (29 - ago) // 5):
                 await claude.ok("skill_view", name=chance.choices(used, (2, 5, 3, 2))[0])
 
+        cli("curate", "run")
         await claude.ok("skill_search", query="add a column to a big postgres table")
         await claude.ok("skill_view", name="postgres-migrations")
         await codex.ok("skill_search", query="export figma tokens")
@@ -101,3 +106,32 @@ async def build(home, now=None):
             "reason": "Said twice this week, in two conversations.",
         }
         await codex.ok("dream_stage", proposals=[entry])
+
+
+async def add_guidance_runs(home):
+    """Stores two benchmarks, without guidance and with it, and a tuning. No model is asked."""
+    about = {"model": "example-8b", "endpoint": "local", "api": "chat", "time": "2026-03-01T12:00:00Z", "repeats": 1}
+    counts = {"scenarios": 8, "opposites_pass_rate": 1, "passed": 0, "failed": 0, "invalid": 0, "continued": 0}
+    compared = Comparison(pattern="gives-up", before=0.4, after=0.9, p=0.01, scenarios=10, left_out=0)
+    trial = Trial(
+        text="After an error, try another way.",
+        patterns=[],
+        outcome="accepted",
+        why="It held up.",
+        comparisons=[compared],
+    )
+    runs = [
+        Run(
+            kind="bench",
+            finished=True,
+            guidance=guidance,
+            patterns=[Score(name="gives-up", pass_rate=rate, **counts)],
+            **about,
+        )
+        for guidance, rate in (("", 0.5), (trial.text, 0.75))
+    ]
+    async with open_library(home) as library:
+        for run in (*runs, Run(kind="tune", finished=True, trials=[trial], **about)):
+            await library.store.db.execute(
+                "INSERT INTO guidance_runs VALUES (NULL, '', 1, ?)", (run.model_dump_json(),)
+            )

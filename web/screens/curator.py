@@ -9,7 +9,8 @@ from ..visit import Route, Visit
 
 
 async def ageing(visit: Visit) -> Response:
-    return await visit.show("curator.html", status=await visit.session.curator.status())
+    status, is_behind = await visit.session.curator.known_status()
+    return await visit.show("curator.html", status=status, is_behind=is_behind)
 
 
 async def act(visit: Visit) -> Response:
@@ -25,8 +26,8 @@ async def act(visit: Visit) -> Response:
 
 
 async def overlaps(visit: Visit) -> Response:
-    page, is_searching = await visit.session.curator.known_overlaps(visit.number("page"))
-    return await visit.show("overlaps.html", page=page, is_searching=is_searching)
+    page, is_behind = await visit.session.curator.known_overlaps(visit.number("page"))
+    return await visit.show("overlaps.html", page=page, is_behind=is_behind)
 
 
 async def compare(visit: Visit) -> Response:

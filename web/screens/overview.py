@@ -4,21 +4,25 @@ from starlette.responses import Response
 
 from ..visit import Route, Visit
 
-_DAYS, _LISTED = 30, 5
+_DAYS, _LISTED = 30, 4
+_SHOWN_ANYWAY = ("dream review", "sync status")
 
 
 async def overview(visit: Visit) -> Response:
     session, is_person = visit.session, visit.is_person
+    status, is_behind = await session.curator.known_status()
     return await visit.show(
         "overview.html",
         is_new=await session.browsing.is_new(),
         skills=await session.browsing.count(),
         proposals=await session.inbox.oldest(_LISTED),
-        reminders=[one for one in await session.skills.notice() if one.action.name != "dream review"],
+        reminders=[one for one in await session.skills.notice() if one.action.name not in _SHOWN_ANYWAY],
         digest=await session.digests.digest("7d", _LISTED) if is_person else None,
         changes=[] if is_person else (await session.history.page(1)).items[:_LISTED],
         use=await session.browsing.use_over_time(_DAYS),
-        status=await session.curator.status(),
+        status=status,
+        is_behind=is_behind,
+        sync=await session.sync.status() if is_person else None,
         clients=session.clients.overview() if is_person else [],
         home=str(session.home),
     )
