@@ -33,7 +33,7 @@ class _Work(Generic[Result]):
         if (task := self.task) and (is_small or self.result is None):
             await asyncio.wait([task], timeout=patience)
         if task and task.done():
-            self.task = None
+            self.task = None if self.task is task else self.task
             task.result()
         return version != self._version
 
