@@ -26,7 +26,7 @@ import aiosqlite
 
 from skillkeep.core.changes.operations import MemoryOperation, SkillOperation
 from skillkeep.core.changes.writer import write
-from skillkeep.core.library.access import Actor
+from skillkeep.core.library.callers.access import Actor
 from skillkeep.core.library.library import open_library
 
 from .speed.client import Server

@@ -24,8 +24,8 @@ from skillkeep.core.search.query import by_text, judge, prepare
 from skillkeep.core.search.use.learning import learn, query_log, remember, with_learning
 from skillkeep.core.search.use.suggesting import sure_in
 from skillkeep.core.store.records import Skill
-from skillkeep.core.store.tables.postings import BLOCK, WEIGHT_BITS, encode, unpack
-from skillkeep.core.store.tables.search_index import Postings
+from skillkeep.core.store.tables.search.postings import BLOCK, WEIGHT_BITS, encode, unpack
+from skillkeep.core.store.tables.search.search_index import Postings
 
 SIZES, DRAWS, SPLITS = (5, 20, 150), 4, 10
 AGENT = Actor("agent", "benchmark")

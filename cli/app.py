@@ -18,11 +18,11 @@ from .options import GlobalOptions, ProgramOptions
 
 TASKS = {
     "Set up": {
-        "setup": "setup",
-        "serve": "serve ui",
-        "connect": "connect disconnect hook",
-        "doctor": "doctor",
-        "token": "token",
+        "setting_up.setup": "setup",
+        "setting_up.serve": "serve ui",
+        "setting_up.connect": "connect disconnect hook",
+        "setting_up.doctor": "doctor",
+        "setting_up.token": "token",
     },
     "Read": {"browse": "list search show", "memory": "memory", "project": "project"},
     "See and undo changes": {"digest": "digest check", "history": "log diff undo"},
@@ -33,9 +33,9 @@ TASKS = {
     },
     "Learn": {"dream": "dream", "guidance": "guidance"},
     "Move skills in and out": {
-        "exchange": "import export backup",
-        "install": "install update uninstall",
-        "sync": "sync",
+        "transfer.exchange": "import export backup",
+        "transfer.install": "install update uninstall",
+        "transfer.sync": "sync",
     },
 }
 """The headings of the help. Under each are files of commands/, with the words that lead to them."""

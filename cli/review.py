@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ..core.api import Proposal, counted, one_line
-from ..core.api.dream_review import Seen
-from ..core.api.dreams import Dreams
-from ..core.api.shown_dream import ShownDream
+from ..core.api.learning.dream_review import Seen
+from ..core.api.learning.dreams import Dreams
+from ..core.api.learning.shown_dream import ShownDream
 from ..core.errors import SkillkeepError
 from .display.dreams import applied_lines, proposal_block
 from .editor import edit_text

@@ -19,7 +19,7 @@ from ..core.version import VERSION
 from ..resources import extension, listing, prompts
 from ..tools.instructions import instructions
 from ..tools.registry import TOOLS, call_tool, describe
-from ..tools.wording import spell
+from ..tools.replies.wording import spell
 from .callers import Callers, Question, Request
 from .notifications import Notifier
 

@@ -14,8 +14,8 @@ from mcp.server import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..core.api import Actor, Session
-from ..tools.base import Call
-from ..tools.paging import page_bytes
+from ..tools.calls.base import Call
+from ..tools.replies.paging import page_bytes
 from .places import Places
 
 Request = ServerRequestContext[Any, Any]

@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core import limits
-from ..core.api.tokens import Token, Tokens
+from ..core.api.sharing.tokens import Token, Tokens
 from ..core.errors import Action, SkillkeepError
 from ..web.app import Page
 from .callers import TOKEN_KEY

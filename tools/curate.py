@@ -6,10 +6,10 @@ from pydantic import Field
 
 from ..core.api import LifecycleOperation, Session
 from ..core.errors import Action, InvalidError, SkillkeepError
-from .arguments import Arguments
-from .base import Call, Tool
-from .paging import clip, page
-from .wording import written_reply
+from .calls.arguments import Arguments
+from .calls.base import Call, Tool
+from .replies.paging import clip, page
+from .replies.wording import written_reply
 
 
 class CurateArguments(Arguments):

@@ -8,13 +8,13 @@ from pydantic import Field
 from ..core import limits
 from ..core.api import Session, one_line
 from ..core.errors import Action, RefusedError
-from .arguments import Arguments
-from .base import Call, Tool
-from .dream_text import proposal_text
-from .paging import clip
+from .calls.arguments import Arguments
+from .calls.base import Call, Tool
+from .replies.dream_text import proposal_text
+from .replies.paging import clip
 
 if TYPE_CHECKING:
-    from ..core.api.dreams import Applying
+    from ..core.api.learning.dreams import Applying
 
 _LONGEST_QUESTION = 60_000
 """A yes to a diff that is cut is no yes, so a longer one is left to the terminal."""

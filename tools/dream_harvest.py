@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..core.api import continued, counted, one_line, skill_line, tagged, visible
 
 if TYPE_CHECKING:
-    from ..core.api.moments import HandedOut, Moment, Nearby
+    from ..core.api.learning.moments import HandedOut, Moment, Nearby
 
 _MOST_LEFT_OUT = 5
 _DESCRIPTION_WIDTH = 160

@@ -9,7 +9,7 @@ from pydantic import Field
 from ..core import limits
 from ..core.api import Evidence, Idea, MemoryTarget, Operation, WriteScope
 from ..core.errors import InvalidError
-from .arguments import Arguments, Record
+from .calls.arguments import Arguments, Record
 from .memory import MemoryAction, MemoryWrite
 from .skill_manage import SkillAction, SkillWrite
 

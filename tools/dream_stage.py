@@ -7,12 +7,12 @@ from pydantic import Field
 from ..core import limits
 from ..core.api import Session, continued, one_line
 from ..core.errors import Action, InvalidError
-from .arguments import Arguments, Record
-from .base import Call, Tool
+from .calls.arguments import Arguments, Record
+from .calls.base import Call, Tool
 from .dream_harvest import harvest_reply
 from .dream_proposals import idea_of
-from .dream_text import proposal_line, proposal_text
-from .paging import clip, page
+from .replies.dream_text import proposal_line, proposal_text
+from .replies.paging import clip, page
 
 _MOST_LISTED = 50
 

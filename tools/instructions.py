@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..core import limits
 from ..core.api import Overview, bullet, counted, one_line, passage, skill_line, tool_call, visible
-from .wording import notice_line
+from .replies.wording import notice_line
 
 FIRST_LINE = (
     "Skillkeep holds this user's skills and memory. Call skill_view once at the start. Before each task call "

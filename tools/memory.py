@@ -7,10 +7,10 @@ from pydantic import Field
 from ..core import limits
 from ..core.api import MemoryOperation, MemoryTarget, Session, WriteScope, one_line, passage, shorten, tool_call
 from ..core.errors import InvalidError
-from .arguments import MAY_BE_JSON, Arguments, Record
-from .base import Call, Tool
-from .paging import clip, page
-from .wording import written_reply
+from .calls.arguments import MAY_BE_JSON, Arguments, Record
+from .calls.base import Call, Tool
+from .replies.paging import clip, page
+from .replies.wording import written_reply
 
 MemoryAction = Literal["add", "replace", "remove", "move"]
 

@@ -10,10 +10,10 @@ from mcp import MCPError
 from ..core.api import passage
 from ..core.errors import Action, SkillkeepError
 from . import curate, dream_apply, dream_stage, memory, skill_manage, skill_search, skill_view
-from .arguments import properties_of, required_of
-from .base import Call, Image, Reply, Tool
-from .paging import clip
-from .wording import spell
+from .calls.arguments import properties_of, required_of
+from .calls.base import Call, Image, Reply, Tool
+from .replies.paging import clip
+from .replies.wording import spell
 
 logger = logging.getLogger(__name__)
 

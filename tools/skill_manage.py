@@ -19,10 +19,10 @@ from ..core.api import (
 )
 from ..core.clock import from_epoch, iso
 from ..core.errors import Action, InvalidError
-from .arguments import Arguments, Record
-from .base import Call, Tool
-from .paging import clip
-from .wording import spell, written_reply
+from .calls.arguments import Arguments, Record
+from .calls.base import Call, Tool
+from .replies.paging import clip
+from .replies.wording import spell, written_reply
 
 SkillAction = Literal["create", "edit", "patch", "write_file", "remove_file", "delete", "move"]
 _Action = Literal[SkillAction, "history", "undo", "feedback"]

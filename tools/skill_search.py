@@ -4,10 +4,10 @@ from pydantic import Field
 
 from ..core.api import Skill, one_line
 from ..core.api.search import Found
-from .arguments import Arguments
-from .base import Call, Tool
-from .suggestion_text import hit_line, suggestion_text
-from .wording import notice_line
+from .calls.arguments import Arguments
+from .calls.base import Call, Tool
+from .replies.suggestion_text import hit_line, suggestion_text
+from .replies.wording import notice_line
 
 _MOST_HITS = 100
 # Descriptions are shown whole, because a cut takes the "use when". This stops only an absurd one.

@@ -9,11 +9,11 @@ from pydantic import Field
 
 from ..core.api import PLATFORM, OpenFile, Session, tool_call, visible
 from ..core.errors import Action, InvalidError
-from .arguments import Arguments
-from .base import Call, Image, Reply, Tool
+from .calls.arguments import Arguments
+from .calls.base import Call, Image, Reply, Tool
 from .instructions import first_page
-from .paging import page
-from .wording import spell
+from .replies.paging import page
+from .replies.wording import spell
 
 _IMAGES = {
     "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..core.api import PERSON, Actor
-from ..core.api.tokens import Token, Tokens
+from ..core.api.sharing.tokens import Token, Tokens
 from .notices import Notice
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")

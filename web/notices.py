@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..core.api.changes import Written
+from ..core.api.writing.changes import Written
 
 
 @dataclass(frozen=True, slots=True)

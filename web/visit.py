@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ..core.api import Session
-from ..core.api.changes import Written
+from ..core.api.writing.changes import Written
 from ..core.errors import InvalidError
 from .access import Visitor
 from .addresses import address, local

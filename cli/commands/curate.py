@@ -12,7 +12,7 @@ from ..display.tables import table
 from ..options import DryRun
 
 if TYPE_CHECKING:
-    from ...core.api.curator import Briefing
+    from ...core.api.care.curator import Briefing
 
 app = Typer(help="Age, archive and merge the skills that agents made.")
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from ...core.api import counted, one_line, visible
-from ...core.api.digest import CheckedSkill, Digest, Miss
+from ...core.api.care.digest import CheckedSkill, Digest, Miss
 from ...core.errors import Action
 from ..context import Cli, skill_argument
 from ..output import when

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from ...core.api import counted, one_line
-from ...core.api.dreams import MOST_REQUESTS, Dreams, Provider, RecentDreams
-from ...core.api.shown_dream import ShownDream
+from ...core.api.learning.dreams import MOST_REQUESTS, Dreams, Provider, RecentDreams
+from ...core.api.learning.shown_dream import ShownDream
 from ..context import Cli, UsageError
 from ..display import dreams as display
 from ..display.dreams import dream_json

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Option, Typer
 
 from ...core.api import GuidanceOperation
-from ...core.api.guidance import Measuring, ModelChoice, Options, PlannedRun
+from ...core.api.learning.guidance import Measuring, ModelChoice, Options, PlannedRun
 from ..context import Cli
 from ..display.guidance import comparison_lines, failure_lines, run_lines
 from ..display.tables import table

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 
 from ...core.api import Proposal, counted, grounds, one_line
-from ...core.api.dreams import Applying, Created
-from ...core.api.shown_dream import ShownDream
+from ...core.api.learning.dreams import Applying, Created
+from ...core.api.learning.shown_dream import ShownDream
 from ..output import Output
 
 _COLOURS = {"approved": "green", "applied": "green", "rejected": "dim", "conflict": "red", "pending": "yellow"}

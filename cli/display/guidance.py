@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.api.guidance import Episode, Run, steps_of
+from ...core.api.learning.guidance import Episode, Run, steps_of
 from ...core.errors import Action
 from ..output import Output
 from .tables import table

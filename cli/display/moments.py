@@ -7,7 +7,7 @@ from ...core.api import counted, one_line, some, visible
 from ..output import Output
 
 if TYPE_CHECKING:
-    from ...core.api.moments import Listed, Moment
+    from ...core.api.learning.moments import Listed, Moment
 
 _QUOTE_WIDTH = 200
 _FILES_NAMED = 10

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.api import counted, some
-from ...core.api.clients import CLIENTS
-from ...core.api.exchange import Received, what_came
-from ...core.api.setup import ClientStep, ImportStep, MoveIn
+from ...core.api.sharing.clients import CLIENTS
+from ...core.api.sharing.exchange import Received, what_came
+from ...core.api.sharing.setup import ClientStep, ImportStep, MoveIn
 from ...core.errors import Action
 from .received import received_json
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ...core.api import counted
-from ...core.api.exchange import Imported, LeftOut, OnClash, Received, what_came
+from ...core.api.sharing.exchange import Imported, LeftOut, OnClash, Received, what_came
 from ...core.errors import Action
 from ..output import Output
 

@@ -1,6 +1,6 @@
 """What came of a person's write."""
 
-from ...core.api.changes import Written
+from ...core.api.writing.changes import Written
 from ...core.errors import Action
 from ..output import Output
 

@@ -6,7 +6,7 @@ This file exports what is cheap to import. The values of each other part of a se
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..library.access import PERSON, Actor
+from ..library.callers.access import PERSON, Actor
 from ..library.notice import Waiting
 from ..library.overview.gather import Overview
 from ..library.overview.index_layout import skill_line

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ..clock import Clock
 from ..config import find_home
-from ..library.access import Actor, require_person
-from ..library.audience import Audience
+from ..library.callers.access import Actor, require_person
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.memory import require_project_target
 from ..library.projects.registry import Project

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from ..clock import from_epoch
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.view import OpenFile
 from ..search.query import search

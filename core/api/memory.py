@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..library import memory
-from ..library.access import may_read, require_readable
+from ..library.callers.access import may_read, require_readable
 from ..library.guidance import approved, guidance_for
 from ..library.memory_entries import merge_markers
 from ..store.layout import MEMORY_FILES, PROJECT_TARGETS, MemoryTarget, WriteScope

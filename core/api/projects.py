@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..changes.project_edits import checked_name, record_project, rename_project
+from ..changes.edits.project_edits import checked_name, record_project, rename_project
 from ..changes.writer import writing
 from ..errors import Action, ConflictError, InvalidError, NotFoundError, StorageError
 from ..library.memory import read_entries
@@ -14,7 +14,7 @@ from ..library.projects.registry import Project, Registry
 from ..store.layout import project_in
 from ..text.phrases import some
 from .base import PersonalPart
-from .changes import Written
+from .writing.changes import Written
 
 
 @dataclass(frozen=True, slots=True)

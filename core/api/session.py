@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from ..clock import Clock, system_clock
-from ..library.access import PERSON, Actor
+from ..library.callers.access import PERSON, Actor
 from .base import Libraries, SessionPart
 from .memory import Memory
 from .search import Search
@@ -17,26 +17,26 @@ from .suggestions import Suggestions
 
 if TYPE_CHECKING:
     from .browsing import Browsing
-    from .changes import Changes
-    from .clients import Clients
-    from .curator import Curator
-    from .digest import Digests
-    from .doctor import Doctor
-    from .dreams import Dreams
-    from .editing import Editing
-    from .exchange import Exchange
-    from .feedback import SkillFeedback
-    from .guidance import Guidance
-    from .history import HistoryPages
-    from .inbox import Inbox
-    from .moments import Moments
+    from .care.curator import Curator
+    from .care.digest import Digests
+    from .care.doctor import Doctor
+    from .care.upkeep import Upkeep
+    from .learning.dreams import Dreams
+    from .learning.guidance import Guidance
+    from .learning.inbox import Inbox
+    from .learning.moments import Moments
     from .projects import Projects
     from .published import Published
-    from .setup import Setup
-    from .sync import Sync
-    from .tidying import Tidying
-    from .tokens import Tokens
-    from .upkeep import Upkeep
+    from .sharing.clients import Clients
+    from .sharing.exchange import Exchange
+    from .sharing.setup import Setup
+    from .sharing.sync import Sync
+    from .sharing.tokens import Tokens
+    from .writing.changes import Changes
+    from .writing.editing import Editing
+    from .writing.feedback import SkillFeedback
+    from .writing.history import HistoryPages
+    from .writing.tidying import Tidying
 
 Part = TypeVar("Part", bound=SessionPart)
 
@@ -83,19 +83,19 @@ class Session(SessionPart):
 
     @property
     def changes(self) -> "Changes":
-        from .changes import Changes
+        from .writing.changes import Changes
 
         return self._part(Changes)
 
     @property
     def feedback(self) -> "SkillFeedback":
-        from .feedback import SkillFeedback
+        from .writing.feedback import SkillFeedback
 
         return self._part(SkillFeedback)
 
     @property
     def digests(self) -> "Digests":
-        from .digest import Digests
+        from .care.digest import Digests
 
         return self._part(Digests)
 
@@ -107,43 +107,43 @@ class Session(SessionPart):
 
     @property
     def editing(self) -> "Editing":
-        from .editing import Editing
+        from .writing.editing import Editing
 
         return self._part(Editing)
 
     @property
     def history(self) -> "HistoryPages":
-        from .history import HistoryPages
+        from .writing.history import HistoryPages
 
         return self._part(HistoryPages)
 
     @property
     def inbox(self) -> "Inbox":
-        from .inbox import Inbox
+        from .learning.inbox import Inbox
 
         return self._part(Inbox)
 
     @property
     def tidying(self) -> "Tidying":
-        from .tidying import Tidying
+        from .writing.tidying import Tidying
 
         return self._part(Tidying)
 
     @property
     def dreams(self) -> "Dreams":
-        from .dreams import Dreams
+        from .learning.dreams import Dreams
 
         return self._part(Dreams)
 
     @property
     def moments(self) -> "Moments":
-        from .moments import Moments
+        from .learning.moments import Moments
 
         return self._part(Moments)
 
     @property
     def curator(self) -> "Curator":
-        from .curator import Curator
+        from .care.curator import Curator
 
         return self._part(Curator)
 
@@ -161,49 +161,49 @@ class Session(SessionPart):
 
     @property
     def tokens(self) -> "Tokens":
-        from .tokens import Tokens
+        from .sharing.tokens import Tokens
 
         return self._part(Tokens)
 
     @property
     def upkeep(self) -> "Upkeep":
-        from .upkeep import Upkeep
+        from .care.upkeep import Upkeep
 
         return self._part(Upkeep)
 
     @property
     def exchange(self) -> "Exchange":
-        from .exchange import Exchange
+        from .sharing.exchange import Exchange
 
         return self._part(Exchange)
 
     @property
     def sync(self) -> "Sync":
-        from .sync import Sync
+        from .sharing.sync import Sync
 
         return self._part(Sync)
 
     @property
     def clients(self) -> "Clients":
-        from .clients import Clients
+        from .sharing.clients import Clients
 
         return self._part(Clients)
 
     @property
     def setup(self) -> "Setup":
-        from .setup import Setup
+        from .sharing.setup import Setup
 
         return self._part(Setup)
 
     @property
     def guidance(self) -> "Guidance":
-        from .guidance import Guidance
+        from .learning.guidance import Guidance
 
         return self._part(Guidance)
 
     @property
     def doctor(self) -> "Doctor":
-        from .doctor import Doctor
+        from .care.doctor import Doctor
 
         return self._part(Doctor)
 

@@ -6,16 +6,16 @@ from operator import attrgetter
 from typing import Literal
 
 from ..errors import SkillkeepError
-from ..library.access import why_read_only
-from ..library.agent_paths import Workdir, find_workdir
-from ..library.audience import Audience
+from ..library.callers.access import why_read_only
+from ..library.callers.agent_paths import Workdir, find_workdir
+from ..library.callers.audience import Audience
+from ..library.callers.switches import Switch, switches_of
 from ..library.categories import find_category, within
 from ..library.guidance import model_of_client
 from ..library.merges import absorber
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
-from ..library.switches import Switch, switches_of
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
 from ..store.files import served_files

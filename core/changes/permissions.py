@@ -6,8 +6,8 @@ from functools import cached_property
 
 from ..config import Config
 from ..errors import Action, RefusedError, SkillkeepError
-from ..library.access import Actor, may_read, require_writer, why_read_only
-from ..library.audience import Audience
+from ..library.callers.access import Actor, may_read, require_writer, why_read_only
+from ..library.callers.audience import Audience
 from ..skills.document import read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
 from ..store.journal.draft import Draft

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..errors import InvalidError, SkillkeepError
-from ..library.access import Actor
+from ..library.callers.access import Actor
+from ..library.callers.switches import switches_of
 from ..library.library import Library
 from ..library.projects.registry import Project
-from ..library.switches import switches_of
 from ..store.journal.commit import commit
 from ..store.journal.draft import Draft
 from ..store.layout import HOME, PROJECTS_FILE, memory_project, project_in
+from .edits.project_edits import record_project
 from .operations import MemoryOperation, MoveOperation, Operation, SkillOperation
-from .project_edits import record_project
 
 _NAME_FIELDS = ("name", "source", "absorbed_into")
 

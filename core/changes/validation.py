@@ -24,9 +24,9 @@ from ..text.credentials import Secret, added_secrets
 from ..text.encoding import decode, is_binary
 from ..text.hazards import hazards
 from ..text.phrases import counted
-from .memory_edits import list_entries
-from .project_edits import check_project_list
-from .skill_edits import is_instructions
+from .edits.memory_edits import list_entries
+from .edits.project_edits import check_project_list
+from .edits.skill_edits import is_instructions
 
 Route = Literal["edit", "import", "restore"]
 """An agent's or a person's own write; an import, an install or an update; an undo or a repair."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .. import limits
 from ..errors import Action, ConflictError, InvalidError, NotFoundError, RefusedError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.resolve import absorber, legal_spelling, resolve_archived
 from ..library.view import check_revision
@@ -17,14 +17,14 @@ from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, MEMORY_FILES
 from ..store.records import NO_SKILL, Change, Skill
 from ..text.credentials import mask
-from .guidance_edits import apply_guidance
-from .lifecycle import archive, change_standing
-from .memory_edits import apply_memory
+from .edits.guidance_edits import apply_guidance
+from .edits.lifecycle import archive, change_standing
+from .edits.memory_edits import apply_memory
+from .edits.skill_edits import SkillEditor
 from .merge_check import check_merge
 from .operations import CopyOperation, LifecycleOperation, MoveOperation, Operation, SkillOperation
 from .permissions import Guard, NeedsApproval
 from .scopes import WriteScopes
-from .skill_edits import SkillEditor
 from .tidying.move import move_category, move_skill, skills_under
 from .undo import build_undo
 from .validation import Route, check_files, check_totals

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from .review.overlap import Overlap, find_overlaps
 from .status import CuratorStatus, status

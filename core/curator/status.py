@@ -8,8 +8,8 @@ from pathlib import Path
 from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
 from ..errors import Action
-from ..library.access import PERSON
-from ..library.audience import Audience
+from ..library.callers.access import PERSON
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.overview.index import render_index
 from ..library.spending import Spending, spending

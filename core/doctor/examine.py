@@ -7,7 +7,7 @@ from ..changes.permissions import Guard
 from ..changes.writer import writing
 from ..clients.skill_folders import loaded_by_clients
 from ..errors import Action, SkillkeepError
-from ..library.access import PERSON
+from ..library.callers.access import PERSON
 from ..library.library import Library
 from ..skills.repair import fixed
 from ..store.layout import BUNDLED, memory_files, memory_path

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..changes.operations import UndoOperation
 from ..changes.writer import locked, writing
 from ..errors import Action, ConflictError, InvalidError, RefusedError, StorageError
-from ..library.access import PERSON, Actor
+from ..library.callers.access import PERSON, Actor
 from ..library.library import Library
 from ..store.records import Change, digest_of
 from ..store.tables import dreams as dream_tables

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..changes.writer import Writer, locked, previewing
 from ..errors import Action, ConflictError, InvalidError, NotFoundError, RefusedError, SkillkeepError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.tables import dreams as dream_tables

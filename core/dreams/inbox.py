@@ -9,7 +9,7 @@ from typing import cast
 
 from ..clock import from_epoch, iso
 from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
-from ..library.access import Actor, may_read
+from ..library.callers.access import Actor, may_read
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.layout import DREAMS

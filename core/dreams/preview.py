@@ -13,7 +13,7 @@ from ..changes.operations import FileOperation, MemoryOperation, MoveOperation, 
 from ..changes.three_way import merge
 from ..changes.writer import Writer, previewing
 from ..errors import Action, ConflictError, NotFoundError, SkillkeepError, StorageError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.view import clean_path
 from ..store.files import is_main

@@ -11,7 +11,7 @@ from ..changes.operations import SkillOperation
 from ..changes.writer import writing
 from ..clock import iso
 from ..errors import Action, RefusedError, SkillkeepError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..search.alike.twins import near_twins
 from ..skills.document import read_skill

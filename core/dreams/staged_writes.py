@@ -8,7 +8,7 @@ from .. import limits
 from ..changes.operations import CopyOperation, MemoryOperation, Operation, SkillOperation
 from ..changes.writer import previewing
 from ..errors import InvalidError, RefusedError, SkillkeepError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.resolve import legal_spelling
 from ..skills.names import leaf_of

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InvalidError, NotFoundError, RefusedError, SkillkeepError
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.categories import find_category, within
 from ..library.library import Library
 from ..skills.names import is_legal, legal_name

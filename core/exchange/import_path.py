@@ -9,7 +9,7 @@ from ..changes.writer import writing
 from ..dreams.records import Idea
 from ..dreams.stage import stage
 from ..errors import Action, InvalidError, NotFoundError
-from ..library.access import PERSON, Actor
+from ..library.callers.access import PERSON, Actor
 from ..library.library import Library
 from ..library.projects.registry import Project
 from ..store.files import holds_skill, is_main, is_within

@@ -4,7 +4,7 @@ from ..changes.operations import GuidanceOperation
 from ..dreams.records import Evidence, Idea
 from ..dreams.stage import stage
 from ..errors import Action
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from .acceptance import added
 from .records import Run, Trial

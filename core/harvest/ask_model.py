@@ -10,8 +10,8 @@ import anyio.to_thread
 from .. import limits
 from ..dreams.records import Idea, Skipped
 from ..errors import SkillkeepError
-from ..library.access import Actor
-from ..library.audience import Audience
+from ..library.callers.access import Actor
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.memory import read_entries
 from ..library.moments import project_of_moment

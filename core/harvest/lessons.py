@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, SkipValidation
 from ..changes.operations import MemoryOperation, Operation, SkillOperation
 from ..dreams.records import Evidence, Idea
 from ..errors import InvalidError, NotFoundError
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.projects.registry import Project
 from ..skills.names import legal_name

@@ -13,7 +13,7 @@ from ..dreams.live_root import check_live_root, check_output
 from ..dreams.records import Idea, Skipped, Source, Staged
 from ..dreams.stage import require_room, stage
 from ..errors import InvalidError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.spending import ledger_of
 from ..llm.budget import Budget

@@ -13,7 +13,7 @@ from .. import limits
 from ..dreams.records import Idea, Skipped, Staged
 from ..dreams.stage import require_room, stage
 from ..errors import InvalidError, NotFoundError, SkillkeepError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.spending import ledger_of
 from ..llm.budget import Budget

@@ -16,8 +16,8 @@ from ..errors import Action, InvalidError, StorageError
 from ..store.layout import BUNDLED, PROJECTS_FILE
 from ..store.records import Root, Skill
 from ..store.store import Store, make_roots
-from .access import Actor
-from .audience import Audience
+from .callers.access import Actor
+from .callers.audience import Audience
 from .projects.own_skills import own_roots
 from .projects.registry import Project, Registry, read_registry
 from .resolve import resolve

@@ -11,7 +11,7 @@ from ..store.files import read_bytes
 from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_files, memory_path
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from ..text.phrases import counted, some
-from .access import Actor, may_read
+from .callers.access import Actor, may_read
 from .memory_entries import SEPARATOR, Facts, Notes, as_fact
 
 _READ_BYTES = 16 * limits.MIB

@@ -1,7 +1,7 @@
 """Which project a moment belongs to, and how many wait for a caller."""
 
 from ..store.tables.moments import Moment, waiting_count
-from .access import Actor
+from .callers.access import Actor
 from .library import Library
 from .projects.registry import Project
 

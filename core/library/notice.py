@@ -11,7 +11,7 @@ from ..store.tables.dreams import pending_count
 from ..store.tables.skills import archived_ids
 from ..store.tables.usage import DAY
 from ..text.phrases import counted, shorten
-from .access import PERSON, Actor
+from .callers.access import PERSON, Actor
 from .library import Library
 from .moments import moments_waiting
 

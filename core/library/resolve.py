@@ -15,7 +15,7 @@ from ..store.records import Root, Skill
 from ..store.scan.slow_roots import peek_into
 from ..store.store import Store
 from ..text.phrases import some
-from .audience import Audience
+from .callers.audience import Audience
 from .merges import absorber
 
 _LONGEST_NAME = 4096

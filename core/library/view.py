@@ -16,7 +16,7 @@ from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_by
 from ..store.records import Skill, digest_of
 from ..text.encoding import decode, is_binary
 from ..text.phrases import some
-from .audience import Audience
+from .callers.audience import Audience
 
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/" if os.name != "nt" else r"/|~/|[A-Za-z]:")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")

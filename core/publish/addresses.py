@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ..errors import InvalidError, NotFoundError, RefusedError
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..skills.names import NAME_CHARACTERS, is_legal, leaf_of, legal_name
 from ..store.files import SUPPORT_FOLDERS, is_main

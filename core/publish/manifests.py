@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ..errors import InvalidError, SkillkeepError
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.view import read_file
 from ..store.files import is_main, real_file, served_files

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from .. import limits
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..library.overview.index import core_skills
 from ..skills.names import legal_name

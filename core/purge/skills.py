@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import Action, NotFoundError, RefusedError, StorageError
 from ..exchange.output import clear_scratch
-from ..library.access import PERSON
+from ..library.callers.access import PERSON
 from ..library.library import Library
 from ..library.resolve import recall
 from ..search.query import forget

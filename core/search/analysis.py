@@ -15,7 +15,7 @@ from ..skills.frontmatter import split
 from ..store.files import read_bytes
 from ..store.records import Skill, digest_of
 from ..store.scan.slow_roots import is_hanging
-from ..store.tables.postings import BLOCK, MAX_WEIGHT, USUAL_TERMS, WEIGHT_BITS, Batch, join_terms, sequence_of
+from ..store.tables.search.postings import BLOCK, MAX_WEIGHT, USUAL_TERMS, WEIGHT_BITS, Batch, join_terms, sequence_of
 from ..text.encoding import decode
 from .terms import Analyser
 

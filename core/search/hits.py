@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..store.records import Skill
-from ..store.tables.postings import BLOCK
+from ..store.tables.search.postings import BLOCK
 from .confidence import confidence_of
 from .index_view import IndexView
 from .ranking import emphasis, score_nearness, score_words

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..library.library import Library
 from ..library.memory_entries import as_fact
-from ..store.tables import search_index
+from ..store.tables.search import search_index
 from .ranking import rarity
 from .terms import Analyser
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from ..library.library import Library
 from ..store.catalogue import fold
 from ..store.records import Skill
-from ..store.tables import search_index
-from ..store.tables.postings import BLOCK, revise, split_terms
-from ..store.tables.search_index import Postings
+from ..store.tables.search import search_index
+from ..store.tables.search.postings import BLOCK, revise, split_terms
+from ..store.tables.search.search_index import Postings
 from .analysis import analyse_texts
 from .terms import Analyser
 

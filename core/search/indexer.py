@@ -12,8 +12,8 @@ from ..library.library import Library
 from ..store.lock import HomeLock
 from ..store.records import Skill
 from ..store.scan.slow_roots import is_hanging
-from ..store.tables import search_index
-from ..store.tables.postings import BLOCK
+from ..store.tables.search import search_index
+from ..store.tables.search.postings import BLOCK
 from ..store.waiting import hurry
 from .analysis import Analyst, read_main
 from .index_view import IndexView

@@ -4,11 +4,11 @@ from collections.abc import Container, Sequence
 
 from .. import limits
 from ..errors import InvalidError
-from ..library.audience import Audience
+from ..library.callers.audience import Audience
 from ..library.categories import find_category, within
 from ..library.library import Library
 from ..store.records import Skill
-from ..store.tables import search_index
+from ..store.tables.search import search_index
 from .analysis import about
 from .confidence import Fit, fit_of
 from .hits import STANDING, Hit, Shown, find_hits, own_first, ranked

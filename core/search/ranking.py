@@ -11,8 +11,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from ..store.tables.postings import MAX_WEIGHT, USUAL_TERMS, add_up, positions
-from ..store.tables.search_index import Postings
+from ..store.tables.search.postings import MAX_WEIGHT, USUAL_TERMS, add_up, positions
+from ..store.tables.search.search_index import Postings
 
 T = TypeVar("T", bound=Hashable)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from string import ascii_lowercase
 
 from ..store.db.database import Database
-from ..store.tables import search_index
+from ..store.tables.search import search_index
 
 _SHORTEST_PREFIX, _SHORTEST_SLIP = 3, 5
 _MOST_GUESSES = 4

@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar, cast
 
 import snowballstemmer  # pyright: ignore[reportMissingTypeStubs]
 
-from ..store.tables.postings import TERM_BITS
+from ..store.tables.search.postings import TERM_BITS
 
 K = TypeVar("K")
 V = TypeVar("V")

@@ -16,7 +16,7 @@ from ..dreams.preview import validate
 from ..dreams.records import Idea
 from ..dreams.stage import stage
 from ..errors import SkillkeepError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.memory import read_entries
 from ..skills.repair import renamed

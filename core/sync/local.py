@@ -9,7 +9,7 @@ from .. import limits
 from ..errors import InvalidError, StorageError
 from ..exchange.packages import read_files
 from ..exchange.receive import outer_files
-from ..library.access import why_read_only
+from ..library.callers.access import why_read_only
 from ..library.guidance import approved
 from ..library.library import Library
 from ..library.memory import decode_memory

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from ..changes.project_edits import check_project_list
+from ..changes.edits.project_edits import check_project_list
 from ..changes.tidying.move import refuse_relative_link
 from ..errors import ConflictError, SkillkeepError
 from ..skills.names import leaf_of

@@ -11,7 +11,7 @@ from anyio import to_thread
 
 from ..changes.writer import writing
 from ..errors import Action, ConflictError, InvalidError, SkillkeepError, StorageError
-from ..library.access import Actor
+from ..library.callers.access import Actor
 from ..library.library import Library
 from ..store.db.database import LOSS_KEY
 from ..store.lock import HomeLock

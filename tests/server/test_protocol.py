@@ -12,8 +12,8 @@ from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated
 from skillkeep.core.errors import InvalidError
 from skillkeep.core.store.tables.curator import silent_since
 from skillkeep.tools import registry
-from skillkeep.tools.arguments import Arguments
-from skillkeep.tools.base import Tool
+from skillkeep.tools.calls.arguments import Arguments
+from skillkeep.tools.calls.base import Tool
 from support.skills import skill_text
 
 TOOLS = ["skill_search", "skill_view", "skill_manage", "memory", "curate", "dream_stage", "dream_apply"]

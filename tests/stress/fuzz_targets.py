@@ -23,11 +23,12 @@ from skillkeep.core.dreams.records import Idea
 from skillkeep.core.errors import SkillkeepError
 from skillkeep.core.harvest import chunks, markers, on_request
 from skillkeep.core.harvest.reading import reader, sources
-from skillkeep.core.library.access import PERSON, Actor
+from skillkeep.core.library.callers.access import PERSON, Actor
 from skillkeep.core.skills import document, flaws, links, lint, repair
 from skillkeep.core.text import credentials, hazards
-from skillkeep.tools import base, registry
-from skillkeep.tools.arguments import properties_of
+from skillkeep.tools import registry
+from skillkeep.tools.calls import base
+from skillkeep.tools.calls.arguments import properties_of
 
 
 class Target(NamedTuple):

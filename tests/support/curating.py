@@ -2,7 +2,7 @@
 
 from skillkeep.core.changes.operations import LifecycleOperation, SkillOperation
 from skillkeep.core.changes.writer import write
-from skillkeep.core.library.access import PERSON, Actor
+from skillkeep.core.library.callers.access import PERSON, Actor
 from support.skills import skill_text
 
 AGENT = Actor("agent", "test-agent")

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pydantic import Field
 
 from skillkeep.core.errors import InvalidError
-from skillkeep.tools.arguments import Arguments, Record, properties_of
-from skillkeep.tools.coerce import coerce
-from skillkeep.tools.paging import clip, page, page_bytes
+from skillkeep.tools.calls.arguments import Arguments, Record, properties_of
+from skillkeep.tools.calls.coerce import coerce
+from skillkeep.tools.replies.paging import clip, page, page_bytes
 
 
 class Sample(Arguments):

@@ -6,12 +6,12 @@ import pytest
 from inline_snapshot import snapshot
 
 from skillkeep.core.errors import RefusedError
-from skillkeep.core.library.access import Actor
-from skillkeep.core.library.agent_paths import agent_path
+from skillkeep.core.library.callers.access import Actor
+from skillkeep.core.library.callers.agent_paths import agent_path
 from skillkeep.core.library.notice import notice
 from skillkeep.core.library.overview.gather import quick_overview
 from skillkeep.tools.instructions import instructions
-from skillkeep.tools.wording import notice_line
+from skillkeep.tools.replies.wording import notice_line
 
 OWNER = Actor("agent", "test")
 

@@ -6,7 +6,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from skillkeep.core.changes.writer import writing
-from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.callers.access import PERSON
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40))
 

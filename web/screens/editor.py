@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from ...core.api import SkillOperation
 from ...core.api.browsing import name_of
-from ...core.api.editing import Checked, body_of, new_skill_text
+from ...core.api.writing.editing import Checked, body_of, new_skill_text
 from ...core.errors import SkillkeepError
 from ..addresses import skill_address
 from ..markdown import markdown, source

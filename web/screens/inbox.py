@@ -3,8 +3,8 @@
 from starlette.responses import Response
 
 from ...core.api import counted, word_diff
-from ...core.api.dream_review import Seen
-from ...core.api.inbox import InboxItem
+from ...core.api.learning.dream_review import Seen
+from ...core.api.learning.inbox import InboxItem
 from ...core.errors import InvalidError
 from ..markdown import markdown
 from ..notices import Notice

@@ -6,11 +6,11 @@ from functools import cache
 from starlette.responses import Response
 
 from ...core import limits
-from ...core.api.clients import CLIENTS
+from ...core.api.sharing.clients import CLIENTS
 from ...core.api.suggestions import Suggestion
 from ...tools.instructions import first_page, instructions
 from ...tools.registry import TOOLS, describe
-from ...tools.suggestion_text import suggestion_text
+from ...tools.replies.suggestion_text import suggestion_text
 from ..visit import Route, Visit
 
 

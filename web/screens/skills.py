@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from ...core.api import LifecycleOperation, MoveOperation, OpenFile, SkillOperation
 from ...core.api.browsing import GLOBAL, ORIGINS, STATES, SkillFilter, name_of
-from ...core.api.changes import Written
-from ...core.api.clients import CLIENTS
+from ...core.api.sharing.clients import CLIENTS
+from ...core.api.writing.changes import Written
 from ..addresses import skill_address
 from ..markdown import markdown, source
 from ..visit import Route, Visit

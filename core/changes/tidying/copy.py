@@ -1,6 +1,6 @@
 """Making the person's own copy of any skill."""
 
-from ...library.access import Actor
+from ...library.callers.access import Actor
 from ...library.library import Library
 from ...library.view import read_file
 from ...skills.repair import renamed
@@ -8,7 +8,7 @@ from ...store.files import inner_skills, served_files
 from ...store.journal.draft import Draft
 from ...store.records import Skill
 from ...text.phrases import some
-from ..skill_edits import require_free
+from ..edits.skill_edits import require_free
 from ..writer import Outcome, writing
 from .move import destination, require_outside_skills
 

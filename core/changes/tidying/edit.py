@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...errors import ConflictError, InvalidError
-from ...library.access import PERSON, Actor
+from ...library.callers.access import PERSON, Actor
 from ...library.library import Library
 from ...library.memory import decode_memory, form_of, read_data
 from ...library.memory_entries import Facts, Notes

@@ -12,7 +12,7 @@ from ...store.journal.draft import Draft
 from ...store.layout import ARCHIVE, HOME
 from ...store.records import Skill
 from ...text.phrases import counted, some
-from ..skill_edits import checked_categories, new_folder, require_free
+from ..edits.skill_edits import checked_categories, new_folder, require_free
 
 
 def skills_under(catalogue: Catalogue, folder: str, root: str = HOME) -> list[Skill]:

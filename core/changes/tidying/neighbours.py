@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...errors import StorageError
 from ...library import memory
-from ...library.access import Actor, may_read
+from ...library.callers.access import Actor, may_read
 from ...search.alike.claims import Relation, related_entries
 from ...store.layout import MemoryTarget, memory_files, memory_path
 from ...text.encoding import with_line_feeds

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from ...errors import Action, ConflictError, InvalidError
-from ...library.access import Actor
+from ...library.callers.access import Actor
+from ...library.callers.switches import Switch, stored, switches_of
 from ...library.library import Library
-from ...library.switches import Switch, stored, switches_of
 from ...store.journal.draft import Draft
 from ...store.layout import WriteScope
 from ...store.records import Skill

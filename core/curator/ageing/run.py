@@ -11,7 +11,7 @@ from ...changes.operations import LifecycleOperation, UndoOperation
 from ...changes.writer import write, writing
 from ...clients.skill_folders import loaded_by_clients
 from ...errors import Action, ConflictError, RefusedError, SkillkeepError
-from ...library.access import Actor
+from ...library.callers.access import Actor
 from ...library.library import Library
 from ...library.notice import NOTICE_DAYS
 from ...search.query import prepare

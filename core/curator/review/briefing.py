@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...errors import RefusedError, SkillkeepError
-from ...library.audience import Audience
+from ...library.callers.audience import Audience
 from ...library.library import Library
 from ...library.view import read_file
 from ...llm.prompt import load_prompt

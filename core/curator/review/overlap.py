@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from ...library.access import PERSON
+from ...library.callers.access import PERSON
 from ...library.library import Library
 from ...search.alike.similarity import ALIKE, Likeness, likeness
 from ...search.analysis import about, read_body

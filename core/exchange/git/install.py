@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...changes.operations import LifecycleOperation
 from ...changes.writer import writing
 from ...errors import Action
-from ...library.access import PERSON
+from ...library.callers.access import PERSON
 from ...library.library import Library
 from ...library.projects.registry import Project
 from ...store.records import Skill

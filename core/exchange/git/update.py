@@ -9,7 +9,7 @@ from ...changes.writer import writing
 from ...dreams.records import Idea
 from ...dreams.stage import stage
 from ...errors import Action, ConflictError, SkillkeepError
-from ...library.access import PERSON, Actor
+from ...library.callers.access import PERSON, Actor
 from ...library.library import Library
 from ...library.view import read_file
 from ...skills.abilities import Abilities

@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from ...dreams.records import Evidence, Idea
 from ...errors import InvalidError
-from ...library.access import Actor
+from ...library.callers.access import Actor
 from ...library.library import Library
 from ...library.moments import project_key
 from ...store.tables import moments as table

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from ...errors import SkillkeepError
 from ...store.layout import MEMORY_FILES, MemoryTarget
 from ...store.records import Skill
-from ..access import Actor, may_read
-from ..agent_paths import Workdir
+from ..callers.access import Actor, may_read
+from ..callers.agent_paths import Workdir
 from ..guidance import guidance_for
 from ..library import Library
 from ..memory import newest_facts, read_entries

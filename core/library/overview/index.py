@@ -8,7 +8,7 @@ from ...store.catalogue import fold
 from ...store.records import Skill
 from ...store.scan.slow_roots import peek_into
 from ...store.tables.skills import stored_skills
-from ..audience import Audience
+from ..callers.audience import Audience
 from ..categories import find_category
 from ..library import Library
 from .index_layout import lay_out_category, lay_out_index

@@ -10,7 +10,7 @@ from ... import limits
 from ...errors import InvalidError
 from ...store.files import entries, read_bytes
 from ...text.encoding import decode, is_binary
-from ..agent_paths import is_open
+from ..callers.agent_paths import is_open
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "HARNESS.md")
 _IMPORT_DEPTH = 5

@@ -1,10 +1,10 @@
 """The skills that a new one may repeat."""
 
 from ... import limits
-from ...library.audience import Audience
+from ...library.callers.audience import Audience
 from ...library.library import Library
 from ...store.records import Skill
-from ...store.tables import search_index
+from ...store.tables.search import search_index
 from ..analysis import about, read_body
 from ..query import search
 from ..terms import Analyser

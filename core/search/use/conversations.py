@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...errors import StorageError
-from ...library.access import Actor
+from ...library.callers.access import Actor
 from ...library.library import Library
 from ...store.records import Skill
 from ..confidence import SUGGESTED_FROM

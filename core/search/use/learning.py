@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...errors import StorageError
-from ...library.access import Actor
+from ...library.callers.access import Actor
 from ...library.library import Library
 from ...store.records import Skill
-from ...store.tables.postings import TERM_BITS
-from ...store.tables.queries import Asker, QueryKind, QueryLog
+from ...store.tables.search.postings import TERM_BITS
+from ...store.tables.search.queries import Asker, QueryKind, QueryLog
 from ...text.credentials import mask
 from ..confidence import Fit
 from ..hits import CANDIDATES, Hit, best_first

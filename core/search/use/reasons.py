@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...library.audience import Audience
+from ...library.callers.audience import Audience
 from ...library.library import Library
 from ...store.records import Skill
 from ..analysis import about, read_body

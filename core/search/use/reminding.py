@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ...errors import InvalidError, StorageError
-from ...library.access import Actor
+from ...library.callers.access import Actor
 from ...library.library import Library
 from ...text.credentials import mask
 from ...text.cues import load_cues, shipped_cues

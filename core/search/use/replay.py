@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...library.audience import Audience
+from ...library.callers.audience import Audience
 from ...library.library import Library
 from ...library.projects.registry import Project
 from ...store.layout import project_in

@@ -4,7 +4,7 @@ import os
 import re
 
 from ... import limits
-from ...library.audience import Audience
+from ...library.callers.audience import Audience
 from ...library.library import Library
 from ...store.records import Skill
 from ..analysis import read_main

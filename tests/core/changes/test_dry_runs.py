@@ -8,7 +8,7 @@ import pytest
 
 from skillkeep.core.changes.operations import UndoOperation
 from skillkeep.core.changes.writer import previewing
-from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.callers.access import PERSON
 from support.skills import make_skill as write_skill
 from support.skills import skill_text
 

@@ -5,7 +5,7 @@ import pytest
 from skillkeep.core.changes.operations import GuidanceOperation, SkillOperation
 from skillkeep.core.changes.writer import previewing, write
 from skillkeep.core.errors import InvalidError
-from skillkeep.core.library.access import PERSON, Actor
+from skillkeep.core.library.callers.access import PERSON, Actor
 from skillkeep.core.skills import document, lint
 from support.skills import live_files, skill_text
 from support.skills import make_skill as write_skill

@@ -15,7 +15,7 @@ from skillkeep.core.curator.state import load_state, save_state
 from skillkeep.core.curator.worker import do_apart, do_what_is_due, sole_worker
 from skillkeep.core.library.library import open_library
 from skillkeep.core.library.notice import notice
-from skillkeep.tools.wording import notice_line
+from skillkeep.tools.replies.wording import notice_line
 from support.cli import SKILLKEEP
 from support.curating import DEPLOY, NOTHING, PURGE, as_person, configure, merge, save, save_twins, states
 from support.model import Fail, Hang, MockModel

@@ -6,7 +6,7 @@ from skillkeep.core.changes.operations import FileOperation, SourceOperation
 from skillkeep.core.dreams.records import Idea
 from skillkeep.core.dreams.stage import stage
 from skillkeep.core.errors import RefusedError
-from skillkeep.core.library.access import Actor
+from skillkeep.core.library.callers.access import Actor
 from support.agent import text_of
 from support.git import commit_all, git
 from support.skills import make_skill

@@ -4,7 +4,7 @@ from skillkeep.core.changes.operations import GuidanceOperation
 from skillkeep.core.changes.permissions import NeedsApproval
 from skillkeep.core.changes.writer import write
 from skillkeep.core.errors import InvalidError
-from skillkeep.core.library.access import PERSON, Actor
+from skillkeep.core.library.callers.access import PERSON, Actor
 from skillkeep.core.library.guidance import GENERAL_RULE, approved, guidance_for
 
 

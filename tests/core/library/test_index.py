@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
-from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.callers.access import PERSON
 from skillkeep.core.library.overview.index import core_skills, render_index
 from skillkeep.core.library.overview.index_layout import lay_out_category, lay_out_index
 from skillkeep.core.store.records import Skill

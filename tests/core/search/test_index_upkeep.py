@@ -12,7 +12,7 @@ from skillkeep.core.library.library import open_library
 from skillkeep.core.search import indexer
 from skillkeep.core.search.query import rebuild, search
 from skillkeep.core.search.terms import term_of
-from skillkeep.core.store.tables import postings
+from skillkeep.core.store.tables.search import postings
 from support.skills import make_skill as make_in
 
 WORDS = [f"word{number}" for number in range(40)]
@@ -144,7 +144,7 @@ async def test_a_large_job_gives_the_same_index_whatever_becomes_of_its_process(
 KILLED_MIDWAY = """
 import os, sys
 from skillkeep.cli.main import main
-from skillkeep.core.store.tables import search_index
+from skillkeep.core.store.tables.search import search_index
 
 rewrite = search_index._rewrite
 async def rewrite_and_die(*arguments):

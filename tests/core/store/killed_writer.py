@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillkeep.core.changes.operations import MemoryOperation, SkillOperation
 from skillkeep.core.changes.writer import write
-from skillkeep.core.library.access import Actor
+from skillkeep.core.library.callers.access import Actor
 from skillkeep.core.library.library import open_library
 
 sys.path.append(str(Path(__file__).parents[2]))

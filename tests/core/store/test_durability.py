@@ -18,7 +18,7 @@ import pytest
 from skillkeep.core.changes.operations import SkillOperation
 from skillkeep.core.changes.writer import write
 from skillkeep.core.errors import StorageError
-from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.callers.access import PERSON
 from skillkeep.core.library.library import open_library
 from skillkeep.core.store import store
 from skillkeep.core.store.db import database

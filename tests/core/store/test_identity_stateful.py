@@ -8,7 +8,7 @@ import pytest
 
 from skillkeep.core.changes.operations import LifecycleOperation
 from skillkeep.core.changes.writer import write
-from skillkeep.core.library.access import PERSON
+from skillkeep.core.library.callers.access import PERSON
 from support.git import commit_all, git
 from support.skills import make_skill, skill_text
 

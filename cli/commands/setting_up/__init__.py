@@ -1,0 +1,1 @@
+"""The commands that connect clients, serve a library and check it."""

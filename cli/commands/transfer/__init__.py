@@ -1,0 +1,1 @@
+"""The commands that move skills in and out."""

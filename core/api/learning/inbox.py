@@ -1,0 +1,130 @@
+"""The proposals that wait, a page at a time, and a yes that is applied at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ...dreams import inbox
+from ...dreams.edit import ProposedText, text_field
+from ...dreams.preview import seal_of, validate
+from ...dreams.records import Proposal
+from ...errors import ConflictError, NotFoundError, SkillkeepError
+from ...library.callers.access import require_person
+from ...store.records import Change
+from ..paging import Paged, paged
+from .dream_review import Seen
+from .dreams import Dreams
+from .shown_dream import ShownDream, show
+
+_ON_A_PAGE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class InboxItem:
+    proposal: Proposal
+    """With the diff that applying it today would give."""
+    origin: str
+    staged_at: float
+    problem: str
+    can_approve: bool
+    can_edit: bool
+    seen: Seen
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    applied: list[Proposal] = field(default_factory=list[Proposal])
+    changes: list[Change] = field(default_factory=list[Change])
+    refusals: list[SkillkeepError] = field(default_factory=list[SkillkeepError])
+    """One for each dream of which nothing was applied."""
+
+
+@dataclass(frozen=True)
+class Inbox(Dreams):
+    async def count(self) -> int:
+        return await inbox.count_open(self._library)
+
+    async def page(self, number: int = 1) -> Paged[InboxItem]:
+        """The oldest come first, so that a new one moves nothing that is being read."""
+        dreams = (await inbox.recent_dreams(self._library))[0][::-1]
+        found = paged([(dream, proposal.id) for dream in dreams for proposal in dream.undecided], number, _ON_A_PAGE)
+        wanted = [(dream.id, id) for dream, id in found.items]
+        items = [item for dream in {one.id: one for one, _ in found.items}.values() for item in await self._all(dream)]
+        return found.of([item for item in items if (item.seen.dream, item.seen.proposal) in wanted])
+
+    async def oldest(self, most: int) -> list[tuple[ShownDream, Proposal]]:
+        """The first few proposals as they were staged. None is tried on today's library, so this is quick."""
+        dreams = (await inbox.recent_dreams(self._library))[0][: -most - 1 : -1]
+        shown = [show(dream, self.actor, self.home) for dream in dreams]
+        return [(dream, one) for dream in shown for one in dream.proposals if one.id in dream.undecided][:most]
+
+    async def texts(self, seen: Seen) -> list[ProposedText]:
+        return await self.review.texts(str(await inbox.find_folder(self._library, seen.dream)), seen.proposal)
+
+    async def item(self, dream_id: str, id: str) -> InboxItem:
+        for item in await self._all(await inbox.open_dream(self._library, dream_id)):
+            if item.proposal.id == id:
+                return item
+        raise NotFoundError(f"Dream {dream_id} has no proposal {id[:20]} that is still to decide.")
+
+    async def accept(self, seen: Sequence[Seen]) -> Accepted:
+        """Approves what was shown and applies it, as one change for each dream. A refused dream holds up no other."""
+        require_person(self.actor)
+        done = Accepted()
+        for dream_id in dict.fromkeys(one.dream for one in seen):
+            try:
+                folder = str(await inbox.find_folder(self._library, dream_id))
+                theirs = [replace(one, dream=folder) for one in seen if one.dream == dream_id]
+                async with self._library.store.locked():
+                    if refusals := (await self.review.approve(theirs)).refusals:
+                        raise refusals[0]
+                    plan = (await self.apply(folder)).plan
+                done.applied.extend(plan.proposals)
+                done.changes.extend([plan.change] if plan.change else [])
+            except SkillkeepError as error:
+                done.refusals.append(error)
+        return done
+
+    async def decline(self, seen: Sequence[Seen], reason: str) -> int:
+        """Rejects proposals of any number of dreams, and gives how many."""
+        require_person(self.actor)
+        for dream_id in dict.fromkeys(one.dream for one in seen):
+            folder = str(await inbox.find_folder(self._library, dream_id))
+            await self.reject(folder, [one.proposal for one in seen if one.dream == dream_id], reason)
+        return len(seen)
+
+    async def amend(self, seen: Seen, texts: Mapping[int, str]) -> Seen:
+        """Puts the person's texts, by operation, in a proposal that is still as they saw it.
+
+        What it gives can be accepted, since the person has seen or written all of it.
+        """
+        require_person(self.actor)
+        folder = str(await inbox.find_folder(self._library, seen.dream))
+        async with self._library.store.locked():
+            if (await self.item(seen.dream, seen.proposal)).seen != seen:
+                raise ConflictError(
+                    "The proposal or its file changed while you edited it, so nothing was saved.",
+                    "Open it again in another tab, and carry your edit over.",
+                )
+            for operation, text in texts.items():
+                # Taken anew, since each edit makes another proposal of it.
+                for was in await self.texts(seen):
+                    if was.operation == operation and was.text.splitlines() != text.splitlines():
+                        await self.review.edit(folder, seen.proposal, was, text)
+            return (await self.item(seen.dream, seen.proposal)).seen
+
+    async def _all(self, dream: inbox.Dream) -> list[InboxItem]:
+        preview = await validate(self._library, dream)
+        shown = show(dream, self.actor, self.home, preview)
+        today = {proposal.id: proposal for proposal in shown.proposals}
+        return [
+            InboxItem(
+                today[stored.id],
+                shown.origin,
+                dream.row.time,
+                shown.conflicts.get(stored.id) or shown.problem,
+                can_approve=self.actor.kind == "person" and bool(trial.effect or dream.edited(stored)),
+                can_edit=not trial.problem and any(map(text_field, trial.operations)),
+                seen=Seen(dream.id, stored.id, seal_of(stored, trial.current.diff) if self.actor.is_owner else ""),
+            )
+            for stored, trial in zip(dream.undecided, preview.trials, strict=True)
+        ]

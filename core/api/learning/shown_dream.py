@@ -1,0 +1,89 @@
+"""A dream as one reader may see it today."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...config import find_home
+from ...dreams.inbox import Dream, visible
+from ...dreams.preview import Preview
+from ...dreams.records import Manifest, Proposal
+from ...dreams.report import origin, render_report, tally
+from ...errors import Action
+from ...library.callers.access import Actor
+
+_HIDDEN: dict[str, object] = {
+    "summary": "A change to the user profile, which this token may not read.",
+    "reason": "",
+    "evidence": [],
+    "details": "",
+    "warnings": [],
+    "diff": "",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ShownDream:
+    manifest: Manifest
+    folder: Path
+    home: Path | None
+    """None when its home is out of reach. It is then what its folder says."""
+    proposals: list[Proposal]
+    undecided: list[str]
+    """The ids of the proposals that may yet be applied."""
+    conflicts: dict[str, str]
+    """Why a proposal cannot be applied, by its id."""
+    problem: str
+    """What is wrong with the result as a whole."""
+    changes: list[int]
+    """The changes that applied some of it, and still stand."""
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    @property
+    def status(self) -> str:
+        return self.manifest.status
+
+    @property
+    def tally(self) -> str:
+        return tally(self.proposals)
+
+    @property
+    def origin(self) -> str:
+        return origin(self.manifest)
+
+    @property
+    def headline(self) -> str:
+        return f"Dream {self.id} is {self.status}: {self.tally}. {self.origin}."
+
+    @property
+    def problems(self) -> list[str]:
+        found = [f"{id}: {why}" for id, why in self.conflicts.items()]
+        return [*found, self.problem] if self.problem else found
+
+    @property
+    def report(self) -> str:
+        return render_report(self.manifest, self.proposals, [])
+
+    def action(self, verb: str, *arguments: str) -> Action:
+        return dream_action(verb, self.home, self.id, *arguments)
+
+
+def dream_action(verb: str, home: Path | None, *arguments: object) -> Action:
+    """A step with a dream. It names the dream's home, unless that is the default one."""
+    named = [] if home in (None, find_home(None)) else ["--live-root", home]
+    return Action(f"dream {verb}", *arguments, *named)
+
+
+def show(dream: Dream, actor: Actor, home: Path | None, preview: Preview | None = None) -> ShownDream:
+    """With a preview, its proposals have the diffs that applying them today would give."""
+    preview = preview or Preview([])
+    proposals = [one if visible(one, actor) else one.model_copy(update=_HIDDEN) for one in preview.current(dream)]
+    conflicts = {one.proposal.id: one.problem for one in preview.trials if one.problem and visible(one.proposal, actor)}
+    problem = preview.problem
+    if preview.problems and not all(visible(one.proposal, actor) for one in preview.trials):
+        problem = "Some of it cannot be applied. The reason may quote the user profile."
+    manifest = dream.manifest if actor.is_owner else dream.manifest.model_copy(update={"notes": [], "skipped": []})
+    undecided = [proposal.id for proposal in dream.undecided]
+    return ShownDream(manifest, dream.folder, home, proposals, undecided, conflicts, problem, dream.changes)

@@ -1,0 +1,1 @@
+"""The parts of a session that reach other clients, machines, repositories and people."""

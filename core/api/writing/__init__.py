@@ -1,0 +1,1 @@
+"""The parts of a session that change the library, and read or undo its history."""

@@ -1,0 +1,145 @@
+"""Editing in a form, for any caller: a skill's file or a memory entry, which others may change while it is open."""
+
+from dataclasses import dataclass
+
+from ... import limits
+from ...changes.operations import MemoryOperation, SkillOperation
+from ...changes.three_way import merge
+from ...changes.writer import previewing
+from ...errors import ConflictError, InvalidError, NotFoundError, SkillkeepError
+from ...library.callers.access import require_writer
+from ...library.view import clean_path, find_file, read_file, revision
+from ...skills.document import read_skill
+from ...skills.yaml_values import render
+from ...store.files import is_main
+from ...store.journal.diffs import text_diff
+from ...store.layout import MemoryTarget
+from ...store.records import Skill
+from ...text.encoding import decode, is_binary, with_line_feeds
+from ..memory import Memory
+from .changes import Changes, Written
+
+
+@dataclass(frozen=True, slots=True)
+class OpenText:
+    skill: Skill
+    file: str
+    text: str
+    """With line feeds, and empty for a file that is yet to be made. Saving keeps the file's own line ends."""
+    revision: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """What saving would give."""
+
+    refusal: SkillkeepError | None
+    warnings: list[str]
+    needs_person: list[str]
+
+
+class Collision(ConflictError):
+    """Another edit of the same lines came first. To save over it knowingly, give `theirs` as the base."""
+
+    def __init__(self, now: OpenText, base: str) -> None:
+        super().__init__(
+            f"{now.skill.id}/{now.file} was changed in the same place while you edited it, so nothing was saved.",
+            "Carry over what should stay, and save over it.",
+        )
+        self.theirs, self.diff = now.text, text_diff(now.file, base, now.text)
+
+
+def body_of(file: str, text: str) -> str:
+    """What an agent reads of a text: a SKILL.md without its frontmatter, if that can be read."""
+    try:
+        return read_skill(text.encode(errors="replace"), "skill").body if is_main(file) else text
+    except SkillkeepError:
+        return text
+
+
+def new_skill_text(name: str, description: str, body: str) -> str:
+    return f"---\n{render('name', name)}{render('description', ' '.join(description.split()))}---\n\n{body.strip()}\n"
+
+
+class Editing(Changes):
+    async def open(self, name: str, file: str | None = None) -> OpenText:
+        """Refuses what could never be saved before anything is typed."""
+        require_writer(self.actor)
+        skill = await self._library.resolve(name, follow=False, audience=self._audience)
+        async with previewing(self._library, self.actor) as writer:
+            writer.require_editable(skill)
+        seen = revision(skill)
+        try:
+            file = find_file(skill, file or skill.main)
+        except NotFoundError:
+            return OpenText(skill, clean_path(file or ""), "", seen)
+        self._audience.require_file(skill, file)
+        data = read_file(skill, file)
+        if len(data) > limits.EDITED_BYTES or (file != skill.main and is_binary(data)):
+            raise InvalidError(
+                f"{skill.id}/{file} is not text of at most {limits.EDITED_BYTES // limits.MIB} MiB.",
+                "Edit it in its folder.",
+            )
+        return OpenText(skill, file, with_line_feeds(decode(data).text), seen)
+
+    async def rewrite(self, name: str, file: str | None, base: str, text: str) -> SkillOperation:
+        """The operation that saves an edit of `base`, and keeps what was written to the file since."""
+        now = await self.open(name, file)
+        merged = merge(base.encode(), now.text.encode(errors="replace"), text.encode())
+        if merged is None:
+            raise Collision(now, base)
+        return SkillOperation(
+            action="write_file",
+            name=now.skill.id,
+            file_path=now.file,
+            file_content=merged.decode(),
+            revision=now.revision,
+        )
+
+    async def save(self, name: str, file: str | None, base: str, text: str, reason: str = "") -> Written:
+        operation = await self.rewrite(name, file, base, text)
+        written = await self.write([operation], reason)
+        if operation.file_content != text:
+            written.warnings.append("The file changed while you edited it. Both edits are kept.")
+        return written
+
+    async def add_entry(self, target: MemoryTarget, project: str, text: str) -> Written:
+        """`project` is a name, here and below. An empty one stands for the global memory."""
+        return await self.write([self._in(project, MemoryOperation(action="add", target=target, content=text))])
+
+    async def replace_entry(self, target: MemoryTarget, project: str, entry: str, text: str) -> Written:
+        removal = self._removal(target, project, entry)
+        return await self.write([removal.model_copy(update={"action": "replace", "content": text})])
+
+    async def remove_entry(self, target: MemoryTarget, project: str, entry: str) -> Written:
+        return await self.write([self._removal(target, project, entry)])
+
+    async def move_entry(self, target: MemoryTarget, project: str, entry: str, to: str) -> Written:
+        arrival = self._in(to, MemoryOperation(action="add", target=target, content=entry))
+        return await self.write([self._removal(target, project, entry), arrival])
+
+    async def check(self, operation: SkillOperation) -> Checked:
+        try:
+            require_writer(self.actor)
+            async with previewing(self._library, self.actor) as writer:
+                await writer.perform(operation)
+                writer.check()
+                return Checked(None, list(dict.fromkeys(writer.warnings)), list(dict.fromkeys(writer.needs_approval)))
+        except SkillkeepError as error:
+            return Checked(error, [], [])
+
+    def _removal(self, target: MemoryTarget, project: str, entry: str) -> MemoryOperation:
+        """Removes an entry that is still as it was seen. A tool's `old_text` would also pick one that has grown."""
+        require_writer(self.actor)
+        actor = self.actor.in_project(project)
+        file = Memory(self._libraries, actor).read(target, "project" if project else None)
+        if entry not in file.entries:
+            raise ConflictError(
+                f"That entry of {file.name} was changed or removed meanwhile, so nothing was saved.",
+                "Carry your edit over to what the file holds now.",
+            )
+        return self._in(project, MemoryOperation(action="remove", target=target, old_text=entry))
+
+    def _in(self, project: str, operation: MemoryOperation) -> MemoryOperation:
+        key = self._library.required_project(self.actor.in_project(project)).key if project else None
+        return operation.model_copy(update={"scope": "project" if project else "global", "project": key})

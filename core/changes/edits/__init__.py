@@ -1,0 +1,1 @@
+"""Building each kind of edit into a draft."""

@@ -1,0 +1,1 @@
+"""The tables of search: its index, and the queries that it remembers."""
