@@ -1,4 +1,4 @@
-"""Each page's `console` blocks run in order on one scratch home, and its settings blocks load."""
+"""Each page's `console` blocks run in order on one scratch home, and print what the page shows."""
 
 import os
 import re
@@ -19,22 +19,41 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def commands(block):
-    """The lines after `$ `, with their continuations and here-documents."""
-    pattern = r"^\$ ([^\n]*<<-?'?(\w+)'?[^\n]*\n.*?^\2$|(?:[^\n]*\\\n)*[^\n]*)"
-    return [command for command, _ in re.findall(pattern, block, re.DOTALL | re.MULTILINE)]
+def examples(page):
+    """Each command after `$ `, with its continuations and here-document, and the output that is shown below it."""
+    command = r"[^\n]*<<-?'?(\w+)'?[^\n]*\n.*?^\2$|(?:[^\n]*\\\n)*[^\n]*"
+    pattern = re.compile(rf"^\$ ({command})\n(.*?)(?=^\$ |\Z)", re.DOTALL | re.MULTILINE)
+    return [(typed, shown) for block in blocks(page, "console") for typed, _, shown in pattern.findall(block)]
+
+
+def is_shown_as(printed, shown):
+    """`…` stands for any text, and the width of a space does not count."""
+    parts = (re.escape(" ".join(part.split())) for part in shown.split("…"))
+    return re.fullmatch(".*".join(parts), " ".join(printed.split()))
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="the examples are for sh")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
-def test_the_commands_run(page, tmp_path):
-    script = "\n".join(command for block in blocks(page, "console") for command in commands(block))
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_the_commands_print_what_is_shown(page, tmp_path):
+    script = "".join(f"{typed}\nprintf '\\0'\n" for typed, _ in examples(page))
     environment = os.environ | {"PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
     done = subprocess.run(
-        ["sh", "-exc", script], cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        ["sh", "-ec", f"exec 2>&1\n{script}"],
+        cwd=tmp_path,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
     )
-    assert script and done.returncode == 0, done.stderr
+    *outputs, failure = done.stdout.replace(str(Path.home()), "~").split("\0")
+    assert done.returncode == 0, failure
+    wrong = [
+        f"$ {typed}\n{printed}"
+        for (typed, shown), printed in zip(examples(page), outputs, strict=True)
+        if not is_shown_as(printed, shown)
+    ]
+    assert not wrong, "".join(wrong)
 
 
 @each_page
