@@ -17,6 +17,7 @@ from .app import SkillServer
 logger = logging.getLogger(__name__)
 
 _FIRST_SECONDS = 1
+_WATCH_SECONDS = 1.5
 _TRACK_SECONDS = 5
 _FULL_TRACK_SECONDS = 600
 _RETRY_SECONDS = 60
@@ -29,7 +30,8 @@ CHORES_EVERY_SECONDS = 10.0
 async def run_background(server: SkillServer) -> None:
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_keep_running, server.notifier.run)
-        tasks.start_soon(_keep_running, partial(_prepare_and_track, server))
+        tasks.start_soon(_keep_running, partial(_watch, server))
+        tasks.start_soon(_keep_running, partial(_track, server))
         tasks.start_soon(_keep_running, partial(_do_chores, server))
         tasks.start_soon(_keep_running, partial(_harvest, server))
         tasks.start_soon(_keep_running, partial(_sync, server))
@@ -46,21 +48,33 @@ async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
         await anyio.sleep(_RETRY_SECONDS)
 
 
-async def _prepare_and_track(server: SkillServer) -> None:
-    """Readies the first search, and stores the home's files at first sight so that a hand edit can be undone."""
-    upkeep, warnings = server.session.upkeep, server.session.warnings
+async def _watch(server: SkillServer) -> None:
+    """Takes in edits as they come, and indexes them, so that neither a search nor a hook finds work left to do."""
+    upkeep = server.session.upkeep
     await anyio.sleep(_FIRST_SECONDS)
     await upkeep.prepare_search()
     gc.collect()
     _give_memory_back()
+    seq = upkeep.skills_version
+    while True:
+        await upkeep.watch()
+        if seq != upkeep.skills_version:
+            seq = upkeep.skills_version
+            await upkeep.prepare_search()
+        await anyio.sleep(_WATCH_SECONDS)
+
+
+async def _track(server: SkillServer) -> None:
+    """Stores the home's files at first sight, so that a hand edit can be undone."""
+    upkeep, warnings = server.session.upkeep, server.session.warnings
+    await anyio.sleep(_FIRST_SECONDS)
+    await upkeep.prepare_search()
     seq, tracked_at, logged = -1, 0.0, 0
     while True:
         if seq != upkeep.skills_version or server.last_worked > tracked_at + _FULL_TRACK_SECONDS:
             await server.finish_requests(_TRACK_SECONDS)
             await upkeep.record_hand_edits(max_age=_FULL_TRACK_SECONDS)
             seq, tracked_at = upkeep.skills_version, time.monotonic()
-            # Only a search would index what came, and until then a hook might stay silent.
-            await upkeep.prepare_search()
             _give_memory_back()
         for warning in warnings[logged:]:
             logger.warning("%s", warning)

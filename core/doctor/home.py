@@ -17,13 +17,13 @@ from ..llm.programs.known import PROGRAMS
 from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
 from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, SYNC, memory_files, memory_path
+from ..store.scan.disks import network_disk
 from ..store.scan.slow_roots import not_answering, peek_into
 from ..store.sync_link import read_link
 from ..store.tables.usage import DAY
 from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
 from ..text.phrases import some
-from .disks import network_disk
 from .findings import Finding
 from .near_misses import loose_files, near_misses
 from .skills import NAMED, check_text

@@ -3,11 +3,12 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncGenerator, Generator, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
@@ -18,21 +19,26 @@ from .db.database import DamagedError, Database
 from .journal.commit import recover
 from .journal.history import History
 from .journal.unfinished import Unfinished
-from .layout import ARCHIVE, HOME
-from .lock import HomeLock
+from .layout import ARCHIVE, HOME, WRITABLE_ROOTS
+from .lock import HomeLock, try_lock
 from .records import Root, Skill
-from .scan.discovery import discover, examine
+from .scan.discovery import examine
 from .scan.hand_edits import HandEdits
 from .scan.identity import identify, may_be_another
 from .scan.slow_roots import SlowRoots, ask, may_hang, peek
-from .scan.sweep import News, differs
-from .scan.sweep_times import last_swept, note_swept
+from .scan.sweep import Look, News, differs, walk
+from .scan.sweep_times import last_swept, note_swept, root_file
 from .tables.usage import Usage
 from .waiting import LONGEST_PAUSE, READ_SECONDS, BusyError, hurry, is_hurried
+
+if TYPE_CHECKING:
+    from .scan.watch import Watch
 
 SWEEP_SECONDS = 2.5
 """How old a sweep may be. It is under the three seconds within which a hand edit must show."""
 
+_MOST_WATCHED = 8
+"""Each watched root takes an inotify instance, of which a user has 128 by default."""
 _TRACKED_AT_ONCE = 64
 _TRACKED_KEY = "tracked_at"
 
@@ -54,7 +60,9 @@ class Store:
         self._put_off = False
         """Whether the last sweep could not save what it found, because a lock was taken."""
         # Real time, not the clock's: it measures how old our knowledge of the disk is.
-        self._swept, self._home_swept, self._swept_epoch = 0.0, 0.0, 0
+        self._swept: dict[str, float] = {}
+        self._swept_epoch = 0
+        self._watches: dict[str, Watch] = {}
 
     @asynccontextmanager
     async def locked(self) -> AsyncGenerator[None]:
@@ -92,38 +100,44 @@ class Store:
     def add_root(self, root: Root) -> None:
         """Serves one more root, and has the next request sweep."""
         self.catalogue.add_root(root)
-        self._swept = 0.0
 
     async def close(self) -> None:
         self._unfinished.close()
+        while self._watches:
+            self._watches.popitem()[1].close()
         await self.db.close()
 
     @property
     def is_swept(self) -> bool:
         """Whether `fresh` would only take in other processes' commits, as `locked` does too."""
-        return self._is_swept(time.time() - SWEEP_SECONDS)
+        return not self._stale_roots(time.time() - SWEEP_SECONDS)
 
     async def fresh(self, force: bool = False) -> None:
-        """Sweeps the disk, unless a process has just done so."""
-        wanted = time.time() - (0 if force else SWEEP_SECONDS)
+        """Sweeps the roots that no process has just swept. With `force` it walks them all, whatever events say."""
+        wanted = time.time() - SWEEP_SECONDS
         await self.sync()
-        if not force and self._is_swept(wanted):
-            return
-        if (self._put_off or self.catalogue.unapplied) and self.lock.is_stalled():
-            self._put_off = True
-            return
-        # A holder of the home's lock must not wait for a sweep that waits for that lock.
-        async with nullcontext() if self.lock.held else self._sweeping:
-            if not force and (self._is_swept(wanted) or await self._swept_elsewhere(wanted)):
-                return
-            with self.reading():
-                try:
-                    await self._sweep()
-                except DamagedError:
-                    await self._sweep()
-                except BusyError:
-                    self._put_off = True
-                    raise
+        if force:
+            await self._try_sweep(self._reachable_roots, by_events=False)
+        elif self._stale_roots(wanted):
+            await self._take_in_other_sweeps(wanted)
+            await self._try_sweep(partial(self._stale_roots, wanted), by_events=True)
+
+    async def watch(self) -> None:
+        """Sweeps the roots that this process watches, and takes over any that no other does.
+
+        A server calls it more often than `SWEEP_SECONDS`, so that no request to any server has to wait for a sweep.
+        """
+        # A command or a hook never watches, and need not import ctypes.
+        from .scan.watch import Watch, let_settle
+
+        await self.sync()
+        for name, root in self.catalogue.roots.items():
+            has_room = name not in self._watches and len(self._watches) < _MOST_WATCHED
+            if has_room and (lock := try_lock(root_file(self.home, "watched", name))):
+                self._watches[name] = Watch(root, lock)
+        if watches := [watch for watch in self._watches.values() if watch.is_rested]:
+            await let_settle(watches)
+            await self._try_sweep(lambda: [watch.root for watch in watches], by_events=True)
 
     async def check(self, skill: Skill) -> Skill | None:
         """Returns one skill as the disk has it now, or None when it is gone."""
@@ -216,29 +230,50 @@ class Store:
         await self.sync()
         return change if self.catalogue.unapplied == change else None
 
-    def _is_swept(self, wanted: float) -> bool:
-        swept = self._home_swept if self.lock.held else self._swept
-        return self._swept_epoch == self.db.epoch and wanted <= swept <= time.time()
+    def _reachable_roots(self) -> list[Root]:
+        """A root that may hang is never looked into under the lock."""
+        return [root for root in self.catalogue.roots.values() if not (self.lock.held and may_hang(root))]
 
-    async def _swept_elsewhere(self, wanted: float) -> bool:
-        """Whether another process has just swept. A process makes its first sweep itself, to see the latest edit."""
-        if self._swept_epoch != self.db.epoch:
-            return False
-        oldest = min(last_swept(self.home, name) for name in self.catalogue.roots)
-        if not wanted <= oldest <= time.time():
-            return False
-        await self.sync()
-        self._swept = self._home_swept = oldest
-        return True
+    def _stale_roots(self, wanted: float) -> list[Root]:
+        swept, now = self._swept if self._swept_epoch == self.db.epoch else {}, time.time()
+        return [root for root in self._reachable_roots() if not wanted <= swept.get(root.name, 0) <= now]
 
-    async def _sweep(self) -> None:
+    async def _take_in_other_sweeps(self, wanted: float) -> None:
+        """Counts the sweeps of other processes. A process makes its first sweep itself, to see the latest edit."""
+        times = {name: last_swept(self.home, name) for name in self._swept}
+        if recent := {name: swept for name, swept in times.items() if wanted <= swept <= time.time()}:
+            await self.sync()
+            self._swept |= recent
+
+    async def _try_sweep(self, due: Callable[[], list[Root]], by_events: bool) -> None:
+        if not due():
+            return
+        if (self._put_off or self.catalogue.unapplied) and self.lock.is_stalled():
+            self._put_off = True
+            return
+        # A holder of the home's lock must not wait for a sweep that waits for that lock.
+        async with nullcontext() if self.lock.held else self._sweeping:
+            with self.reading():
+                try:
+                    await self._sweep(due(), by_events)
+                except DamagedError:
+                    await self._sweep(due(), by_events)
+                except BusyError:
+                    self._put_off = True
+                    raise
+
+    async def _sweep(self, roots: Sequence[Root], by_events: bool) -> None:
+        if not roots:
+            return
+        if has_home := any(root.name in WRITABLE_ROOTS for root in roots):
+            # Together, or a skill that was moved from one to the other would seem to be gone.
+            roots = [root for root in self.catalogue.roots.values() if root in roots or root.name in WRITABLE_ROOTS]
         await self.catalogue.refresh()
         started, seen = time.time(), (self.db.epoch, self.catalogue.seq)
-        # A root that may hang is never looked into under the lock.
-        roots = [root for root in self.catalogue.roots.values() if not (may_hang(root) and self.lock.held)]
-        known = {root: dict(self.catalogue.folders[root.name]) for root in roots if may_hang(root)}
-        outside = await self._slow_roots.scan(known, self.db.epoch)
-        news = await self._scan()
+        looks = {root: self._look_for(root, by_events) for root in roots}
+        slow = {root: looks.pop(root) for root in roots if may_hang(root)}
+        outside = await self._slow_roots.scan(slow, self.catalogue.folders, self.db.epoch)
+        news = await self._scan(looks)
         can_wait = news.can_wait and outside.can_wait
         if (news or outside) and not (can_wait and not self.lock.held and self.lock.is_taken()):
             async with self.locked():
@@ -247,28 +282,30 @@ class Store:
                     # wait for another.
                     await to_thread.run_sync(news.drop_recorded, self.catalogue)
                     if seen[0] != self.db.epoch or not news.can_wait:
-                        news = await self._scan()
+                        news = await self._scan({root: self._look_for(root, by_events) for root in looks})
                 outside.drop_overtaken(self.catalogue)
                 news.add(outside)
                 del outside
                 await self._save(news)
-        if self._swept_epoch != self.db.epoch:
-            self._swept = 0.0
-        self._put_off, self._home_swept, self._swept_epoch = False, started, self.db.epoch
-        if len(roots) == len(self.catalogue.roots):
-            self._swept = started
+        earlier = self._swept if self._swept_epoch == self.db.epoch else {}
+        self._swept, self._swept_epoch = earlier | {root.name: started for root in roots}, self.db.epoch
+        self._put_off &= not has_home
         note_swept(self.home, [root.name for root in roots], started)
         await self.notice_edits([None])
 
-    async def _scan(self) -> News:
+    def _look_for(self, root: Root, by_events: bool) -> Look:
+        watch = self._watches.get(root.name)
+        if watch and self._swept_epoch != self.db.epoch:
+            watch.distrust()
+        return watch.compare if watch and by_events else partial(walk, root)
+
+    async def _scan(self, looks: Mapping[Root, Look]) -> News:
         """Compares the home's own roots, and the bundled one, with the catalogue."""
-        roots = [root for root in self.catalogue.roots.values() if not may_hang(root)]
-        known = [(root, dict(self.catalogue.folders[root.name])) for root in roots]
 
         def scan() -> News:
             news = News()
-            for root, skills in known:
-                news.compare(skills, discover(root, skills))
+            for root, look in looks.items():
+                news.add(look(self.catalogue.folders[root.name], lambda: None))
             return news
 
         return await to_thread.run_sync(scan)

@@ -77,6 +77,9 @@ class Upkeep(SessionPart):
 
             await sync_unattended(library, link.tried_unattended)
 
+    async def watch(self) -> None:
+        await self._library.store.watch()
+
     async def sweep(self) -> float:
         """Looks for edits by hand, and gives the seconds that an idle server should wait before it looks again."""
         await self._library.fresh()

@@ -26,13 +26,13 @@ from ..files import (
 from ..layout import ARCHIVE, BUNDLED, WRITABLE_ROOTS
 from ..records import Root, Skill, digest_of, skill_id
 
+Enter = Callable[[str, bool], None]
+"""Is told of each folder before it is read, and, with True, of each link before it is followed."""
 
-def discover(root: Root, known: Mapping[str, Skill], step: Callable[[], None] = lambda: None) -> dict[str, Skill]:
-    """Maps each folder to its skill. An unchanged skill is the very object in `known`, and a new one has key 0.
 
-    `step` is called for each folder.
-    """
-    return _Walk(root, known, step).run()
+def discover(root: Root, known: Mapping[str, Skill], enter: Enter = lambda folder, is_link: None) -> dict[str, Skill]:
+    """Maps each folder to its skill. An unchanged skill is the very object in `known`, and a new one has key 0."""
+    return _Walk(root, known, enter).run()
 
 
 def examine(root: Root, folder: str, known: Skill | None) -> Skill | None:
@@ -73,8 +73,8 @@ def _opened(path: str) -> Generator[tuple[str, int | None]]:
 
 
 class _Walk:
-    def __init__(self, root: Root, known: Mapping[str, Skill], step: Callable[[], None]) -> None:
-        self._root, self._known, self._step = root, known, step
+    def __init__(self, root: Root, known: Mapping[str, Skill], enter: Enter) -> None:
+        self._root, self._known, self._enter = root, known, enter
         self._found: dict[str, Skill] = {}
         self._visited: set[str] = set()
         # Links wait until the real folders are done, so that a skill with two paths keeps its real one.
@@ -95,7 +95,7 @@ class _Walk:
         if real in self._visited:
             return
         self._visited.add(real)
-        self._step()
+        self._enter(folder, False)
         known = self._known.get(folder)
         try:
             skill, inside = _look(self._root, folder, real, known)
@@ -133,15 +133,16 @@ class _Walk:
         with _opened(f"{self._root.path}/{prefix}") as (way, descriptor):
             for entry in inside:
                 known = self._known.get(prefix + entry.name)
-                plain = known and known.leaf and not (known.link or entry.is_symlink())
-                if known and plain and _is_unchanged(known, way + entry.name, descriptor):
-                    self._found[known.folder] = known
-                    self._step()
-                else:
-                    rest.append(entry)
+                if known and known.leaf and not (known.link or entry.is_symlink()):
+                    self._enter(known.folder, False)
+                    if _is_unchanged(known, way + entry.name, descriptor):
+                        self._found[known.folder] = known
+                        continue
+                rest.append(entry)
         return rest
 
     def _follow(self, folder: str, in_skill: bool) -> None:
+        self._enter(folder, True)
         path = f"{self._root.path}/{folder}"
         try:
             real = os.path.realpath(path, strict=True)

@@ -6,15 +6,16 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent import futures
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from ...errors import StorageError
 from ..layout import BUNDLED, WRITABLE_ROOTS
 from ..records import Root, Skill
-from .discovery import discover
-from .sweep import News
+from .sweep import Look, News
 
 T = TypeVar("T")
+_BoundLook = Callable[[Callable[[], None]], News]
 
 ANSWER_SECONDS = 2.0
 _FEWEST_FOLDERS = 40
@@ -69,23 +70,24 @@ class SlowRoots:
         self._warnings = warnings
         self._late: dict[str, _Scan] = {}
 
-    async def scan(self, roots: Mapping[Root, Mapping[str, Skill]], epoch: int) -> News:
+    async def scan(self, looks: Mapping[Root, Look], known: Mapping[str, dict[str, Skill]], epoch: int) -> News:
         """Compares each root with the skills known of it, whose keys belong to this epoch of the database."""
         news = News()
-        for found in await asyncio.gather(*(self._scan(root, known, epoch) for root, known in roots.items())):
+        scans = [self._scan(root, partial(look, known[root.name]), epoch) for root, look in looks.items()]
+        for found in await asyncio.gather(*scans):
             news.add(found)
         return news
 
-    async def _scan(self, root: Root, known: Mapping[str, Skill], epoch: int) -> News:
+    async def _scan(self, root: Root, look: _BoundLook, epoch: int) -> News:
         if late := self._late.get(root.name):
             if not late.future.done():
                 return News()
             del self._late[root.name]
             if late.is_slow and late.epoch == epoch:
-                self._late[root.name] = _Scan(root, known, epoch)
+                self._late[root.name] = _Scan(look, epoch)
                 return late.future.result()
         if not is_hanging(root.path):
-            if await (scan := _Scan(root, known, epoch)).finishes():
+            if await (scan := _Scan(look, epoch)).finishes():
                 return scan.future.result()
             self._late[root.name], _overdue[root.path] = scan, scan.future
         if (warning := f"{not_answering(root.path).cause} Its skills are served when it does.") not in self._warnings:
@@ -94,10 +96,10 @@ class SlowRoots:
 
 
 class _Scan:
-    def __init__(self, root: Root, known: Mapping[str, Skill], epoch: int) -> None:
+    def __init__(self, look: _BoundLook, epoch: int) -> None:
         self.epoch, self.is_slow = epoch, False
         self._folders = 0
-        self.future = _start(lambda: self._run(root, known))
+        self.future = _start(lambda: self._run(look))
 
     async def finishes(self) -> bool:
         before = 0
@@ -107,9 +109,9 @@ class _Scan:
             before = self._folders
         return True
 
-    def _run(self, root: Root, known: Mapping[str, Skill]) -> News:
-        news, started = News(), time.monotonic()
-        news.compare(known, discover(root, known, self._count))
+    def _run(self, look: _BoundLook) -> News:
+        started = time.monotonic()
+        news = look(self._count)
         self.is_slow = time.monotonic() - started > ANSWER_SECONDS
         return news
 

@@ -1,11 +1,11 @@
 """Matching what a scan found on the disk with the catalogue's rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..catalogue import Catalogue
-from ..records import Skill
-from .discovery import examine
+from ..records import Root, Skill
+from .discovery import discover, examine
 
 
 @dataclass
@@ -65,6 +65,18 @@ class News:
         ]
         self.arrived = [skill for skill in self.arrived if not is_recorded(skill, None)]
         self.gone = [skill for skill in self.gone if not is_recorded(skill, skill)]
+
+
+Look = Callable[[dict[str, Skill], Callable[[], None]], News]
+"""Compares one root with the skills that are known of it. It calls its second argument for each folder."""
+
+
+def walk(root: Root, known: dict[str, Skill], step: Callable[[], None]) -> News:
+    """Looks at every folder of a root."""
+    # A copy, since this runs in a thread while the catalogue changes.
+    news, known = News(), known.copy()
+    news.compare(known, discover(root, known, lambda folder, is_link: step()))
+    return news
 
 
 def differs(old: Skill, new: Skill) -> bool:

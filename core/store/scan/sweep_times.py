@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from ..lock import locks_folder
@@ -11,7 +12,7 @@ from ..records import digest_of
 
 def last_swept(home: Path, root: str) -> float:
     try:
-        return os.stat(_file(home, root)).st_mtime
+        return os.stat(root_file(home, "swept", root)).st_mtime
     except OSError:
         return 0.0
 
@@ -20,9 +21,11 @@ def note_swept(home: Path, roots: Iterable[str], time: float) -> None:
     # A note that is missing costs another process one sweep, and no more.
     with suppress(OSError):
         for root in roots:
-            (file := _file(home, root)).touch()
+            (file := root_file(home, "swept", root)).touch()
             os.utime(file, (time, time))
 
 
-def _file(home: Path, root: str) -> Path:
-    return locks_folder(home) / f"swept-{digest_of(os.fsencode(root))[:16]}"
+@cache
+def root_file(home: Path, kind: str, root: str) -> Path:
+    """Names an empty file that says something of one root."""
+    return locks_folder(home) / f"{kind}-{digest_of(os.fsencode(root))[:16]}"

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from skillkeep.core.doctor import disks
 from skillkeep.core.doctor.skills import check_skill
+from skillkeep.core.store.scan import disks
 from support.skills import live_files, skill_text, tree
 from support.skills import make_skill as write_skill
 

@@ -20,9 +20,9 @@ from skillkeep.core.changes.writer import write
 from skillkeep.core.errors import StorageError
 from skillkeep.core.library.callers.access import PERSON
 from skillkeep.core.library.library import open_library
-from skillkeep.core.store import store
 from skillkeep.core.store.db import database
 from skillkeep.core.store.journal import apply, commit
+from skillkeep.core.store.scan import sweep
 from skillkeep.core.store.scan.discovery import discover
 from support.agent import over_stdio
 from support.skills import live_files, skill_text
@@ -240,18 +240,18 @@ async def test_a_sweep_that_meets_writes_scans_again_only_for_a_hand_edit(seeded
             await write(other, PERSON, [SkillOperation(**PATCH)])
             await write(other, PERSON, [SkillOperation(action="create", name="new", content=skill_text("new"))])
 
-    def scan(root, known):
+    def scan(root, known, enter):
         scans.append(root.name)
         if scans == ["skills"]:
-            monkeypatch.setattr(store, "discover", discover)
+            monkeypatch.setattr(sweep, "discover", discover)
             asyncio.run(write_elsewhere())
-            monkeypatch.setattr(store, "discover", scan)
+            monkeypatch.setattr(sweep, "discover", scan)
             if by_hand:
                 (seeded / "skills/a/SKILL.md").write_text(skill_text("a", description="By hand."), encoding="utf-8")
         return discover(root, known)
 
     await library.fresh()
-    monkeypatch.setattr(store, "discover", scan)
+    monkeypatch.setattr(sweep, "discover", scan)
     await library.fresh(force=True)
     assert scans.count("skills") == 1 + by_hand
     assert (library.catalogue.live("a").description == "By hand.") == by_hand
