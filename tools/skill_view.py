@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from ..core.api import PLATFORM, OpenFile, Session, tool_call, visible
+from ..core.api import PLATFORM, OpenFile, Session, some, tool_call, visible
 from ..core.errors import Action, InvalidError
 from .calls.arguments import Arguments
 from .calls.base import Call, Image, Reply, Tool
@@ -23,6 +23,7 @@ _IMAGES = {
 }
 # In base64 this is 5 MB. Providers refuse a larger image, and with it every later turn of the conversation.
 _IMAGE_BYTES = 3_750_000
+_PATHS_NAMED = 20
 _IF_WRONG = {
     "patch": 'If it proves wrong, fix it with skill_manage(action="patch").',
     "propose": 'If it proves wrong, propose a fix with skill_manage(action="patch"), which waits for a person.',
@@ -73,6 +74,10 @@ def _marks(opened: OpenFile) -> str:
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")
+    if opened.is_lfs_pointer:
+        marks.append(f"{opened.file} stayed in Git LFS when the skill came. This is only its pointer.")
+    if moved := [f"{written} is {path}" for written, path in opened.moved_paths.items()]:
+        marks.append(f"Paths in this file have moved: {some(moved, _PATHS_NAMED)}.")
     return "".join(f"[{visible(mark)}]\n\n" for mark in marks)
 
 

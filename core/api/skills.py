@@ -1,11 +1,15 @@
 """Finding and reading skills, and what a conversation is told first."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
-from ..errors import SkillkeepError
+from anyio.to_thread import run_sync
+
+from .. import limits
+from ..errors import NotFoundError, RefusedError, SkillkeepError
 from ..library.callers.access import why_read_only
 from ..library.callers.agent_paths import Workdir, find_workdir
 from ..library.callers.audience import Audience
@@ -13,12 +17,14 @@ from ..library.callers.switches import Switch, switches_of
 from ..library.categories import find_category, within
 from ..library.guidance import model_of_client
 from ..library.merges import absorber
+from ..library.neighbours import Neighbours
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
-from ..store.files import served_files
+from ..skills.abilities import Abilities, abilities_of
+from ..store.files import outer_files, served_files
 from ..store.layout import BUNDLED, DATABASE, WriteScope
 from ..store.records import Origin, Skill
 from ..store.tables.dreams import staged_for
@@ -126,7 +132,14 @@ class Skills(SessionPart):
         if absorber(library.catalogue, asked) is not asked:
             skill = await library.resolve(name, audience=audience)
         whole = await library.store.whole(skill)
-        file = find_file(whole, file) if file else skill.main
+        try:
+            file = find_file(whole, file) if file else skill.main
+        except (NotFoundError, RefusedError):
+            if (meant := Neighbours(library.catalogue, skill, audience).pointed_to(file or "")) is None:
+                raise
+            skill = asked = meant[0]
+            whole = await library.store.whole(skill)
+            file = find_file(whole, meant[1])
         audience.require_file(whole, file)
         opened = OpenFile(skill, asked, file, read_file(whole, file), self.local, audience, whole)
         if self.actor.kind == "agent" and not again:
@@ -135,6 +148,14 @@ class Skills(SessionPart):
             for each in (asked, skill) if opened.was_merged else (skill,):
                 library.cache(Conversations).note_opened(self.actor, each, revision)
         return opened
+
+    async def abilities(self, skill: Skill) -> Abilities:
+        """What a skill can do, from those of its files that can be read."""
+        contents: dict[str, bytes] = {}
+        for file in outer_files(skill)[: limits.SKILL_FILES] if self._audience.reaches(skill) else ():
+            with suppress(SkillkeepError):
+                contents[file] = read_file(skill, file)
+        return await run_sync(abilities_of, contents)
 
     async def files(self, name: str) -> list[str]:
         """A skill's files, SKILL.md first. A name that fits no skill has none."""

@@ -33,7 +33,7 @@ async def examine(library: Library, advance: Callable[[int, int], None] = lambda
         found += [finding async for finding in check(library)]
     found += _check_doubles(skills, await loaded_by_clients(library))
     for done, skill in enumerate(skills, 1):
-        found += check_skill(skill)
+        found += check_skill(library.catalogue, skill)
         advance(done, len(skills))
     return in_order([replace(finding, message=mask(finding.message)) for finding in found])
 

@@ -1,15 +1,14 @@
 """What is wrong with skills: each on its own, and their ids and names together."""
 
 import os
-import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from .. import limits
 from ..errors import Action, SkillkeepError
+from ..library.neighbours import Neighbours
 from ..skills.document import read_skill
 from ..skills.flaws import flaws_of
-from ..skills.links import links
 from ..store.catalogue import Catalogue, fold
 from ..store.files import own_files, read_bytes, served_files
 from ..store.layout import BUNDLED, HOME, project_in
@@ -19,6 +18,7 @@ from ..text.encoding import decode, is_binary
 from ..text.hazards import hazards
 from ..text.phrases import some
 from .findings import Finding
+from .paths import check_paths
 
 NAMED = 5
 """How many of a kind one finding names."""
@@ -56,7 +56,7 @@ def check_catalogue(catalogue: Catalogue, projects: Collection[str]) -> Iterator
                 yield Finding(main_path(skill), "warning", message, cause="shared name")
 
 
-def check_skill(skill: Skill) -> Iterator[Finding]:
+def check_skill(catalogue: Catalogue, skill: Skill) -> Iterator[Finding]:
     served = served_files(skill)
     own = [file for file, _ in own_files(skill.directory)]
     for file in sorted(set(own) - set(served)):
@@ -64,13 +64,15 @@ def check_skill(skill: Skill) -> Iterator[Finding]:
             where = "out of the skill" if os.path.exists(skill.path / file) else "nowhere"
             message = f"This link leads {where}, so it is not served as one of the skill's files. Put a copy there."
             yield Finding(str(skill.path / file), "warning", message)
-    size = 0
+    size, neighbours = 0, Neighbours(catalogue, skill)
     for file in sorted({*own} & {*served})[: limits.SKILL_FILES]:
         path = str(skill.path / file)
         try:
             size += os.path.getsize(path)
             if size <= limits.SKILL_BYTES or file == skill.main:
-                yield from _check_file(skill, file, read_bytes(path, limits.SKILL_BYTES, file))
+                data = read_bytes(path, limits.SKILL_BYTES, file)
+                yield from _check_file(skill, file, data)
+                yield from check_paths(neighbours, skill, file, data)
         except OSError as error:
             yield Finding(path, "warning", f"It cannot be read: {error.strerror}. Check its permissions.")
         except SkillkeepError as error:
@@ -93,15 +95,6 @@ def _check_file(skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
     for flaw in flaws_of(document):
         yield Finding(path, "warning", flaw.message, flaw.is_fixable and may_fix(skill), f"format: {flaw.kind}")
     yield from check_text(path, document.decoded.text, skill)
-    if missing := [link for link in links(document.body) if _is_missing(skill, link)]:
-        message = f"It links to files that it does not have: {some(missing, NAMED)}. Add them, or mend the links."
-        yield Finding(path, "warning", message, cause="missing file")
-
-
-def _is_missing(skill: Skill, link: str) -> bool:
-    """Whether a link names a file inside the skill that is not there. `[text](url)` names no file."""
-    inside = not posixpath.normpath(link).startswith("..")
-    return inside and bool(posixpath.splitext(link)[1]) and not os.path.exists(skill.path / link)
 
 
 def check_text(path: str, text: str, skill: Skill | None = None) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ import os
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from ..library.categories import find_category, within
 from ..library.library import Library
 from ..skills.names import is_legal, legal_name
 from ..skills.repair import conform
-from ..store.files import is_within, served_files
+from ..store.files import is_within, outer_files, served_files
 from ..store.layout import BUNDLED
 from ..store.records import Skill
+from ..text.phrases import some
+from .export_links import ExportLinks
 from .output import publish, scratch_in
 from .packages import File, LeftOut, read_files
 from .reading.zips import SUFFIXES
-from .receive import outer_files
 
 _OTHER_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z")
 Files = dict[str, File]
@@ -31,6 +33,9 @@ class Exported:
     """Each skill's id, and its folder in the result."""
     unchanged: list[str] = field(default_factory=list[str])
     repaired: list[str] = field(default_factory=list[str])
+    relinked: list[str] = field(default_factory=list[str])
+    """The skills whose copies have other paths in their text, so that their links work there."""
+    warnings: list[str] = field(default_factory=list[str])
     skipped: list[LeftOut] = field(default_factory=list[LeftOut])
 
 
@@ -62,9 +67,15 @@ async def export(
     if os.path.lexists(target) and not packed and not target.is_dir():
         raise RefusedError(f"{target} is a file.", "Name a folder, or a new file that ends in .zip or .skill.")
     result, folders = Exported(), dict[str, Files]()
-    for skill, folder in zip(skills, [skill.id for skill in skills] if exact else _flat_names(skills), strict=True):
+    named = zip(skills, [skill.id for skill in skills] if exact else _flat_names(skills), strict=True)
+    places = {skill.key: folder for skill, folder in named}
+    for skill in skills:
+        folder, links = places[skill.key], ExportLinks(library.catalogue, skill, places, exact)
         try:
-            files = read_files(skill, outer_files(skill) if exact else served_files(skill))
+            files = links.mended(read := _read(skill, exact))
+            result.relinked += [skill.id] if files != read else []
+            if links.dead:
+                result.warnings.append(f"{skill.id} points to what is not exported: {some(list(links.dead), 5)}.")
             if not exact:
                 main = files.pop(skill.main)
                 data = conform(main.data, folder, folder).data
@@ -84,6 +95,14 @@ async def export(
     if folders:
         (_write_zip if packed else _write_folders)(target, folders)
     return result
+
+
+def _read(skill: Skill, exact: bool) -> Files:
+    """A skill's files. Those of the skills inside it go with it if they fit, unless each keeps its place."""
+    if not exact:
+        with suppress(InvalidError):
+            return read_files(skill, served_files(skill))
+    return read_files(skill, outer_files(skill))
 
 
 async def _choose(library: Library, audience: Audience, names: Sequence[str], category: str | None) -> list[Skill]:

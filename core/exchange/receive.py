@@ -12,7 +12,7 @@ from ..library.library import Library
 from ..library.memory_entries import Facts, Notes, as_fact, canonical
 from ..library.view import read_file
 from ..skills.names import leaf_of, legal_name
-from ..store.files import holds_skill, inner_skills, is_main, served_files
+from ..store.files import holds_skill, is_main, outer_files
 from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, MEMORY_FILES, PROJECT_TARGETS, memory_path, project_in
 from ..store.records import Skill, digest_of
@@ -44,12 +44,6 @@ class Received:
     @classmethod
     def of(cls, incoming: Incoming) -> Self:
         return cls(skipped=[*incoming.skipped], passed_over=incoming.passed_over, warnings=incoming.warnings)
-
-
-def outer_files(skill: Skill) -> list[str]:
-    """A skill's served files, less those of the skills inside it."""
-    inner = tuple(f"{folder}/" for folder in inner_skills(skill.directory))
-    return [file for file in served_files(skill) if not file.startswith(inner)]
 
 
 def is_copy(skill: Skill, package: Package) -> bool:

@@ -11,16 +11,17 @@ from .. import limits
 from ..errors import ConflictError, InvalidError, NotFoundError, RefusedError, StorageError
 from ..skills.document import Document, read_skill
 from ..skills.names import leaf_of
+from ..skills.paths import is_lfs_pointer, is_markdown
 from ..store.catalogue import fold
 from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_bytes, real_file, served_files, stamp_of
 from ..store.records import Skill, digest_of
 from ..text.encoding import decode, is_binary
 from ..text.phrases import some
 from .callers.audience import Audience
+from .neighbours import Neighbours
 
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/" if os.name != "nt" else r"/|~/|[A-Za-z]:")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_FOLDER_VARIABLE = re.compile(r"\$\{(?:CLAUDE|HERMES)_SKILL_DIR\}")
 _LONGEST_PATH = 1024
 _FILES_IN_A_HINT = 20
 
@@ -74,11 +75,23 @@ class OpenFile:
         main = self.data if self.file == self.skill.main else None
         return revision(self.whole or self.skill, self._all_files, main)
 
+    @property
+    def is_lfs_pointer(self) -> bool:
+        return is_lfs_pointer(self.data)
+
     def with_folder(self, text: str) -> str:
-        """For a local reader, puts the skill's folder where the text has the variables of Claude Code and Hermes."""
-        if not self.local or "_SKILL_DIR}" not in text:
-            return text
-        return _FOLDER_VARIABLE.sub(lambda _: str(self.skill.path), text)
+        """For a local reader, fills in the skill's folder and the paths that have moved since the text was written."""
+        return self._neighbours.filled(text, self.file) if self._neighbours else text
+
+    @property
+    def moved_paths(self) -> dict[str, str]:
+        """What `with_folder` would fill in, for a support file, which is always given as it is."""
+        is_support = self.file != self.skill.main and is_markdown(self.file)
+        return self._neighbours.moved(self.text, self.file) if self._neighbours and is_support else {}
+
+    @property
+    def _neighbours(self) -> Neighbours | None:
+        return Neighbours(self.audience.catalogue, self.skill, self.audience) if self.local and self.audience else None
 
 
 def clean_path(file: str) -> str:
@@ -150,12 +163,6 @@ def check_revision(skill: Skill, given: str | None) -> None:
             f"{skill.id} has changed: its revision is now {found}, so {given:.20} is out of date. Nothing was changed.",
             "View the skill again, and redo the edit on what it says now.",
         )
-
-
-def unfill_folder(given: str, text: str, skill: Skill) -> str:
-    """Turns the skill's folder back into its variable, in text that an agent copied from a view of `text`."""
-    variable, folder = _FOLDER_VARIABLE.search(text), str(skill.path)
-    return re.sub(re.escape(folder) + r"(?![\w-])", variable[0], given) if variable and folder not in text else given
 
 
 def _hash(path: str) -> str:

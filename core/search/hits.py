@@ -1,6 +1,7 @@
 """The best skills of an index for a query, by their text alone, each with a confidence."""
 
 import heapq
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -23,6 +24,7 @@ STANDING = {"active": 1.0, "stale": 0.97, "archived": 0.9}
 
 _TERMS_READ_FOR_PAIRS = 4000
 _GLANCED = 400
+_BACKUP_FOLDER = re.compile(r"(?<![a-z])(bak|backups?|old|orig|copy)(?![a-z]).*/", re.IGNORECASE)
 _GUESS_SHARE = 0.7
 _SHORT_QUERY_TERMS, _MOST_GUESSED = 12, 3
 
@@ -70,11 +72,25 @@ async def find_hits(
     scores = {place: (point * got + nearness[place]) * STANDING[skill.state] for place, (skill, got) in best.items()}
     if not scores:
         return []
+    _put_copies_behind(scores, {place: skill for place, (skill, _) in best.items()})
     first = max(scores, key=scores.__getitem__)
     name = set(analyser.terms(best[first][0].name))
     # The others follow the first in proportion, so that confidence falls as the score does.
     share = confidence_of(asked, view.size, scores[first], nearness[first], name) / scores[first]
     return ranked([Hit(best[place][0], score, share * score) for place, score in scores.items()])
+
+
+def _put_copies_behind(scores: dict[int, float], skills: Mapping[int, Skill]) -> None:
+    """Scores a backup, such as `deploy.bak` or `old/deploy`, just below the live skill whose name it still has."""
+    copies = {place for place, skill in skills.items() if _looks_like_a_copy(skill)}
+    for copy in copies:
+        for place, skill in skills.items():
+            if skill.name == skills[copy].name and place not in copies and skill.state != "archived":
+                scores[copy] = min(scores[copy], scores[place] * STANDING["archived"])
+
+
+def _looks_like_a_copy(skill: Skill) -> bool:
+    return skill.leaf_name != skill.name or bool(_BACKUP_FOLDER.search(skill.id))
 
 
 def own_first(hits: list[Hit], audience: Audience) -> list[Hit]:

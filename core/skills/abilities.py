@@ -25,13 +25,14 @@ _SENTENCES: dict[Kind, str] = {
     "piped_downloads": "Pipes a download into a shell: {}.",
     "sudo": "Uses sudo: {}.",
     "credential_paths": "Names paths of credentials: {}.",
-    "broad_tools": "Asks to run any command unasked (allowed-tools): {}.",
+    "broad_tools": "Allows itself any command, in allowed-tools: {}.",
     "hidden_text": "Holds text that a reader would not see: {}.",
     "unread": "Holds programs or archives that were not read: {}.",
 }
 _SHOWN, _WIDTH = 3, 100
 
-_HOST = re.compile(r"\b(?:https?|wss?|s?ftp|ssh)://(?:[^\s/@]{1,200}@)?((?:[\w-]++\.)+[\w-]++)", re.IGNORECASE)
+# A pattern that starts with a fixed character is searched many times as fast, so some look behind from there.
+_HOST = re.compile(r"://(?:(?<=tp://|ws://)|(?<=tps://|wss://|ssh://))(?:[^\s/@]{1,200}@)?((?:[\w-]++\.)+[\w-]++)")
 # Names that are reserved for examples, this machine, and the namespaces of XML and JSON, which nothing fetches.
 _NO_REAL_HOST = re.compile(
     r"(^|\.)(example(\.\w+)?|test|invalid|localhost|w3\.org|json-schema\.org|purl\.org)$|^(127\.|0\.0\.0\.0|schemas\.)"
@@ -42,16 +43,17 @@ _INTERPRETER = r"(?:python[\d.]*|node|perl|ruby|php)(?= -(?:\s|$)| *(?:$|[`;)]))
 _PIPED = re.compile(
     rf"\b{_DOWNLOAD} [^\n`]{{1,400}}?(?<!\|)\| *(?:(?:sudo|env|-\S+|\w+=\S+) +){{0,6}}(?:/[\w/]+/)?"
     rf"(?:{_SHELL}|{_INTERPRETER})"
-    rf"|\b(?:{_SHELL}|eval|source)(?: +-\w+)* *[\"']?(?:[$<]?\()+"
+    rf"|\b(?:(?:{_SHELL}|eval|source)(?: +-\w+)* +[\"']?[$<]\(|(?:iex|invoke-expression) *\(+)"
     rf"(?:{_DOWNLOAD}|new-object [\w.]*webclient)[^\n`]{{0,400}}",
     re.IGNORECASE | re.MULTILINE,
 )
-_SUDO = re.compile(r"(?<![\w-])sudo +(?:-\w+ +)*[\w./$-]+")
-_CREDENTIALS = re.compile(
-    r"(?<![\w)\]])\.(?:ssh|gnupg|netrc|pgpass|pypirc|git-credentials|aws|kube/config|docker/config\.json"
-    r"|config/(?:gcloud|gh)|credentials\.json|codex/auth\.json)\b|(?<=[~}E]/)\.npmrc\b"
-    r"|\bid_(?:rsa|ed25519|ecdsa)\b|/etc/shadow\b|Library/Keychains|(?<![\w)\]}$*?.\\])\.env\b(?!\.(?:ex|sa|te))"
+_DOWNLOADERS = ("curl", "wget", "iex", "invoke-", "iwr ", "irm ")
+_SUDO = re.compile(r"sudo(?<![\w-]sudo) +(?:-\w+ +)*[\w./$-]+")
+_CREDENTIAL_FOLDER = re.compile(
+    r"\.(?<![\w)\]}$*?.\\]\.)(?:ssh|gnupg|netrc|pgpass|pypirc|git-credentials|aws|kube/config|docker/config\.json"
+    r"|config/(?:gcloud|gh)|credentials\.json|codex/auth\.json|(?<=[~}E]/\.)npmrc|env(?!\.(?:example|sample|template)))\b"
 )
+_CREDENTIAL_FILES = ("id_rsa", "id_ed25519", "id_ecdsa", "/etc/shadow", "Library/Keychains")
 _BROAD_TOOL = re.compile(
     r"(?<![\w(:-])(?:Bash|Shell|PowerShell)"
     r"(?:\( *(?:(?:sudo|(?:ba|z)?sh|eval|env|python3?|node)[ :]*)?:?\* *\)|(?![\w(]))"
@@ -128,19 +130,20 @@ def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
             yield "unread", file
         return
     text = decode(data).text
-    if not posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
-        yield from (("hosts", host) for host in map(str.lower, _HOST.findall(text)) if not _NO_REAL_HOST.search(host))
-    # Each pattern is slow beside a look for a word that it needs.
     lower = text.lower()
-    if any(word in lower for word in ("curl", "wget", "iex", "invoke-")):
-        joined = re.sub(r"\\\r?\n|(?<=\|)\r?\n|\r", " ", text)
-        yield from (("piped_downloads", mask(" ".join(found.split()))) for found in _PIPED.findall(joined))
-    yield from (("sudo", command) for command in (_SUDO.findall(text) if "sudo" in text else ()))
-    yield from (("credential_paths", path) for path in _CREDENTIALS.findall(text))
+    if not posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
+        yield from (("hosts", host) for host in _HOST.findall(lower) if not _NO_REAL_HOST.search(host))
+    if any(word in lower for word in _DOWNLOADERS):
+        for line in re.sub(r"\\\r?\n|\|\s*\n", lambda end: end[0].strip("\\\r\n") + " ", text).splitlines():
+            commands = _PIPED.findall(line) if any(word in line.lower() for word in _DOWNLOADERS) else ()
+            yield from (("piped_downloads", mask(" ".join(command.split()))) for command in commands)
+    yield from (("sudo", command) for command in _SUDO.findall(text))
+    yield from (("credential_paths", path) for path in _CREDENTIAL_FOLDER.findall(text))
+    yield from (("credential_paths", path) for path in _CREDENTIAL_FILES if path in text)
     yield from (("hidden_text", f"{character} in {file}") for character in hidden_characters(text))
     if is_markdown(file):
         yield from (("hidden_text", f'"{comment}" in {file}') for comment in _comments(text))
-    if file.lower() == "skill.md":
+    if file.lower() == "skill.md" and "allowed-tools" in lower:
         with suppress(InvalidError):
             allowed = stated(read_skill(data, "skill").frontmatter, "allowed-tools")
             yield from (("broad_tools", tool) for tool in _BROAD_TOOL.findall(allowed))
@@ -148,7 +151,7 @@ def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
 
 def _comments(text: str) -> Iterator[str]:
     """The comments that rendered Markdown hides, but for markers of a few words."""
-    if "<!--" in text or "]:" in text:
+    if "<!--" in text or "]: #" in text or "]: <>" in text:
         prose = "\n".join(re.sub(r"`[^`]*`", "", line) for _, line in prose_lines(text))
         for match in _COMMENT.finditer(prose):
             words = (match[1] or match[2] or "").split()

@@ -45,14 +45,25 @@ class Mention(NamedTuple):
     def leads_up(self) -> bool:
         return posixpath.normpath(self.path).startswith("..")
 
+    @property
+    def is_pointer(self) -> bool:
+        """Whether it is surely meant as a path of the skill or beside it, which a bare `src/main.py` need not be."""
+        return self.is_link or self.start != "file" or self.leads_up
+
+    @property
+    def needs_old_home(self) -> bool:
+        """Whether a script that holds this path works only where a client had installed its skill."""
+        return "PLUGIN_ROOT" in self.written or (self.start == "old" and self.path[0] in "~$/")
+
 
 @lru_cache(maxsize=64)
 def mentions(text: str, markdown: bool = True) -> tuple[Mention, ...]:
     """All that could be a path in a text, once each. Much of it is not, so look whether it leads to a file."""
     found = {link: _plain(link)._replace(is_link=True) for link in (links(text) if markdown else ())}
-    for match in _PATH.finditer(text.replace('}"/', "}/")):
+    words = (word for word in text.replace("cd ", "cd=").split() if "/" in word or "{" in word or "$" in word)
+    for match in _PATH.finditer("\n".join(words).replace('}"/', "}/")):
         mention = _mention(match)
-        if mention.is_entered or mention.written not in found:
+        if mention.is_entered or not (mention.written in found or mention.written.removeprefix("./") in found):
             found[mention.written] = mention
     return tuple(found.values())
 

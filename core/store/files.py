@@ -14,11 +14,18 @@ from .records import Entry, Skill, digest_of
 SUPPORT_FOLDERS = frozenset({"references", "templates", "scripts", "assets", "examples"})
 NOT_SKILLS = frozenset({"readme", "description", "license", "changelog", "contributing", "agents", "claude", "index"})
 """The stems of Markdown files that lie beside skills, and are not meant as one."""
+PLUGIN_MARKS = (".claude-plugin", ".codex-plugin", ".cursor-plugin", "gemini-extension.json")
+"""One of these lies at the top of a client's plugin."""
 TEMPORARY = ".skillkeep-"
 MOST_LISTED = 10 * limits.SKILL_FILES
 LINK_MODE = stat.S_IFLNK | 0o777
 
 _VENDOR = frozenset({"node_modules", "__pycache__", "__MACOSX", "site-packages", "venv", "bower_components"})
+_TEMPLATE_FOLDERS = frozenset(
+    {".github", ".gitlab", ".circleci", ".vscode", ".devcontainer", ".husky", ".changeset", ".storybook", ".well-known"}
+    | {".claude", ".claude-plugin", ".cursor", ".agents", ".cargo", ".mvn", ".vitepress", ".streamlit", ".obsidian"}
+)
+"""The dot-folders that a project's template has. Any other may hold a tool's cache or keys."""
 _LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", ".env", ".env.local", ".git", "Icon\r"})
 _CONFLICT_COPY = re.compile(
     r"\([^()]*\b(?:conflicted copy|case conflict|selective sync conflict|SFConflict)\b"  # Dropbox, Nextcloud, Seafile
@@ -35,6 +42,11 @@ _SETTLED_NS = 2_100_000_000
 
 def skips_folder(name: str) -> bool:
     return name.startswith(".") or name in _VENDOR
+
+
+def skips_in_skill(path: str, name: str) -> bool:
+    """Whether a folder of a skill is left out. `path` leads from the top of the skill to it, or through it."""
+    return skips_folder(name) and not (name in _TEMPLATE_FOLDERS and path.partition("/")[0] in SUPPORT_FOLDERS)
 
 
 def skips_file(name: str) -> bool:
@@ -60,7 +72,7 @@ def _is_litter(name: str) -> bool:
 def is_skipped(file: str) -> bool:
     """Whether a relative path is one that is never listed, served or written."""
     *folders, name = file.split("/")
-    return skips_file(name) or any(skips_folder(folder) or is_conflict_copy(folder) for folder in folders)
+    return skips_file(name) or any(skips_in_skill(file, folder) or is_conflict_copy(folder) for folder in folders)
 
 
 def is_main(name: str) -> bool:
@@ -193,7 +205,7 @@ def served_files(skill: Skill) -> list[str]:
                     continue
                 through = linked | {real}
             if entry.is_dir():
-                skipped = skips_folder(entry.name) or is_conflict_copy(entry.name)
+                skipped = skips_in_skill(prefix, entry.name) or is_conflict_copy(entry.name)
                 if not skipped and prefix.count("/") < limits.FOLDER_DEPTH and len(through) < 4:
                     visit(f"{prefix}{entry.name}/", through)
             elif entry.is_file() and not skips_file(entry.name) and prefix + entry.name != skill.main:
@@ -203,6 +215,12 @@ def served_files(skill: Skill) -> list[str]:
     return [skill.main, *sorted(found)]
 
 
+def outer_files(skill: Skill) -> list[str]:
+    """A skill's served files, less those of the skills inside it."""
+    inner = tuple(f"{folder}/" for folder in inner_skills(skill.directory))
+    return [file for file in served_files(skill) if not file.startswith(inner)]
+
+
 def own_files(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The files and links that physically lie in a skill's folder and belong to no inner skill."""
     listed = entries(f"{folder}/{prefix}")
@@ -210,7 +228,7 @@ def own_files(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[
         return
     for entry in listed:
         if entry.is_dir(follow_symlinks=False):
-            if not skips_folder(entry.name) and prefix.count("/") < limits.FOLDER_DEPTH:
+            if not skips_in_skill(prefix, entry.name) and prefix.count("/") < limits.FOLDER_DEPTH:
                 yield from own_files(folder, f"{prefix}{entry.name}/")
         elif (entry.is_symlink() or entry.is_file()) and not _is_litter(entry.name):
             yield prefix + entry.name, entry

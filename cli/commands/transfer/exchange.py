@@ -80,11 +80,18 @@ async def export_skills(
         lines.append(f"Already there: {counted(len(result.unchanged), 'skill')}.")
     if result.repaired:
         lines.append(f"The copies of {counted(len(result.repaired), 'skill')} have repaired frontmatter.")
+    if result.relinked:
+        lines.append(
+            f"The copies of {counted(len(result.relinked), 'skill')} have new paths, so that their links work."
+        )
+    warn_of_some(cli, result.warnings)
     data = {
         "path": path,
         "exported": [{"id": id, "folder": folder} for id, folder in result.written.items()],
         "unchanged": result.unchanged,
         "repaired": result.repaired,
+        "relinked": result.relinked,
+        "warnings": result.warnings,
         "skipped": reasons(result.skipped),
     }
     cli.report(data, [*lines, *(f"Skipped {what}: {reason}" for what, reason in result.skipped)])

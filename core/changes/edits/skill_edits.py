@@ -5,8 +5,9 @@ import re
 
 from ... import limits
 from ...errors import ConflictError, InvalidError, NotFoundError
+from ...library.neighbours import Neighbours
 from ...library.resolve import legal_spelling
-from ...library.view import clean_path, unfill_folder
+from ...library.view import clean_path
 from ...skills.document import shortened
 from ...skills.links import links, mentioned_files
 from ...skills.lint import mend_slips
@@ -65,7 +66,7 @@ class SkillEditor:
                 text = _needed(operation, "content" if operation.action == "edit" else "file_content", blank=True)
                 old = self._draft.read(skill, file)
                 if old and not is_binary(old):
-                    text = unfill_folder(text, decode(old).text, skill)
+                    text = Neighbours(self._draft.catalogue, skill).unfilled(text, decode(old).text)
                 self._save(skill, file, text)
                 return f"{'Wrote' if old is None else 'Rewrote'} {skill.id}/{file}."
 
@@ -95,7 +96,8 @@ class SkillEditor:
             _needed(operation, "new_string", blank=True),
         )
         text = self._text(skill, file).text
-        old, new = unfill_folder(old, text, skill), unfill_folder(new, text, skill)
+        neighbours = Neighbours(self._draft.catalogue, skill)
+        old, new = neighbours.unfilled(old, text), neighbours.unfilled(new, text)
         places = text.count(old) if operation.replace_all else 1
         if places * (len(new) - len(old)) > limits.SKILL_BYTES:
             raise InvalidError(f"The result would be past the limit of {limits.SKILL_BYTES // limits.MIB} MiB a skill.")

@@ -16,7 +16,7 @@ from ...text.phrases import some
 from ..packages import File, is_noise, size_problem
 from .find import Found
 from .plugins import plugin_root
-from .tree import Node, Tree, is_under, joined
+from .tree import FolderTree, Node, Tree, is_under, joined
 
 _NAMED = 5
 _WARNINGS = {
@@ -25,7 +25,7 @@ _WARNINGS = {
     "pointer": "{} came as a Git LFS pointer, without its content. Run `git lfs pull` in a clone, and import that.",
     "beyond": "it points to {}, which did not come: hidden, too large, or outside the source.",
     "neighbour": "it points to skills that did not come: {}. Add each with --skill.",
-    "script": "a script names a path that will be wrong here, and only Markdown has its paths filled in: {}.",
+    "script": "{} may not work here: a script looks for files where they were, and its paths are not filled in.",
 }
 
 
@@ -72,7 +72,7 @@ class Gathering:
     def _take_what_is_used(self, main: dict[str, Node], inner: list[Found]) -> None:
         self.is_partial, self._faults = True, {}
         self._add(main)
-        self._follow_all()
+        self._follow(*self._take_unread())
         for skill in inner:
             for name, node in self._walk(skill.path, f"{skill.path}/", frozenset(), quietly=True):
                 if is_markdown(name):
@@ -123,8 +123,11 @@ class Gathering:
 
     def _follow_all(self) -> None:
         while self._unread:
-            name = self._unread.popleft()
-            self._follow(name, self._nodes[name])
+            self._follow(*self._take_unread())
+
+    def _take_unread(self) -> tuple[str, Node]:
+        name = self._unread.popleft()
+        return name, self._nodes[name]
 
     def _follow(self, file: str, node: Node, is_inner: bool = False) -> None:
         """Brings what a text leads to. An inner skill's text only asks for files of this one."""
@@ -136,6 +139,10 @@ class Gathering:
         found = mentions(decode(data).text, is_markdown(file))
         names_root = any(mention.start == "root" for mention in found)
         for mention in found:
+            if not (mention.is_pointer or (self._may_be_meant(mention, file, names_root) and not is_inner)):
+                continue
+            if next(readings(mention, file, ()), "") in self._nodes and not mention.needs_old_home:
+                continue
             target = next(self._targets(mention, file, names_root), None)
             if is_inner:
                 if target and self._owner(target[1]) == self._folder:
@@ -143,10 +150,16 @@ class Gathering:
             elif target:
                 is_copy = self._bring(*target, mention)
                 stays_apart = is_copy and not file.startswith(f"{SHARED}/")
-                if not is_markdown(file) and (stays_apart or mention.start in ("old", "root")):
-                    self._note("script", f"{mention.written} in {file}")
-            elif mention.start == "root" or (mention.is_link and self._leaves_source(mention, file)):
+                if not is_markdown(file) and (stays_apart or mention.needs_old_home):
+                    self._note("script", file)
+            elif is_markdown(file) and (mention.start == "root" or self._leaves_source(mention, file)):
                 self._note("beyond", mention.written)
+
+    def _may_be_meant(self, mention: Mention, file: str, names_root: bool) -> bool:
+        """Whether a bare path such as `bin/run` may be the source's. It is as often one in the reader's project."""
+        is_reference = is_markdown(mention.path) and mention.path.partition("/")[0] in SUPPORT_FOLDERS
+        is_import = mention.path.startswith("./") and not is_markdown(file)
+        return is_reference or is_import or (is_main(file) and (names_root or self.is_partial))
 
     def _targets(self, mention: Mention, file: str, names_root: bool) -> Iterator[tuple[str, str]]:
         """Each reading of a mention that leads to something, with that thing's path in the source."""
@@ -159,26 +172,29 @@ class Gathering:
                 yield reading, path
 
     def _means_root(self, mention: Mention, names_root: bool) -> bool:
-        """A bare `scripts/test.sh` is more often the reader's project's than the skill's repository's."""
         if mention.start == "old":
             return any(f"skills/{name}/" in mention.path for name in self._source_names)
-        is_reference = is_markdown(mention.path) and mention.path.partition("/")[0] in SUPPORT_FOLDERS
-        return names_root or mention.is_link or is_reference
+        return names_root or is_markdown(mention.path)
 
     def _leaves_source(self, mention: Mention, file: str) -> bool:
-        reading = next(readings(mention, file, ()), "")
+        reading = next(readings(mention, file, ()), "") if mention.leads_up else ""
+        if not (mention.is_link or is_main(file)):
+            return False
         return bool(posixpath.splitext(reading)[1]) and not self._tree.reaches(joined(self._folder, reading))
 
     def _bring(self, reading: str, path: str, mention: Mention) -> bool:
         """Adds a file or folder unless it is there already, and says whether it took a copy from outside the skill."""
-        node, owner = self._tree.node(path), self._owner(path)
+        node = self._tree.node(path)
+        if node and node.kind == "folder" and self._tree.main_of(path):
+            path = self._tree.real_path(path)
+        owner = self._owner(path)
         if node is None or is_under(self._folder, path):
             return False
         if owner == self._folder:
             if self.is_partial:
                 self._copy(posixpath.relpath(path, self._folder or "."), path, node, mention)
         elif owner is not None and owner in self._coming:
-            if is_skipped(posixpath.relpath(path, owner or ".")):
+            if mention.is_pointer and is_skipped(posixpath.relpath(path, owner or ".")):
                 self._note("beyond", mention.written)
         elif owner is not None and (path == owner or is_main(leaf_of(path))):
             self._note("neighbour", owner or ".")
@@ -187,8 +203,9 @@ class Gathering:
         return False
 
     def _copy(self, name: str, path: str, node: Node, mention: Mention) -> bool:
-        # A dot-file beside skills is a client's settings or keys more often than anything that they share.
-        if self._may_come(name, node) and not leaf_of(name).startswith("."):
+        # On a person's disk, a dot-file beside skills is a client's settings or keys more often than not.
+        is_private = isinstance(self._tree, FolderTree) and leaf_of(name).startswith(".")
+        if self._may_come(name, node) and not is_private:
             if node.kind == "folder":
                 if self._add(dict(self._walk(path, f"{name}/", frozenset(), quietly=True))):
                     return True
@@ -198,7 +215,8 @@ class Gathering:
                 if is_script(name, self._tree.read(node)) and not is_under(self._folder, folder):
                     self._add(dict(self._beside(folder, posixpath.dirname(name))))
                 return True
-        self._note("beyond", mention.written)
+        if mention.is_pointer:
+            self._note("beyond", mention.written)
         return False
 
     def _beside(self, folder: str, name: str) -> Iterator[tuple[str, Node]]:

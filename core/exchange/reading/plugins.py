@@ -10,10 +10,10 @@ from typing import NamedTuple, cast
 
 from ...errors import Action, InvalidError
 from ...skills.names import leaf_of
-from ...store.files import entries
+from ...store.files import PLUGIN_MARKS, entries
 from ..git.runner import without_login
 from ..packages import PassedOver, read_text
-from .tree import PLUGIN_MARKS, Tree, joined
+from .tree import Tree, joined
 
 _INSTALLED = "installed_plugins.json"
 _MARKETPLACES = (

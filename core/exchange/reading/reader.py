@@ -92,11 +92,12 @@ class Reader:
         staying: list[Found] = []
         for skill in (skill for skill in self.skills if skill.aside):
             package = taken.get(base / skill.instead.path) if skill.instead else None
-            if package and self._is_copy(skill, package):
+            is_copy = package is not None and self._is_copy(skill, package)
+            if package and is_copy and isinstance(self._tree, FolderTree):
                 package.copies += [base / path for path in (skill.path, *skill.links)]
             elif skill.aside != "part" or not self._came_as_files(skill, incoming.packages):
                 staying.append(skill)
-                if package and package.id == skill.id:
+                if package and package.id == skill.id and not is_copy:
                     incoming.rivals.setdefault(skill.id, []).append(skill.path)
         incoming.passed_over += [*passed_over(staying), *_grouped(self._elsewhere)]
 

@@ -12,10 +12,8 @@ from typing import Literal, NamedTuple
 
 from ... import limits
 from ...errors import InvalidError, SkillkeepError
-from ...store.files import is_main, is_skipped, is_within, read_bytes
+from ...store.files import PLUGIN_MARKS, is_main, is_skipped, is_within, read_bytes
 from ...text.encoding import decode
-
-PLUGIN_MARKS = (".claude-plugin", ".codex-plugin", ".cursor-plugin", "gemini-extension.json")
 
 
 class Node(NamedTuple):
