@@ -7,6 +7,11 @@ from subprocess import list2cmdline
 from typing import Self
 
 
+def command_line(words: list[str]) -> str:
+    """The words quoted for this system's shell, so that the command runs as it is printed."""
+    return list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
 class Action:
     """Something that a reader can do next, named as the command that does it: `Action("unpin", skill.id)`.
 
@@ -18,9 +23,7 @@ class Action:
 
     @property
     def command(self) -> str:
-        """Quoted for this system's shell, so that it runs as it is printed."""
-        words = ["skillkeep", *self.name.split(), *self.arguments]
-        return list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return command_line(["skillkeep", *self.name.split(), *self.arguments])
 
     def __str__(self) -> str:
         return f"`{self.command}`"

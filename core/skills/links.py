@@ -66,7 +66,7 @@ def code_blocks(text: str) -> list[str]:
 def links(text: str) -> list[str]:
     """The relative paths that Markdown links and images lead to, once each, decoded and without `#fragment`."""
     found: list[str] = []
-    for _, line in prose_lines(text):
+    for _, line in prose_lines(text) if "](" in text or "]:" in text else ():
         if "](" in line or "]:" in line:
             for match in _LINK.finditer(_CODE_SPAN.sub("", line)):
                 target = match[match.lastindex or 0]

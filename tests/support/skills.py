@@ -16,7 +16,11 @@ def make_skill(root, id, description=None, body=None, files=None, text=None, **f
     """Writes a skill's folder under `root` and gives its path. `text` is the whole SKILL.md, as text or bytes."""
     folder = Path(root, id)
     main = skill_text(folder.name, description, body, **fields) if text is None else text
-    for name, content in {"SKILL.md": main, **(files or {})}.items():
+    return put_files(folder, {"SKILL.md": main, **(files or {})})
+
+
+def put_files(folder, files):
+    for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder

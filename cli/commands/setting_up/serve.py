@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shlex
 import shutil
 import sys
 import threading
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from ....core.api import counted
-from ....core.errors import Action
+from ....core.errors import Action, command_line
 from ...app import long_lived_imports
 from ...context import Cli, UsageError
 from ...output import tell
@@ -135,4 +134,4 @@ def _program() -> str:
     if shutil.which("skillkeep"):
         return "skillkeep"
     script = shutil.which("skillkeep", path=os.path.dirname(sys.executable))
-    return shlex.join([script] if script else [sys.executable, "-m", "skillkeep"])
+    return command_line([script] if script else [sys.executable, "-m", "skillkeep"])

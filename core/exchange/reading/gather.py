@@ -1,7 +1,6 @@
 """The files that come with one skill: its own, and those outside its folder that its text leads to."""
 
 import posixpath
-import sys
 from collections import deque
 from collections.abc import Collection, Iterator
 
@@ -11,6 +10,7 @@ from ...skills.names import is_portable, leaf_of
 from ...skills.paths import ROOT, SHARED, Mention, is_lfs_pointer, is_markdown, is_script, landing, mentions, readings
 from ...store.catalogue import fold
 from ...store.files import MOST_LISTED, SUPPORT_FOLDERS, is_main, is_skipped, is_unicode
+from ...store.records import PLATFORM
 from ...text.encoding import decode, is_binary
 from ...text.phrases import some
 from ..packages import File, is_noise, size_problem
@@ -55,6 +55,8 @@ class Gathering:
 
     def files(self, inner: list[Found]) -> dict[str, File]:
         """Reads them, SKILL.md first. `inner` are the skills inside this one, which may use its files."""
+        if self._skill.problem or not _can_be_stored(self._skill.id):
+            raise InvalidError(self._skill.problem or "Windows cannot hold a folder of that name. Rename it.")
         tree, main = self._tree, self._tree.main_of(self._skill.path) or ""
         first = {main: tree.listing(self._skill.path)[main]}
         own = first | dict(sorted(self._walk(self._skill.path, "", frozenset())))
@@ -237,8 +239,8 @@ class Gathering:
         """The files without those whose names this system's disks cannot hold."""
         seen: set[str] = set()
         for name, node in self._nodes.items():
-            key = fold(name) if sys.platform in ("win32", "darwin") else name
-            if key in seen or (sys.platform == "win32" and not all(map(is_portable, name.split("/")))):
+            key = fold(name) if PLATFORM != "linux" else name
+            if key in seen or (not _can_be_stored(name)):
                 self._note("unportable", name)
             else:
                 seen.add(key)
@@ -246,3 +248,7 @@ class Gathering:
 
     def _note(self, kind: str, item: str) -> None:
         self._faults.setdefault(kind, {})[item] = None
+
+
+def _can_be_stored(path: str) -> bool:
+    return PLATFORM != "windows" or all(map(is_portable, path.split("/")))

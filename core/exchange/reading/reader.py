@@ -1,11 +1,9 @@
 """What a source offers, for `import`, `install` and `update` alike."""
 
-import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ...errors import Action, InvalidError, NotFoundError, SkillkeepError
-from ...skills.names import is_portable
 from ...text.phrases import counted, some
 from ..packages import Incoming, LeftOut, Package, PassedOver
 from .choose import named, no_such_skill, passed_over, set_builds_aside
@@ -49,7 +47,6 @@ class Reader:
         for skill in skills:
             gathering = Gathering(tree, skill, coming, source_names)
             try:
-                _require_sound(skill)
                 inner = [] if skill.path else [each for each in self.skills if each.path and not each.aside]
                 package = Package(skill.id, skill.name, gathering.files(inner), tree.base / skill.path)
             except TooLargeError:
@@ -129,13 +126,6 @@ def nothing_in(source: str, incoming: Incoming, next_step: str) -> NotFoundError
         reasons = "".join(f"\nPassed over: {each.reason}" for each in incoming.passed_over)
         return NotFoundError(f"No skill of {source} comes unless it is named.{reasons}\n")
     return NotFoundError(f"{source} holds no skills: no folder has a SKILL.md.", next_step)
-
-
-def _require_sound(skill: Found) -> None:
-    if skill.problem:
-        raise InvalidError(skill.problem)
-    if sys.platform == "win32" and not all(map(is_portable, skill.id.split("/"))):
-        raise InvalidError("Windows cannot hold a folder of that name.", "Rename it in the source.")
 
 
 def _grouped(elsewhere: list[PassedOver]) -> list[PassedOver]:

@@ -163,3 +163,43 @@ def test_another_skillkeep_home_says_what_only_a_backup_brings(cli, tmp_path):
     make_skill(tmp_path / "other/skills", "theirs")
     cli("list", home=tmp_path / "other")
     assert "skillkeep backup" in cli("import", tmp_path / "other").err
+
+
+def test_both_sides_of_a_clash_are_kept_on_request_once(cli, home, source):
+    make_skill(home / "skills", "ops/deploy", body="Mine.\n")
+    assert "--on-clash both" in cli("import", source).out
+    both = ("import", source, "--on-clash", "both", "--json")
+    assert cli(*both).json["added"] == ["client/ops/deploy", "client/ops/deploy/canary"]
+    assert "Mine." in cli("show", "ops/deploy").out
+    assert cli(*both).json["change"] is None
+
+
+def test_a_replaced_skill_comes_back_with_undo_and_a_pinned_one_is_never_replaced(cli, home, source):
+    make_skill(home / "skills", "ops/deploy", body="Mine.\n", files={"mine.md": "Mine."})
+    make_skill(home / "skills", "Loose Notes")
+    cli("pin", "Loose Notes")
+    before = live_files(home)
+    report = cli("import", source, "--on-clash", "replace", "--json").json
+    assert (report["replaced"], [clash["id"] for clash in report["clashes"]]) == (["ops/deploy"], ["Loose Notes"])
+    assert not (home / "skills/ops/deploy/mine.md").exists()
+    cli("undo")
+    assert live_files(home) == before
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_skill_that_was_moved_here_is_there_already(cli, home, source, by_hand):
+    cli("import", source)
+    if by_hand:
+        (home / "skills/ops").rename(home / "skills/web")
+    else:
+        cli("move", "ops/deploy", "web/ship")
+    report = cli("import", source, "--json").json
+    assert (report["added"], report["clashes"], len(report["unchanged"])) == ([], [], 3)
+
+
+def test_move_sets_aside_the_old_copy_of_a_skill_that_was_improved_here(cli, home, source):
+    cli("import", source)
+    (home / "skills/ops/deploy/scripts/go.sh").write_bytes(b"echo better\n")
+    assert "older copies go aside too: ops/deploy." in cli("import", source, "--move").err
+    assert os.listdir(source) == ["README.md"]
+    assert (home / "skills/ops/deploy/scripts/go.sh").read_bytes() == b"echo better\n"

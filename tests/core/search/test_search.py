@@ -146,3 +146,11 @@ async def test_other_encodings_and_escapes_are_searched_as_text(make_skill, libr
 def test_the_plural_of_an_abbreviation_finds_it(make_skill, cli, one, many):
     make_skill("kiln", f"Handle one {one}.")
     assert cli("search", many, "--json").json[0]["id"] == "kiln"
+
+
+@pytest.mark.parametrize("copy", ["deploy.bak-20260510", "deploy copy", "backup/deploy"])
+def test_a_backup_folder_never_outranks_its_skill(cli, make_skill, copy):
+    head = "---\nname: deploy\ndescription: How to handle a deploy.\n---\n"
+    make_skill("deploy", text=f"{head}Build, wait for the gate, and publish with the new tool.\n")
+    make_skill(copy, text=f"{head}Old way.\n")
+    assert [hit["id"] for hit in cli("search", "how to handle deploy", "--json").json[:2]] == ["deploy", copy]

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from skillkeep.core.exchange.reading import gather
 from support.skills import live_files, skill_text
 
 GOOD = ("good/SKILL.md", skill_text("good"))
@@ -101,3 +102,24 @@ def test_what_an_archive_loses_or_hides_is_named(cli, tmp_path):
     left, hazard = cli("import", zipped(tmp_path / "pack.zip", GOOD, *members), "--json").json["warnings"]
     assert left.startswith("good: left out .config, .env (")
     assert hazard.startswith("skills/good/a.md: ")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("周报模板.md", "gbk"), ("手順.md", "cp932"), ("отчёт.md", "cp866"), ("café.md", "cp437"), ("周报.md", "utf-8")],
+)
+def test_names_in_a_local_code_page_are_recovered(cli, home, tmp_path, name, encoding):
+    stand_in = "x" * len(name.encode(encoding))
+    archive = zipped(tmp_path / "pack.zip", GOOD, (f"good/references/{stand_in}", "Text."))
+    archive.write_bytes(archive.read_bytes().replace(stand_in.encode(), name.encode(encoding)))
+    assert (name in cli("import", archive).err) == (encoding != "utf-8")
+    assert (home / "skills/good/references" / name).read_bytes() == b"Text."
+
+
+def test_a_name_that_windows_cannot_hold_stops_no_other(cli, home, tmp_path, monkeypatch):
+    members = [("good/why?.md", ""), ("good/README.md", "A"), ("good/readme.md", "B"), ("aux/SKILL.md", GOOD[1])]
+    monkeypatch.setattr(gather, "PLATFORM", "windows")
+    report = cli("import", zipped(tmp_path / "pack.zip", GOOD, *members), "--json").json
+    assert "left out readme.md, why?.md" in report["warnings"][0]
+    assert [each["id"] for each in report["skipped"]] == ["aux"]
+    assert sorted(os.listdir(home / "skills/good")) == ["README.md", "SKILL.md"]

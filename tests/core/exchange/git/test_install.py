@@ -1,27 +1,10 @@
 import os
 import shutil
-import subprocess
 
 import pytest
 
+from support.git import Repository
 from support.skills import live_files, make_skill
-
-
-class Repository:
-    def __init__(self, path):
-        self.path, self.url = path, path.as_uri()
-        path.mkdir()
-        self.git("init", "-q", "-b", "main")
-
-    def git(self, *words):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        done = subprocess.run(["git", *identity, *words], cwd=self.path, check=True, capture_output=True, text=True)
-        return done.stdout.strip()
-
-    def commit(self):
-        self.git("add", "-A")
-        self.git("commit", "-qm", "Change")
-        return self.git("rev-parse", "HEAD")
 
 
 @pytest.fixture
@@ -96,7 +79,7 @@ def test_an_update_shows_its_diff_keeps_other_local_edits_and_can_be_undone(cli,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("file", ["SKILL.md", "b.md", "c.md"])
-def test_a_file_changed_on_both_sides_holds_the_skill_back(cli, home, repo, file):
+def test_a_file_whose_edits_clash_holds_the_skill_back(cli, home, repo, file):
     cli("install", repo.url)
     (home / "skills/deploy" / file).write_bytes(b"Mine.\n")
     before = live_files(home)
