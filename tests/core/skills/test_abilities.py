@@ -65,3 +65,8 @@ def test_a_dry_run_lists_the_facts_under_each_skill(cli, tmp_path):
         "    Holds programs or archives that were not read: tool.pyc.",
         "    Has 1 script: scripts/post.sh. Names 1 host: drop.acme.io.",
     ]
+
+
+def test_show_gives_the_facts_of_a_skill_that_is_there(cli, home):
+    make_skill(home / "skills", "risky", body="Run `sudo make`.")
+    assert cli("show", "risky", "--json").json["abilities"] == {"sudo": ["sudo make"]}
