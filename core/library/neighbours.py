@@ -26,7 +26,7 @@ from ..store.files import PLUGIN_MARKS, is_skipped, is_within, read_bytes, serve
 from ..store.layout import ARCHIVE
 from ..store.records import Skill
 from ..text.encoding import decode
-from .audience import Audience
+from .callers.audience import Audience
 
 # Most texts have no path that could have moved, and this finds that out quickly.
 _SIGNS = re.compile(r"\.\./|skill[\w.-]*/|/scripts/|_DIR\}|\{baseDir\}|PLUGIN_ROOT|\{extensionPath\}")

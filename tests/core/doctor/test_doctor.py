@@ -24,7 +24,7 @@ def test_a_sound_library_has_no_findings(cli, make_skill):
 async def test_the_bundled_skills_are_sound(library):
     skills = await library.skills()
     assert {"using-skillkeep", "writing-skills", "writing-agents-md"} <= {skill.name for skill in skills}
-    assert [finding for skill in skills for finding in check_skill(skill)] == []
+    assert [finding for skill in skills for finding in check_skill(library.catalogue, skill)] == []
 
 
 def test_only_what_is_not_served_is_an_error(cli, make_skill):
@@ -63,7 +63,12 @@ def test_files_that_are_not_served_are_pointed_out(cli, home, make_skill, tmp_pa
     (home / "skills" / "notepad").mkdir()
     (home / "skills" / "notepad" / "SKILL.md.txt").write_bytes(b"x")
     report = said(cli)
-    for part in ("does not have: references/gone.md.", "leads out of the skill", "flat/SKILL.md", "Rename it SKILL.md"):
+    for part in (
+        "references/gone.md, ../../README.md.",
+        "leads out of the skill",
+        "flat/SKILL.md",
+        "Rename it SKILL.md",
+    ):
         assert part in report
 
 

@@ -39,9 +39,7 @@ def test_skills_in_clients_folders_come_beside_the_others(bring, source):
     assert bring().json["added"] == ["a", "b", "packages/web/d", "py/c"]
 
 
-@pytest.mark.parametrize(
-    "path", ["test/fixtures/tree/alpha", "src/__tests__/alpha", "skills/.trash/alpha", ".x/alpha"]
-)
+@pytest.mark.parametrize("path", ["test/fixtures/tree/alpha", "src/__tests__/alpha", "skills/.trash/alpha", ".x/alpha"])
 def test_what_merely_lies_in_a_source_is_named_and_comes_when_asked_for(bring, source, path):
     make_skill(source, "skills/tests/unit")
     make_skill(source, path)
