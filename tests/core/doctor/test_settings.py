@@ -11,7 +11,7 @@ from skillkeep.core.errors import InvalidError
 
 def test_the_manual_gives_every_setting_with_its_default():
     page = (Path(__file__).parents[3] / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]) == asdict(Config())
+    assert tomllib.loads(re.search(r"## The defaults\s+```toml\n(.*?)```", page, re.DOTALL)[1]) == asdict(Config())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
