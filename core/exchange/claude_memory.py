@@ -20,6 +20,7 @@ from .packages import File, Incoming, IncomingEntry, LeftOut, Package, in_catego
 
 _INDEX = "MEMORY.md"
 _LINK = re.compile(r"\[([^\]\n]*)\]\(<?([^()<>#:\n\0]+\.md)(?:#[^)\n]*)?>?\)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.md\b", re.IGNORECASE)
 _LONGEST_ENTRY = 300
 _LONGEST_DESCRIPTION = 1000
 
@@ -30,7 +31,8 @@ def is_claude_memory(folder: Path) -> bool:
         return True
     if not (folder / _INDEX).is_file() or any((folder / name).exists() for name in ("skills", ".git", ".dreaming")):
         return False
-    has_topics = any(_topic_at(folder, target) for _, target in _LINK.findall(read_text(folder / _INDEX)))
+    index = read_text(folder / _INDEX)
+    has_topics = _named_topics(folder, index) or any(_topic_at(folder, target) for _, target in _LINK.findall(index))
     return has_topics and not any(is_main(name) for _, _, names in os.walk(folder) for name in names)
 
 
@@ -47,6 +49,7 @@ def read_claude_memory(folder: Path, category: str | None) -> Incoming:
         else:
             incoming.memories.append(IncomingEntry("memory", words))
             leads |= {topic: "" for topic in topics if topic not in leads}
+        leads |= {topic: "" for topic in _named_topics(folder, words) if topic not in leads}
         lost = [target for target in targets if not _topic_at(folder, target)]
         incoming.warnings += [f"{_INDEX} links to {target}, which is no topic in {folder}." for target in lost]
     for name in sorted(entry.name for entry in entries(str(folder))):
@@ -58,6 +61,12 @@ def read_claude_memory(folder: Path, category: str | None) -> Incoming:
         except SkillkeepError as error:
             incoming.skipped.append(LeftOut(topic.name, str(error)))
     return incoming
+
+
+def _named_topics(folder: Path, text: str) -> list[Path]:
+    """The topics that a text names with no link, as in "see debugging.md". USER.md and the like are no topics."""
+    names = [name for name in _FILE_NAME.findall(text) if not Path(name).stem.isupper()]
+    return [topic for name in names if (topic := _topic_at(folder, name))]
 
 
 def _topic_at(folder: Path, target: str) -> Path | None:

@@ -101,8 +101,11 @@ def what_came(received: Received) -> str:
 def _checked(library: Library, path: Path, move: bool) -> Path:
     if not os.path.exists(path):
         raise NotFoundError(f"There is no file or folder {path}.", "For a git URL, use {}.", Action("install"))
-    if path.is_file() and (is_main(path.name) or path.name == "manifest.json"):
+    is_index = path.name == "MEMORY.md" and is_claude_memory(path.parent)
+    if path.is_file() and (is_main(path.name) or path.name == "manifest.json" or is_index):
         path = path.parent
+    elif path.match(".claude/projects/*") and (path / "memory").is_dir():
+        path = path / "memory"
     real = os.path.realpath(path)
     if any(is_within(real, os.path.realpath(library.home / name)) for name in CONTENT):
         raise InvalidError(f"{path} is part of the home already.", "{} hands its skills to agents.", Action("adopt"))
@@ -128,7 +131,7 @@ def _read(path: Path, names: Sequence[str], now: float) -> tuple[Incoming, Path]
     if path.is_file():
         return read_zip(path, names), path
     if names or holds_skill(str(path)):
-        return Reader(FolderTree(path), top=path.name).read(names), path
+        return Reader(FolderTree(path), top=path.name, asked=names).read(names), path
     if home.is_hermes_skills(path):
         return home.read_hermes_skills(path, now), path
     flat, skills = dreaming.read_flat_memory(path), path / "skills"

@@ -29,7 +29,7 @@ from ..text.encoding import decode
 from .callers.audience import Audience
 
 # Most texts have no path that could have moved, and this finds that out quickly.
-_SIGNS = re.compile(r"\.\./|skill[\w.-]*/|/scripts/|_DIR\}|\{baseDir\}|PLUGIN_ROOT|\{extensionPath\}")
+_SIGNS = re.compile(r"\.\./|skill[\w.-]*[/\\]|/scripts/|_DIR\}|\{baseDir\}|PLUGIN_ROOT|\{extensionPath\}")
 
 
 class Neighbours:

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, permutations
 
 from ..library.callers.audience import Audience
 from ..store.records import Skill
@@ -24,7 +24,9 @@ STANDING = {"active": 1.0, "stale": 0.97, "archived": 0.9}
 
 _TERMS_READ_FOR_PAIRS = 4000
 _GLANCED = 400
-_BACKUP_FOLDER = re.compile(r"(?<![a-z])(bak|backups?|old|orig|copy)(?![a-z]).*/", re.IGNORECASE)
+_BACKUP_FOLDER = re.compile(
+    r"(?<![a-z])(bak|backups?|old|orig|copy|archived?|previous|deprecated|trash)(?![a-z]).*/", re.IGNORECASE
+)
 _GUESS_SHARE = 0.7
 _SHORT_QUERY_TERMS, _MOST_GUESSED = 12, 3
 
@@ -82,14 +84,21 @@ async def find_hits(
 
 def _put_copies_behind(scores: dict[int, float], skills: Mapping[int, Skill]) -> None:
     """Scores a backup, such as `deploy.bak` or `old/deploy`, just below the live skill whose name it still has."""
-    copies = {place for place, skill in skills.items() if _looks_like_a_copy(skill)}
-    for copy in copies:
-        for place, skill in skills.items():
-            if skill.name == skills[copy].name and place not in copies and skill.state != "archived":
-                scores[copy] = min(scores[copy], scores[place] * STANDING["archived"])
+    by_name: dict[str, list[int]] = {}
+    for place, skill in skills.items():
+        by_name.setdefault(skill.name, []).append(place)
+    for copy, live in (pair for places in by_name.values() for pair in permutations(places, 2)):
+        if skills[live].state != "archived" and _is_copy(skills[copy], skills[live]):
+            scores[copy] = min(scores[copy], scores[live] * STANDING["archived"])
 
 
-def _looks_like_a_copy(skill: Skill) -> bool:
+def _is_copy(skill: Skill, of: Skill) -> bool:
+    """Of two skills of one name, whether the first has the folder of a backup, or is described alike further down."""
+    is_deeper_twin = skill.description == of.description and skill.id.endswith(f"/{of.id}") and skill.id[0] != "@"
+    return not _has_backup_folder(of) and (_has_backup_folder(skill) or is_deeper_twin)
+
+
+def _has_backup_folder(skill: Skill) -> bool:
     return skill.leaf_name != skill.name or bool(_BACKUP_FOLDER.search(skill.id))
 
 

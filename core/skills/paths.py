@@ -22,8 +22,11 @@ _ROOT_VARIABLE = r"\$\{(?:[A-Z]+_)?PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b|\$\{exte
 _STEP = r"(?:/[\w.@+%-]++)"
 _PATH = re.compile(
     rf"(?:(?P<own>{FOLDER_VARIABLE.pattern})|(?P<root>{_ROOT_VARIABLE}))(?P<rest>{_STEP}*+)"
-    rf"|(?<![\w.+%/:~$}}-])(?:~|\$\{{\w++\}}|\$\w++|[\w.+-]++)?{_STEP}++"
+    rf"|(?<![\w.+%/:~$}}-])(?:~|\"\$\{{?HOME\}}?\"|\$\{{\w++\}}|\$\w++|[\w.+-]++)?{_STEP}++"
+    r"|(?<![\w.\\])(?:~|%\w++%|\$(?:env:)?\w++|[A-Z]:)(?:\\[\w.@+-]++){3,}+"
 )
+_JOINED_TO_HOME = re.compile(r"""(?i:home(?:dir|_dir)?)(?:\(\))?((?: *[/,] *["'][\w./-]+["'])+)""")
+_MAY_HOLD_A_PATH = re.compile(r"[/{$\\]")
 # A script finds its own folder first, as in `$HERE/../lib` or `$(dirname "$0")/../lib`.
 _FROM_HERE = re.compile(r"^(?:\$\{?\w+\}?)?/(?=\.\./)")
 _ENTERING = re.compile(r"(?:\bcd |=)[\"']?$")
@@ -60,8 +63,11 @@ class Mention(NamedTuple):
 def mentions(text: str, markdown: bool = True) -> tuple[Mention, ...]:
     """All that could be a path in a text, once each. Much of it is not, so look whether it leads to a file."""
     found = {link: _plain(link)._replace(is_link=True) for link in (links(text) if markdown else ())}
-    words = (word for word in text.replace("cd ", "cd=").split() if "/" in word or "{" in word or "$" in word)
-    for match in _PATH.finditer("\n".join(words).replace('}"/', "}/")):
+    if not markdown and "skills" in text:
+        # A program builds a path from parts, as in `Path.home() / ".claude" / "skills"`.
+        text = _JOINED_TO_HOME.sub(lambda match: " ~" + re.sub(r"""[ /,"']+""", "/", match[1]), text)
+    words = filter(_MAY_HOLD_A_PATH.search, text.replace("cd ", "cd=").split())
+    for match in _PATH.finditer(re.sub(r'(?<!HOME)\}"/', "}/", "\n".join(words))):
         mention = _mention(match)
         if mention.is_entered or not (mention.written in found or mention.written.removeprefix("./") in found):
             found[mention.written] = mention
@@ -145,7 +151,10 @@ def _mention(match: re.Match[str]) -> Mention:
     if variable := match["own"] or match["root"]:
         return Mention(written, "own" if match["own"] else "root", unquote(written[len(variable) + 1 :]))
     is_entered = bool(_ENTERING.search(match.string[max(0, match.start() - 5) : match.start()]))
-    return _plain(written)._replace(path=unquote(_FROM_HERE.sub("", written)), is_entered=is_entered)
+    if "\\" in written:
+        return Mention(written, "old", "/" + written.partition("\\")[2].replace("\\", "/"), is_entered=is_entered)
+    plain = _plain(written.replace('"', ""))
+    return plain._replace(written=written, path=unquote(plain.path), is_entered=is_entered)
 
 
 def _plain(written: str) -> Mention:

@@ -46,9 +46,13 @@ def _plainness(skill: Found) -> tuple[bool, int, int]:
     return skill.is_hidden, len(parts), client
 
 
+def as_path(name: str) -> str:
+    return joined(name.replace("\\", "/").strip("/"))
+
+
 def named(tree: Tree, skills: list[Found], name: str) -> list[Found]:
     """The skills that a path, an id, a name, a category or a plugin's name means, with the skills inside them."""
-    name = joined(name.replace("\\", "/").strip("/"))
+    name = as_path(name)
     node = tree.node(name)
     if node and node.kind == "file":
         # A browser's address is often that of a skill's SKILL.md, or of a README.
@@ -86,8 +90,11 @@ def no_such_skill(name: str, ids: Sequence[str], elsewhere: Sequence[PassedOver]
             return NotFoundError(f"{name} did not come. {each.reason}")
     near = list(ids) if len(ids) <= 10 else difflib.get_close_matches(name, ids, n=5, cutoff=0.3)
     steps = [f"It has: {', '.join(near)}." if near else "", "--dry-run lists all." if ids else ""]
-    if elsewhere:
-        steps.append(f"These were not read, and may hold it: {some([each.paths[0] for each in elsewhere], 10)}.")
+    if len(elsewhere) > _NAMED:
+        paths = some([each.paths[0] for each in elsewhere], 10)
+        steps.append(f"It may be in a submodule or a plugin that is not fetched: {paths}.")
+    else:
+        steps += [f"\nPassed over: {each.reason}" for each in elsewhere]
     return NotFoundError(f"No skill {name!r} was found in the source.", " ".join(filter(None, steps)))
 
 

@@ -29,7 +29,8 @@ _LOOK_AHEAD = 2
 _PUT_AWAY = re.compile(
     r"\.(archive|system|hub|trash.*|cache|tmp|venv|tox|.*backups?)|.*\.moved-\d{8}T.*", re.IGNORECASE
 )
-_FIXTURES = re.compile(r"_*(tests?|specs?|e2e|evals?|mocks?|snapshots|(tests?[-_]?)?fixtures?|test[-_]?data)_*", re.I)
+_FIXTURES = re.compile(r"_*((\w+[-_]|test)?fixtures?|tests?[-_]?(data|resources|files|cases|assets))_*|__\w+__", re.I)
+_TESTS = re.compile(r"_*((\w+[-_])?tests|test|specs?|e2e|evals?|mocks?|snapshots)_*", re.IGNORECASE)
 
 
 @dataclass(slots=True, eq=False)
@@ -63,12 +64,13 @@ class Survey:
     """The folders in which a client keeps its installed plugins, which are read apart."""
 
 
-def survey(tree: Tree, top: str, short_ids: bool) -> Survey:
+def survey(tree: Tree, top: str, short_ids: bool, asked: Collection[str]) -> Survey:
     """Finds the skills. `top` is the id of one at the very top, and by default its own name.
 
     With `short_ids` no id has a folder named `skills`. Without, that is dropped only if it holds them all.
+    `asked` are paths that a person named, which are looked at wherever they lie.
     """
-    found = _walk(tree)
+    found = _walk(tree, asked)
     found.skills.sort(key=lambda skill: skill.path.split("/"))
     folders = {skill.path for skill in found.skills}
     for skill in found.skills:
@@ -81,7 +83,7 @@ def survey(tree: Tree, top: str, short_ids: bool) -> Survey:
     return found
 
 
-def _walk(tree: Tree) -> Survey:
+def _walk(tree: Tree, asked: Collection[str]) -> Survey:
     result, seen = Survey(), dict[str, Found | None]()
     # Plain folders come before links, and both before hidden ones, so that a skill with two paths keeps its best.
     waiting = [(False, False, "", tree.real if isinstance(tree, FolderTree) else "")]
@@ -107,7 +109,9 @@ def _walk(tree: Tree) -> Survey:
             seen[real] = skill
         for name, node in children.items():
             path = posixpath.join(folder, name)
-            if node.kind == "file" or is_main(name) or not _is_entered(tree, path):
+            if node.kind == "file" or is_main(name):
+                continue
+            if not (_is_entered(tree, path) or any(is_under(each, path) or is_under(path, each) for each in asked)):
                 continue
             if not (problem := _folder_problem(path, node, real)):
                 odd = is_odd or skips_folder(name) or (is_skill and name in SUPPORT_FOLDERS)
@@ -152,9 +156,11 @@ def _folder_problem(path: str, node: Node, real_parent: str) -> str:
 
 def _aside(tree: Tree, path: str, folders: Collection[str]) -> Aside:
     parts = path.split("/") if path else []
-    # Below a folder named `skills`, `tests` is a category like any other.
-    among_skills, in_skill = tree.name in _HOLDERS and isinstance(tree, FolderTree), False
+    # Below a folder named `skills`, `tests` is a category like any other. In `plugins`, it may be a plugin's name.
+    parent = tree.name if isinstance(tree, FolderTree) else ""
+    among_skills = in_skill = False
     for at, part in enumerate(parts):
+        among_skills = among_skills or parent in ("skills", "skill")
         if (above := "/".join(parts[:at])) in folders:
             if part in SUPPORT_FOLDERS:
                 return "part"
@@ -162,9 +168,10 @@ def _aside(tree: Tree, path: str, folders: Collection[str]) -> Aside:
         is_clients = part.startswith(".") and not in_skill and _leads_to_skills(parts, at)
         if _PUT_AWAY.fullmatch(part) or (skips_folder(part) and not is_clients):
             return "hidden"
-        if _FIXTURES.fullmatch(part) and not among_skills and at + 1 < len(parts):
+        is_for_tests = _TESTS.fullmatch(part) and not among_skills and parent != "plugins"
+        if (is_for_tests or _FIXTURES.fullmatch(part)) and at + 1 < len(parts):
             return "fixture"
-        among_skills = among_skills or part in _HOLDERS
+        parent = part
     return ""
 
 

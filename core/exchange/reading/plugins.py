@@ -13,7 +13,7 @@ from ...skills.names import leaf_of
 from ...store.files import PLUGIN_MARKS, entries
 from ..git.runner import without_login
 from ..packages import PassedOver, read_text
-from .tree import Tree, joined
+from .tree import Tree, is_under, joined
 
 _INSTALLED = "installed_plugins.json"
 _MARKETPLACES = (
@@ -56,11 +56,10 @@ def plugin_folders(tree: Tree, name: str) -> list[str]:
 
 def kept_elsewhere(tree: Tree, url: str) -> Iterator[PassedOver]:
     """The submodules and plugins that lie in other repositories. None is fetched unless a person names it."""
-    for section in re.split(r"^\s*\[submodule", tree.text(".gitmodules"), flags=re.MULTILINE):
-        settings = dict(re.findall(r"^\s*(path|url)\s*=\s*\"?(.*?)\"?\s*$", section, re.MULTILINE))
-        if (path := settings.get("path")) and not tree.listing(joined(path)):
-            how = Action("install", without_login(_beside(url, settings.get("url", "URL"))))
-            yield PassedOver([path], f"{path} is a submodule, which is not fetched. If it holds skills: {how}")
+    for path, address in _submodules(tree):
+        if is_under(path, "") and not tree.listing(path):
+            how, shown = Action("install", without_login(_beside(url, address))), path or tree.name
+            yield PassedOver([shown], f"{shown} is a submodule, which is not fetched. If it holds skills: {how}")
     for plugin in _marketplace(tree):
         source = _table(plugin.get("source"))
         if isinstance(address := source.get("url") or source.get("repo"), str):
@@ -68,6 +67,15 @@ def kept_elsewhere(tree: Tree, url: str) -> Iterator[PassedOver]:
             how = Action("install", without_login(address), *(word for pair in options if pair[1] for word in pair))
             name = str(plugin.get("name"))
             yield PassedOver([name], f"the plugin {name}, which lies in another repository: {how}", is_plugin=True)
+
+
+def _submodules(tree: Tree) -> Iterator[tuple[str, str]]:
+    """The path and URL of each. A folder on the disk may lie below the top of its repository."""
+    for top in ("", *tree.above("")):
+        for section in re.split(r"^\s*\[submodule", tree.text(joined(top, ".gitmodules")), flags=re.MULTILINE):
+            settings = dict(re.findall(r"^\s*(path|url)\s*=\s*\"?(.*?)\"?\s*$", section, re.MULTILINE))
+            if path := settings.get("path"):
+                yield tree.real_path(joined(top, path)), settings.get("url", "URL")
 
 
 def is_plugin_store(folder: Path) -> bool:

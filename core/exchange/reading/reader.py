@@ -6,7 +6,7 @@ from pathlib import Path
 from ...errors import Action, InvalidError, NotFoundError, SkillkeepError
 from ...text.phrases import counted, some
 from ..packages import Incoming, LeftOut, Package, PassedOver
-from .choose import named, no_such_skill, passed_over, set_builds_aside
+from .choose import as_path, named, no_such_skill, passed_over, set_builds_aside
 from .find import Found, survey
 from .gather import Gathering
 from .members import MOST_BYTES, MOST_FILES, MemberTree, TooLargeError
@@ -17,9 +17,11 @@ _PLUGINS_NAMED = 3
 
 
 class Reader:
-    def __init__(self, tree: Tree, url: str = "", top: str = "", short_ids: bool = False) -> None:
-        """`url` is the source's own address. `top` and `short_ids` shape the ids, as in `survey`."""
-        found = survey(tree, top, short_ids)
+    def __init__(
+        self, tree: Tree, url: str = "", top: str = "", short_ids: bool = False, asked: Sequence[str] = ()
+    ) -> None:
+        """`url` is the source's own address. The other arguments are those of `survey`."""
+        found = survey(tree, top, short_ids, list(filter(None, map(as_path, asked))))
         set_builds_aside(found.skills)
         self._tree, self.skills, self._stores = tree, found.skills, found.plugin_stores
         self._elsewhere = list(kept_elsewhere(tree, url or str(tree.base)))

@@ -96,3 +96,11 @@ def test_a_repositorys_skills_come_into_its_project_on_a_clash_too(blog, cli, ho
     monkeypatch.chdir(tmp_path)
     assert {each["project"] for each in cli("list", "--json").json if each["origin"] != "bundled"} == {"blog"}
     assert "needs a project" in cli("import", skills, "--scope", "project", code=1).err
+
+
+@pytest.mark.parametrize("given", ["copy", "copy/MEMORY.md", ".claude/projects/site"])
+def test_topics_come_when_the_index_names_them_with_no_link(cli, user_home, given):
+    for place in ("copy", ".claude/projects/site/memory"):
+        write(user_home / place, {"MEMORY.md": "- See `debugging.md`.\n", "debugging.md": "Run make twice.\n"})
+    cli("import", user_home / given)
+    assert entries(cli) == ["See `debugging.md`.", "Run make twice."]

@@ -94,6 +94,14 @@ async def test_a_path_to_a_skills_old_folder_leads_to_its_new_one(cli, connect, 
     assert more.endswith(text)
 
 
+@pytest.mark.parametrize("old", ['"${HOME}"/.claude/skills/m/go.py', r"%USERPROFILE%\.claude\skills\m\go.py"])
+async def test_an_old_path_is_known_in_quotes_on_windows_and_in_parts(cli, connect, home, tmp_path, old):
+    files = {"go.py": "open(Path.home() / '.claude' / 'skills' / 'm' / 'data.txt')", "data.txt": "1"}
+    assert "go.py may not work" in cli("import", make_skill(tmp_path, "m", body=f"Run {old} now.", files=files)).err
+    async with connect() as agent:
+        assert f"Run {home / 'skills/m/go.py'} now." in await agent.ok("skill_view", name="m")
+
+
 def test_an_export_keeps_links_alive_or_names_them(cli, kit, tmp_path):
     make_skill(kit, "skills/review/deep", body="See [up](../notes/how.md) and [plan](../../plan/SKILL.md#top).\n")
     cli("import", kit)

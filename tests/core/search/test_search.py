@@ -148,7 +148,7 @@ def test_the_plural_of_an_abbreviation_finds_it(make_skill, cli, one, many):
     assert cli("search", many, "--json").json[0]["id"] == "kiln"
 
 
-@pytest.mark.parametrize("copy", ["deploy.bak-20260510", "deploy copy", "backup/deploy"])
+@pytest.mark.parametrize("copy", ["deploy.bak-20260510", "deploy copy", "backup/deploy", "2025/deploy"])
 def test_a_backup_folder_never_outranks_its_skill(cli, make_skill, copy):
     head = "---\nname: deploy\ndescription: How to handle a deploy.\n---\n"
     make_skill("deploy", text=f"{head}Build, wait for the gate, and publish with the new tool.\n")

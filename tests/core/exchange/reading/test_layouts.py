@@ -49,6 +49,19 @@ def test_what_merely_lies_in_a_source_is_named_and_comes_when_asked_for(bring, s
     assert bring("--skill", "alpha").json["added"] == ["alpha"]
 
 
+def test_fixtures_are_known_in_plugins_and_by_other_names(bring, source):
+    fixtures = ["crates/test-resources/a", "integration_tests/b", "plugins/p/tests/c", "skills/__fixtures__/d"]
+    for path in (*fixtures, "plugins/evals/skills/e", "skills/unit-tests/f"):
+        make_skill(source, path)
+    report = bring("--dry-run").json
+    assert ([id[-1] for id in report["added"]], passed_over(report)) == (["e", "f"], fixtures)
+
+
+def test_a_named_path_comes_wherever_it_lies(bring, source):
+    make_skill(source, path := "node_modules/kit/.data/a/b/c/alpha")
+    assert bring("--skill", path).json["added"] == ["alpha"]
+
+
 def test_a_source_of_fixtures_alone_is_not_said_to_have_no_skills(bring, source):
     make_skill(source, "testdata/alpha")
     assert "--skill testdata/alpha" in bring(code=1).err
@@ -90,6 +103,13 @@ def test_submodules_and_other_peoples_plugins_are_named_with_their_command(bring
     assert "skills/charts is a submodule" in said
     assert "`skillkeep install https://example.com/charts.git`" in said
     assert "`skillkeep install acme/far`" in bring("--skill", "far", code=1).err
+
+
+def test_a_submodule_is_named_for_a_skill_that_it_may_hold_and_from_a_subfolder(cli, source):
+    put_files(source, {".git/HEAD": "", ".gitmodules": '[submodule "c"]\npath = skills/pack\nurl = acme/pack\n'})
+    (source / "skills/pack").mkdir(parents=True)
+    for words in ([source, "--skill", "charts"], [source / "skills"], [source / "skills/pack"]):
+        assert "pack is a submodule" in cli("import", *words, code=1).err
 
 
 def test_a_marketplaces_plugin_can_be_named(bring, source):
