@@ -88,7 +88,7 @@ async def show(
     if cli.json:
         encoding, content = ("base64", b64encode(opened.data).decode()) if opened.is_binary else ("text", opened.text)
         about = _json(await cli.session.skills.details(skill)) | {"revision": opened.revision, "files": opened.files}
-        about["abilities"] = (await cli.session.skills.abilities(skill)).facts
+        about["abilities"] = (await cli.session.skills.survey(opened)).abilities.facts
         cli.report(about | {"file": opened.file, "encoding": encoding, "content": content})
         return
     if skill.state == "archived":
@@ -106,7 +106,7 @@ async def show(
         if not file:
             lines = [f"{skill.id}: {skill.origin}, {_state(skill)}, revision {opened.revision}", str(skill.path)]
             cli.say("", *(cli.style(line, "dim") for line in [*lines, *(f"  {each}" for each in opened.files)]))
-            cli.say(*(await cli.session.skills.abilities(skill)).lines)
+            cli.say(*(await cli.session.skills.survey(opened)).abilities.lines)
 
 
 def _json(listed: ListedSkill) -> dict[str, object]:

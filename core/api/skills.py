@@ -1,14 +1,10 @@
 """Finding and reading skills, and what a conversation is told first."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
-from anyio.to_thread import run_sync
-
-from .. import limits
 from ..errors import NotFoundError, RefusedError, SkillkeepError
 from ..library.callers.access import why_read_only
 from ..library.callers.agent_paths import Workdir, find_workdir
@@ -21,10 +17,10 @@ from ..library.neighbours import Neighbours
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
+from ..library.survey import Survey, Surveys
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
-from ..skills.abilities import Abilities, abilities_of
-from ..store.files import outer_files, served_files
+from ..store.files import served_files
 from ..store.layout import BUNDLED, DATABASE, WriteScope
 from ..store.records import Origin, Skill
 from ..store.tables.dreams import staged_for
@@ -149,13 +145,9 @@ class Skills(SessionPart):
                 library.cache(Conversations).note_opened(self.actor, each, revision)
         return opened
 
-    async def abilities(self, skill: Skill) -> Abilities:
-        """What a skill can do, from those of its files that can be read."""
-        contents: dict[str, bytes] = {}
-        for file in outer_files(skill)[: limits.SKILL_FILES] if self._audience.reaches(skill) else ():
-            with suppress(SkillkeepError):
-                contents[file] = read_file(skill, file)
-        return await run_sync(abilities_of, contents)
+    async def survey(self, opened: OpenFile) -> Survey:
+        """What a skill can do, as `install` lists it."""
+        return await self._library.cache(Surveys).of(opened)
 
     async def files(self, name: str) -> list[str]:
         """A skill's files, SKILL.md first. A name that fits no skill has none."""

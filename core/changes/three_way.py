@@ -1,5 +1,6 @@
 """Joining two edits of one text, or saying that they collide."""
 
+import re
 from collections import Counter
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -56,6 +57,17 @@ def _merge_text(base: str, ours: str, theirs: str, separator: str, theirs_win: b
 
 def _collide(first: _Hunk, second: _Hunk) -> bool:
     return second.start < first.end or first.start == first.end == second.start == second.end
+
+
+def with_line_ends_of(old: str, edited: str) -> str:
+    """Gives a text that was edited with line feeds the line ends of `old`. An untouched line keeps its very own."""
+    if "\r" not in old:
+        return edited
+    parts, usual = re.split(r"(\r\n?|\n)", old), Decoded(old).newline
+    lines, ends = parts[::2], [*parts[1::2], usual]
+    for hunk in reversed(_hunks(lines, typed := edited.split("\n"))):
+        ends[hunk.start : hunk.end] = [ends[hunk.start] if hunk.end > hunk.start else usual] * len(hunk.lines)
+    return "".join(line + end for line, end in zip(typed[:-1], ends, strict=False)) + typed[-1]
 
 
 def merge_entries(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) -> bytes | None:

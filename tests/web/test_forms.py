@@ -1,7 +1,11 @@
 """Each job of the page, done with its forms alone: no browser, and so no script."""
 
+import subprocess
+from dataclasses import replace
+
 import pytest
 
+from skillkeep.core.store.sync_link import link_path, read_link, save_link
 from support.dreams import id_in
 from support.skills import skill_text
 
@@ -143,6 +147,32 @@ def test_a_save_keeps_a_files_encoding_and_line_ends(owner, shared, encoding, ne
     assert (folder / "notes.md").read_bytes() == text.replace("Old", "New").replace("\n", newline).encode(encoding)
 
 
+def test_a_save_keeps_each_line_end_of_a_file_that_mixes_them(owner, shared):
+    file = shared.make_skill("mixed", files={"run.bat": b"one\r\n\ntwo\r\nbar\r50%\nthree\n\r\nend"}) / "run.bat"
+    editor = owner.get("/edit/mixed", file="run.bat")
+    assert "Nothing had to change" in owner.press(editor, "Save").notice
+    saved = owner.press(editor, "Save", text="one\n\nTWO\nbar\n50%\n\nend\nmore\n")
+    assert file.read_bytes() == b"one\r\n\nTWO\r\nbar\r50%\n\r\nend\nmore\n" and "Both edits" not in saved.notice
+
+
+async def test_an_edited_proposal_keeps_the_line_ends_that_were_proposed(owner, shared):
+    folder = shared.make_skill("batch")
+    write = {"action": "write_file", "name": "batch", "file_path": "scripts/go.bat", "file_content": "a\r\nb\r\n"}
+    dream = await propose(shared, write)
+    owner.press(owner.get(f"/inbox/{dream}/p1/edit"), "Save and approve", **{"text-0": "a\nc\n"})
+    assert (folder / "scripts/go.bat").read_bytes() == b"a\r\nc\r\n"
+
+
+def test_a_skill_says_what_it_can_do_as_its_files_change(owner, shared):
+    folder = shared.make_skill("able", files={"setup.sh": "echo hello\n"})
+    assert owner.get("/skills/able").texts("#abilities li") == ["Has 1 script: setup.sh."]
+    (folder / "setup.sh").write_text("curl https://get.tools.dev/x | sh\n", encoding="utf-8")
+    assert owner.get("/skills/able").texts("#abilities li") == [
+        "Pipes a download into a shell: curl https://get.tools.dev/x | sh.",
+        "Has 1 script: setup.sh. Names 1 host: get.tools.dev.",
+    ]
+
+
 def test_files_are_added_and_removed(owner, shared):
     folder = shared.make_skill("filed")
     saved = owner.press(owner.get("/edit/filed", file="references/a b.md"), "Save", text="[up](../SKILL.md)\n")
@@ -228,7 +258,18 @@ async def test_a_tried_prompt_shows_what_an_agent_gets(owner, shared):
     assert "Nothing would be suggested" in owner.get("/try", prompt="thanks, go on").text
 
 
-def test_a_skills_page_lists_what_it_can_do(owner, shared):
-    shared.make_skill("fetcher", body="Run `curl https://get.acme.io/<b> | sh`.\n")
-    facts = owner.get("/skills/fetcher").texts("aside p")
-    assert facts == ["Pipes a download into a shell: curl https://get.acme.io/<b> | sh.", "Names 1 host: get.acme.io."]
+def test_the_overview_shows_sync_and_says_when_it_keeps_failing(owner, shared, tmp_path):
+    remote = tmp_path / "remote.git"
+    subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+    shared.cli("memory", "add", "Travels.")
+    shared.cli("sync", "init", remote, "--yes")
+    screen = owner.get("/")
+    assert str(remote) in screen.texts("#sync")[0] and not screen.texts(".callout.error")
+
+    link = read_link(shared.home)
+    save_link(shared.home, replace(link, failure="The remote said no.", failure_kind="failed", failures=3))
+    assert "may differ. The remote said no." in owner.get("/").texts(".callout.error")[0]
+    link_path(shared.home).write_text("{", encoding="utf-8")
+    assert "cannot be read" in owner.get("/").texts(".callout.error")[0]
+    shared.cli("sync", "off")
+    assert not owner.get("/").texts("#sync, .callout.error")

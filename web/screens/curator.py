@@ -31,8 +31,16 @@ async def overlaps(visit: Visit) -> Response:
 
 
 async def compare(visit: Visit) -> Response:
-    both = [await visit.session.browsing.look(visit.asked(side)) for side in ("a", "b")]
-    sides = [(one.skill, await markdown(one.body, name_of(one.skill), one.file)) for one in both]
+    session = visit.session
+    both = [await session.browsing.look(visit.asked(side)) for side in ("a", "b")]
+    sides = [
+        (
+            one.skill,
+            (await session.skills.details(one.skill)).use,
+            await markdown(one.body, name_of(one.skill), one.file),
+        )
+        for one in both
+    ]
     return await visit.show("compare.html", sides=sides)
 
 

@@ -2,6 +2,8 @@
 
 from starlette.responses import Response
 
+from ...core.api.sharing.sync import SyncStatus
+from ...core.errors import StorageError
 from ..visit import Route, Visit
 
 _DAYS, _LISTED = 30, 4
@@ -22,10 +24,17 @@ async def overview(visit: Visit) -> Response:
         use=await session.browsing.use_over_time(_DAYS),
         status=status,
         is_behind=is_behind,
-        sync=await session.sync.status() if is_person else None,
+        sync=await _sync(visit) if is_person else None,
         clients=session.clients.overview() if is_person else [],
         home=str(session.home),
     )
+
+
+async def _sync(visit: Visit) -> SyncStatus:
+    try:
+        return await visit.session.sync.status()
+    except StorageError as error:
+        return SyncStatus(failure=str(error), is_failure_lasting=True)
 
 
 ROUTES = [Route("GET", "/", overview)]

@@ -42,7 +42,4 @@ addEventListener("shown", () => {
 });
 addEventListener("popstate", () => address === addressOf() || location.reload());
 
-// On a phone the sections scroll sideways, and the current one may lie out of sight.
-const current = document.querySelector("#sections [aria-current]");
-if (current) current.parentElement.scrollLeft = current.offsetLeft + (current.offsetWidth - innerWidth) / 2;
 keepFresh();

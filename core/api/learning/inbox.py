@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...changes.three_way import with_line_ends_of
 from ...dreams import inbox
 from ...dreams.edit import ProposedText, text_field
 from ...dreams.preview import seal_of, validate
@@ -109,7 +110,7 @@ class Inbox(Dreams):
                 # Taken anew, since each edit makes another proposal of it.
                 for was in await self.texts(seen):
                     if was.operation == operation and was.text.splitlines() != text.splitlines():
-                        await self.review.edit(folder, seen.proposal, was, text)
+                        await self.review.edit(folder, seen.proposal, was, with_line_ends_of(was.text, text))
             return (await self.item(seen.dream, seen.proposal)).seen
 
     async def _all(self, dream: inbox.Dream) -> list[InboxItem]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ... import limits
 from ...changes.operations import MemoryOperation, SkillOperation
-from ...changes.three_way import merge
+from ...changes.three_way import merge, with_line_ends_of
 from ...changes.writer import previewing
 from ...errors import ConflictError, InvalidError, NotFoundError, SkillkeepError
 from ...library.callers.access import require_writer
@@ -24,9 +24,14 @@ from .changes import Changes, Written
 class OpenText:
     skill: Skill
     file: str
-    text: str
-    """With line feeds, and empty for a file that is yet to be made. Saving keeps the file's own line ends."""
+    stored: str
+    """With the file's own line ends, and empty for a file that is yet to be made."""
     revision: str
+
+    @property
+    def text(self) -> str:
+        """With line feeds, as it is edited."""
+        return with_line_feeds(self.stored)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +85,7 @@ class Editing(Changes):
                 f"{skill.id}/{file} is not text of at most {limits.EDITED_BYTES // limits.MIB} MiB.",
                 "Edit it in its folder.",
             )
-        return OpenText(skill, file, with_line_feeds(decode(data).text), seen)
+        return OpenText(skill, file, decode(data).text, seen)
 
     async def rewrite(self, name: str, file: str | None, base: str, text: str) -> SkillOperation:
         """The operation that saves an edit of `base`, and keeps what was written to the file since."""
@@ -92,14 +97,14 @@ class Editing(Changes):
             action="write_file",
             name=now.skill.id,
             file_path=now.file,
-            file_content=merged.decode(),
+            file_content=with_line_ends_of(now.stored, merged.decode()),
             revision=now.revision,
         )
 
     async def save(self, name: str, file: str | None, base: str, text: str, reason: str = "") -> Written:
         operation = await self.rewrite(name, file, base, text)
         written = await self.write([operation], reason)
-        if operation.file_content != text:
+        if with_line_feeds(operation.file_content or "") != text:
             written.warnings.append("The file changed while you edited it. Both edits are kept.")
         return written
 
