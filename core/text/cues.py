@@ -5,6 +5,7 @@ The prompt hook runs this on every prompt, so it imports little and compiles onl
 
 import re
 import zlib
+from collections import defaultdict
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -12,11 +13,12 @@ from typing import NamedTuple
 
 from ..errors import InvalidError
 from .encoding import decode
+from .lazy_pattern import LazyPattern
 
 CUES_FILE = "cues.txt"
 
-_SECTIONS = ("lasting", "rule", "passing", "pointing", "correction", "personal", "project")
-_SHORT_MESSAGE = 500
+_SECTIONS = ("lasting", "rule", "hint", "task", "passing", "pointing", "correction", "personal", "project")
+_SHORT_MESSAGE, _LINE_OR_TWO = 500, 160
 _LONGEST_SENTENCE = 400
 _ENDS_READ = 2_000
 _PASTED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
@@ -24,6 +26,7 @@ _QUOTATION = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|「[^」\n]*」
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\n")
 _BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
 _PLAIN = str.maketrans({"’": "'", "—": " - ", "–": " - ", "*": ""})
+_NO_APOSTROPHE = re.compile(r"\b((?:do|did|should)n(?=t\b)|(?:i|we|you)(?=ve\b)|that(?=s\b)|i(?=m\b))", re.IGNORECASE)
 _HEADING = re.compile(r"\[(<?[A-Za-z]+>?)\]")
 _LIST_NAME = re.compile(r"(?<!\?P)<\w+>")
 # Not \b: Chinese has no spaces, so it is only inside a word of letters that a cue must not start or end.
@@ -40,7 +43,7 @@ class Instruction(NamedTuple):
 class Cues:
     def __init__(self) -> None:
         self._sections: dict[str, list[str]] = {name: [] for name in _SECTIONS}
-        self._patterns: dict[str, re.Pattern[str]] = {}
+        self._patterns: dict[str, list[LazyPattern]] = defaultdict(list)
 
     def add(self, text: str, check_as: Path | None = None) -> None:
         """Adds the cues of a file. With `check_as`, a line that is no pattern is an error that names that path."""
@@ -60,6 +63,7 @@ class Cues:
                     cause = f"{check_as}, line {number}: this is no phrase or regular expression ({error.msg})."
                     raise InvalidError(cause, "Put a backslash before a sign that is meant as it stands.") from error
                 self._sections.setdefault(section, []).append(cue)
+                self._patterns[section].append(LazyPattern(f"{_EDGE}(?:{cue}){_EDGE}"))
 
     @property
     def version(self) -> str:
@@ -69,12 +73,8 @@ class Cues:
     def instruction(self, message: str) -> Instruction | None:
         """Returns the lasting instruction that a message holds, if it holds one."""
         sentences = _sentences(message)
-        wanted = ("lasting", "rule") if _is_short(sentences) else ("lasting",)
-        found = [
-            at
-            for at, sentence in enumerate(map(_plain, sentences))
-            if any(self._has(section, sentence) for section in wanted) and not self._has("passing", sentence)
-        ]
+        length = sum(map(len, sentences))
+        found = [at for at, sentence in enumerate(sentences) if self._lasts(_plain(sentence), length)]
         if not found:
             return None
         # "Remember that." is about the sentence before it, and "From now on:" about the one after.
@@ -89,11 +89,17 @@ class Cues:
         says_more_than_no = len(message.encode()) > 12
         return says_more_than_no and _is_short(sentences) and any(self._has("correction", _plain(s)) for s in sentences)
 
+    def _lasts(self, sentence: str, message_length: int) -> bool:
+        """The longer a message, the plainer its sentence must be about lasting."""
+        is_instruction = (
+            self._has("lasting", sentence)
+            or (message_length <= _SHORT_MESSAGE and self._has("rule", sentence))
+            or (message_length <= _LINE_OR_TWO and self._has("hint", sentence) and not self._has("task", sentence))
+        )
+        return is_instruction and not self._has("passing", sentence)
+
     def _has(self, section: str, sentence: str) -> bool:
-        if section not in self._patterns:
-            pattern = f"{_EDGE}(?:{'|'.join(self._sections[section])}){_EDGE}"
-            self._patterns[section] = re.compile(pattern, re.IGNORECASE)
-        return bool(self._patterns[section].search(sentence))
+        return any(pattern.is_in(sentence) for pattern in self._patterns[section])
 
     def _list(self, name: re.Match[str]) -> str:
         return f"(?:{'|'.join(self._sections[name[0]])})" if name[0] in self._sections else name[0]
@@ -142,4 +148,4 @@ def _is_short(sentences: list[str]) -> bool:
 
 def _plain(sentence: str) -> str:
     text = _QUOTATION.sub("x", _BULLET.sub("", sentence))[:_LONGEST_SENTENCE]
-    return " ".join(text.translate(_PLAIN).split())
+    return _NO_APOSTROPHE.sub(r"\1'", " ".join(text.translate(_PLAIN).split()))
