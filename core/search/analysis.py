@@ -2,12 +2,11 @@
 
 import gc
 import pickle
-import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import IO, cast
+from typing import IO, NamedTuple
 
 from .. import limits
 from ..errors import SkillkeepError
@@ -40,81 +39,60 @@ def read_body(skill: Skill) -> str:
 
 def read_main(skill: Skill) -> bytes:
     """Returns the bytes of a skill's SKILL.md, which are empty when it cannot be read."""
+    return _read(f"{skill.directory}/{skill.main}")
+
+
+def _read(path: str) -> bytes:
     try:
-        return read_bytes(f"{skill.directory}/{skill.main}", limits.SKILL_MD_BYTES, skill.main)
+        return read_bytes(path, limits.SKILL_MD_BYTES, path)
     except (OSError, SkillkeepError):
         return b""
 
 
-class Analyst:
-    """Analyses here or, if `apart`, in a process of its own. A large job there uses another core, holds up no
-    request and leaves no memory behind. Should that process fail, the work is done here.
-    """
+class Subject(NamedTuple):
+    """All that the analysis of a skill depends on."""
 
-    def __init__(self, apart: bool = False) -> None:
-        self._analyser = Analyser()
-        self._process: subprocess.Popen[bytes] | None = None
-        if apart and sys.executable:
-            with suppress(OSError):
-                # -P keeps the working directory, which is some user's project, out of the import path.
-                self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __name__],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                )
-        self._closed = False
+    key: int
+    id: str
+    about: str
+    path: str
+    digest: str
 
-    def analyse(self, skills: list[Skill]) -> Batch:
-        if process := self._process:
-            try:
-                _send(skills, cast(IO[bytes], process.stdin))
-                return pickle.load(cast(IO[bytes], process.stdout))
-            except (OSError, EOFError, ValueError, pickle.PickleError):
-                if self._closed:
-                    raise
-                self.close()
-        return _analyse(skills, self._analyser)
-
-    def close(self) -> None:
-        process, self._process, self._closed = self._process, None, True
-        if process:
-            process.kill()
-            with suppress(OSError), process:
-                pass
+    @classmethod
+    def of(cls, skill: Skill, key: int) -> "Subject":
+        return cls(key, skill.id, about(skill), f"{skill.directory}/{skill.main}", skill.digest)
 
 
-def _send(value: object, pipe: IO[bytes]) -> None:
+def send(value: object, pipe: IO[bytes]) -> None:
     pickle.dump(value, pipe)
     pipe.flush()
 
 
-def _analyse(skills: list[Skill], analyser: Analyser) -> Batch:
-    return analyse_texts(((skill, read_main(skill)) for skill in skills), analyser)
+def analyse_files(subjects: Iterable[Subject], analyser: Analyser) -> Batch:
+    return analyse_texts(((subject, _read(subject.path)) for subject in subjects), analyser)
 
 
-def analyse_texts(texts: Iterable[tuple[Skill, bytes]], analyser: Analyser) -> Batch:
+def analyse_texts(texts: Iterable[tuple[Subject, bytes]], analyser: Analyser) -> Batch:
     """Returns the postings of skills of one block, each given with the bytes of its SKILL.md."""
     in_about: defaultdict[int, list[int]] = defaultdict(list)
     in_text: defaultdict[int, list[int]] = defaultdict(list)
     sequences: list[bytes] = []
     unread: set[int] = set()
     abouts: list[str] = []
-    for skill, data in texts:
-        if digest_of(data) != skill.digest:
-            unread.add(skill.key)
-        abouts.append(about(skill))
-        described = analyser.terms(abouts[-1])
-        terms = analyser.terms(f"{skill.id} {decode(data).text}")
+    for subject, data in texts:
+        if digest_of(data) != subject.digest:
+            unread.add(subject.key)
+        described = analyser.terms(subject.about)
+        terms = analyser.terms(f"{subject.id} {decode(data).text}")
         counts = Counter(terms)
         # Escapes in the frontmatter can hide words of the description from the raw text.
         if missing := [term for term in described if term not in counts]:
             counts.update(missing)
             terms.extend(missing)
-        _post(in_about, Counter(described), skill.key, len(described) / _USUAL_ABOUT_TERMS)
-        _post(in_text, counts, skill.key, len(terms) / USUAL_TERMS)
+        _post(in_about, Counter(described), subject.key, len(described) / _USUAL_ABOUT_TERMS)
+        _post(in_text, counts, subject.key, len(terms) / USUAL_TERMS)
         sequences.append(sequence_of(terms))
+        abouts.append(subject.about)
     return Batch(join_terms(in_about, in_text), sequences, analyser.stems(" ".join(abouts)), unread)
 
 
@@ -130,7 +108,7 @@ def _work() -> None:
     analyser = Analyser()
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
-            _send(_analyse(pickle.load(sys.stdin.buffer), analyser), sys.stdout.buffer)
+            send(analyse_files(map(Subject._make, pickle.load(sys.stdin.buffer)), analyser), sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Reading the search index, as it is or as it would be after some edits."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 
 from ..library.library import Library
 from ..store.catalogue import fold
@@ -9,7 +8,7 @@ from ..store.records import Skill
 from ..store.tables.search import search_index
 from ..store.tables.search.postings import BLOCK, revise, split_terms
 from ..store.tables.search.search_index import Postings
-from .analysis import analyse_texts
+from .analysis import Subject, analyse_texts
 from .terms import Analyser
 
 # Far past any real key, and the start of a block.
@@ -38,7 +37,7 @@ class IndexView:
             self._lay_over(written[start : start + BLOCK], _FIRST_SPARE_KEY + start)
 
     def _lay_over(self, written: Sequence[tuple[Skill, bytes]], first: int) -> None:
-        placed = ((replace(skill, key=place), data) for place, (skill, data) in enumerate(written, first))
+        placed = ((Subject.of(skill, place), data) for place, (skill, data) in enumerate(written, first))
         batch = analyse_texts(placed, Analyser())
         self._sequences.update(enumerate(batch.sequences, first))
         for term, *columns in split_terms(batch.terms):

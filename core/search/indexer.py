@@ -1,11 +1,10 @@
 """Bringing the search index up to the catalogue. A search does this, so that a write never waits for it."""
 
 import asyncio
-import os
-from collections.abc import AsyncGenerator, Iterator
+from collections import deque
+from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-
-import anyio
+from operator import attrgetter
 
 from ..errors import StorageError
 from ..library.library import Library
@@ -15,11 +14,11 @@ from ..store.scan.slow_roots import is_hanging
 from ..store.tables.search import search_index
 from ..store.tables.search.postings import BLOCK
 from ..store.waiting import hurry
-from .analysis import Analyst, read_main
+from .analysis import read_main
+from .analysts import Analysts, HeadStart
 from .index_view import IndexView
 
 LARGE_JOB = 500
-_MOST_PROCESSES = 4
 
 
 class Indexer:
@@ -34,6 +33,24 @@ class Indexer:
         """The keys of skills that are due, in a root that does not answer."""
         self._long_jobs = HomeLock(library.home, "search")
         self._overlay: tuple[tuple[int, int], IndexView] | None = None
+        self._head_start: HeadStart | None = None
+        self._had_head_start = False
+
+    @asynccontextmanager
+    async def head_start(self) -> AsyncGenerator[None]:
+        """Inside it, many skills that the first sweep finds are analysed while it goes on, for `catch_up` to use."""
+        store = self._library.store
+        if self._had_head_start:
+            yield
+            return
+        self._had_head_start = True
+        self._head_start = begun = HeadStart(store.home, await store.catalogue.next_key(), LARGE_JOB)
+        store.on_arrival = begun.add
+        try:
+            yield
+        finally:
+            store.on_arrival = self._head_start = None
+            begun.close()
 
     async def catch_up(self) -> None:
         catalogue, db = self._library.catalogue, self._library.store.db
@@ -92,30 +109,23 @@ class Indexer:
 
     async def _index(self, skills: list[Skill], afresh: bool = False) -> set[int]:
         """Indexes the skills, and returns the keys of those that changed meanwhile."""
-        shelves: dict[tuple[str, int], list[Skill]] = {}
-        for skill in skills:
-            shelves.setdefault((skill.root, skill.key // BLOCK), []).append(skill)
-        apart = len(skills) >= LARGE_JOB
-        count = min(len(shelves), len(skills) // LARGE_JOB or 1, os.cpu_count() or 1, _MOST_PROCESSES)
-        waiting = iter(sorted(shelves.values(), key=len, reverse=True))
-        again: set[int] = set()
-        try:
-            async with anyio.create_task_group() as workers:
-                for _ in range(count):
-                    workers.start_soon(self._work, waiting, again, apart, afresh)
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        if not skills:
+            return set()
+        by_place: dict[tuple[str, int], list[Skill]] = {}
+        for skill in sorted(skills, key=attrgetter("key")):
+            by_place.setdefault((skill.root, skill.key // BLOCK), []).append(skill)
+        shelves, apart, again = list(by_place.values()), len(skills) >= LARGE_JOB, set[int]()
+        analysts = (apart and self._head_start and self._head_start.hand_over()) or Analysts(apart)
+        with closing(analysts):
+            waiting = deque(zip(shelves, analysts.start(shelves), strict=True))
+            while waiting:
+                shelf, future = waiting.popleft()
+                batch = await asyncio.wrap_future(future)
+                overtaken = set(await search_index.save(self._library.store.db, shelf, batch, afresh))
+                again |= overtaken | batch.unread
+                if overtaken and (rest := [skill for skill in shelf if skill.key not in overtaken]):
+                    waiting.append((rest, analysts.start([rest])[0]))
         return again
-
-    async def _work(self, shelves: Iterator[list[Skill]], again: set[int], apart: bool, afresh: bool) -> None:
-        with closing(Analyst(apart)) as analyst:
-            for skills in shelves:
-                while skills:
-                    batch = await asyncio.to_thread(analyst.analyse, skills)
-                    overtaken = set(await search_index.save(self._library.store.db, skills, batch, afresh))
-                    again |= overtaken | batch.unread
-                    skills: list[Skill] = [skill for skill in skills if overtaken and skill.key not in overtaken]
-                    del batch
 
     @asynccontextmanager
     async def _alone(self) -> AsyncGenerator[None]:

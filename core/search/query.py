@@ -85,12 +85,14 @@ def judge(query: str, hits: Sequence[Hit]) -> Fit:
 
 async def prepare(library: Library) -> None:
     """Brings the index up to date with the disk. Every search does so; doing it earlier saves that search the wait."""
-    await library.fresh()
-    try:
-        with library.store.reading():
-            await library.cache(Indexer).catch_up()
-    except (ValueError, TypeError):
-        await rebuild(library)
+    indexer = library.cache(Indexer)
+    async with indexer.head_start():
+        await library.fresh()
+        try:
+            with library.store.reading():
+                await indexer.catch_up()
+        except (ValueError, TypeError):
+            await rebuild(library)
 
 
 async def rebuild(library: Library) -> None:

@@ -207,6 +207,10 @@ class Catalogue:
         self._view = self._view or _View(self)
         return self._view
 
+    async def next_key(self) -> int:
+        """The key that the next new skill gets."""
+        return (await self._db.rows("SELECT coalesce(max(key), 0) + 1 FROM skills"))[0][0]
+
     async def vanished(self, roots: Sequence[str] = (HOME, ARCHIVE)) -> list[Skill]:
         """The rows whose folders are gone, the latest first."""
         marks = ", ".join("?" * len(roots))

@@ -54,6 +54,8 @@ class Store:
         self.usage = Usage(self.db, clock)
         self.history = History(self.db)
         self.tracker = HandEdits(home, self.db, self.catalogue, clock)
+        self.on_arrival: Callable[[Skill], None] | None = None
+        """Is told of each new skill as a walk finds it, in that walk's thread, and in the order of their keys."""
         self._unfinished = Unfinished(home, self.history)
         self._slow_roots = SlowRoots(warnings)
         self._sweeping = asyncio.Lock()
@@ -272,8 +274,8 @@ class Store:
         started, seen = time.time(), (self.db.epoch, self.catalogue.seq)
         looks = {root: self._look_for(root, by_events) for root in roots}
         slow = {root: looks.pop(root) for root in roots if may_hang(root)}
-        outside = await self._slow_roots.scan(slow, self.catalogue.folders, self.db.epoch)
         news = await self._scan(looks)
+        outside = await self._slow_roots.scan(slow, self.catalogue.folders, self.db.epoch)
         can_wait = news.can_wait and outside.can_wait
         if (news or outside) and not (can_wait and not self.lock.held and self.lock.is_taken()):
             async with self.locked():
@@ -297,7 +299,7 @@ class Store:
         watch = self._watches.get(root.name)
         if watch and self._swept_epoch != self.db.epoch:
             watch.distrust()
-        return watch.compare if watch and by_events else partial(walk, root)
+        return watch.compare if watch and by_events else partial(walk, root, on_arrival=self.on_arrival)
 
     async def _scan(self, looks: Mapping[Root, Look]) -> News:
         """Compares the home's own roots, and the bundled one, with the catalogue."""

@@ -28,11 +28,14 @@ from ..records import Root, Skill, digest_of, skill_id
 
 Enter = Callable[[str, bool], None]
 """Is told of each folder before it is read, and, with True, of each link before it is followed."""
+OnArrival = Callable[[Skill], None] | None
 
 
-def discover(root: Root, known: Mapping[str, Skill], enter: Enter = lambda folder, is_link: None) -> dict[str, Skill]:
+def discover(
+    root: Root, known: Mapping[str, Skill], enter: Enter = lambda folder, is_link: None, on_arrival: OnArrival = None
+) -> dict[str, Skill]:
     """Maps each folder to its skill. An unchanged skill is the very object in `known`, and a new one has key 0."""
-    return _Walk(root, known, enter).run()
+    return _Walk(root, known, enter, on_arrival).run()
 
 
 def examine(root: Root, folder: str, known: Skill | None) -> Skill | None:
@@ -73,8 +76,8 @@ def _opened(path: str) -> Generator[tuple[str, int | None]]:
 
 
 class _Walk:
-    def __init__(self, root: Root, known: Mapping[str, Skill], enter: Enter) -> None:
-        self._root, self._known, self._enter = root, known, enter
+    def __init__(self, root: Root, known: Mapping[str, Skill], enter: Enter, on_arrival: OnArrival) -> None:
+        self._root, self._known, self._enter, self._on_arrival = root, known, enter, on_arrival
         self._found: dict[str, Skill] = {}
         self._visited: set[str] = set()
         # Links wait until the real folders are done, so that a skill with two paths keeps its real one.
@@ -102,7 +105,7 @@ class _Walk:
         except OSError as error:
             skill, inside = _unreadable(self._root, folder, known, error), []
         if skill:
-            self._found[folder] = skill
+            self._keep(folder, skill)
         in_skill = in_skill or bool(skill and folder)
         if inside and folder.count("/") + 1 >= limits.FOLDER_DEPTH:
             if not in_skill:
@@ -148,7 +151,7 @@ class _Walk:
             real = os.path.realpath(path, strict=True)
         except OSError as error:
             if not in_skill and (skill := _unreadable(self._root, folder, self._known.get(folder), error)):
-                self._found[folder] = skill
+                self._keep(folder, skill)
             return
         if is_within(os.path.realpath(os.path.dirname(path)), real) or is_within(self._root.real, real):
             if not in_skill:
@@ -157,7 +160,12 @@ class _Walk:
             self._visit(folder, real, in_skill, linked=True)
 
     def _report(self, folder: str, problem: str) -> None:
-        self._found[folder] = _with_problem(self._root, folder, self._known.get(folder), problem)
+        self._keep(folder, _with_problem(self._root, folder, self._known.get(folder), problem))
+
+    def _keep(self, folder: str, skill: Skill) -> None:
+        if self._on_arrival and not skill.key and folder not in self._found:
+            self._on_arrival(skill)
+        self._found[folder] = skill
 
 
 def _look(root: Root, folder: str, real: str, known: Skill | None) -> tuple[Skill | None, list[os.DirEntry[str]]]:

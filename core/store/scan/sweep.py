@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ..catalogue import Catalogue
 from ..records import Root, Skill
-from .discovery import discover, examine
+from .discovery import OnArrival, discover, examine
 
 
 @dataclass
@@ -71,11 +71,11 @@ Look = Callable[[dict[str, Skill], Callable[[], None]], News]
 """Compares one root with the skills that are known of it. It calls its second argument for each folder."""
 
 
-def walk(root: Root, known: dict[str, Skill], step: Callable[[], None]) -> News:
+def walk(root: Root, known: dict[str, Skill], step: Callable[[], None], on_arrival: OnArrival = None) -> News:
     """Looks at every folder of a root."""
     # A copy, since this runs in a thread while the catalogue changes.
     news, known = News(), known.copy()
-    news.compare(known, discover(root, known, lambda folder, is_link: step()))
+    news.compare(known, discover(root, known, lambda folder, is_link: step(), on_arrival))
     return news
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from skillkeep.core.library.library import open_library
-from skillkeep.core.search import indexer
+from skillkeep.core.search import analysts, indexer
 from skillkeep.core.search.query import rebuild, search
 from skillkeep.core.search.terms import term_of
 from skillkeep.core.store.tables.search import postings
@@ -136,9 +136,30 @@ async def test_a_large_job_gives_the_same_index_whatever_becomes_of_its_process(
     elif python == "dies":
         monkeypatch.setenv("PYTHONHOME", str(home))
     else:
-        monkeypatch.delattr("skillkeep.core.search.analysis._analyse")
+        monkeypatch.delattr("skillkeep.core.search.analysts.analyse_files")
     await rebuild(library)
     assert await scores(library, "word0 word9") == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_read_only, guess", [(False, 0), (True, 0), (False, 3)])
+async def test_analysis_begins_during_the_first_sweep_and_a_wrong_guess_is_harmless(
+    home, tmp_path, monkeypatch, is_read_only, guess
+):
+    monkeypatch.setattr(indexer, "LARGE_JOB", 10)
+    shelves, analyse = [], analysts._Analyst.analyse
+    monkeypatch.setattr(analysts._Analyst, "analyse", lambda self, shelf: shelves.append(shelf) or analyse(self, shelf))
+    monkeypatch.setattr(indexer, "HeadStart", lambda home, key, fewest: analysts.HeadStart(home, key + guess, fewest))
+    async with open_library(home) as library:
+        await library.fresh()
+    sql(home, "UPDATE skills SET key = 1000 WHERE key = (SELECT max(key) FROM skills)")
+    write_some(root := tmp_path / "team" if is_read_only else home / "skills", range(40), random.Random(6))
+    async with open_library(home, [str(root)] * is_read_only) as library:
+        first = await scores(library, " ".join(WORDS))
+        assert len(first) == 40 and shelves[0][0].key == 1001 + guess
+        assert sum(shelf[0].id == "s0" for shelf in shelves) == 1 + bool(guess)
+        await rebuild(library)
+        assert await scores(library, " ".join(WORDS)) == first
 
 
 KILLED_MIDWAY = """

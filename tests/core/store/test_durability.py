@@ -240,7 +240,7 @@ async def test_a_sweep_that_meets_writes_scans_again_only_for_a_hand_edit(seeded
             await write(other, PERSON, [SkillOperation(**PATCH)])
             await write(other, PERSON, [SkillOperation(action="create", name="new", content=skill_text("new"))])
 
-    def scan(root, known, enter):
+    def scan(root, known, *_):
         scans.append(root.name)
         if scans == ["skills"]:
             monkeypatch.setattr(sweep, "discover", discover)
