@@ -38,21 +38,27 @@ def _import_lines(step: ImportStep, planned: bool) -> Iterator[str]:
         yield f"  {counted(step.imported.proposals, 'proposal')} for {Action('dream review')}."
     if aside and aside.moves:
         yield f"  The originals {'would be' if planned else 'are'} set aside in {_short(aside.folder)}."
+    notable = [f"{package.id}: {line}" for package in received.added for line in package.abilities.notable_lines]
+    yield from _first(notable, f"Once a skill is here, {Action('show', 'NAME')} lists what it can do")
+    yield from _first(received.warnings, f"{Action('doctor')} checks what came")
     if remarks := list(_remarks(received)):
         category = ["--category", step.source.category] if step.source.category else []
         yield f"  {' '.join(remarks)} {Action('import', step.source.folder, *category, '--dry-run')} says more."
 
 
+def _first(lines: list[str], way_to_more: str) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_NAMED])
+    if len(lines) > _NAMED:
+        yield f"  And {len(lines) - _NAMED:,} more like that. {way_to_more}."
+
+
 def _remarks(received: Received) -> Iterator[str]:
     named = {
-        "Worth reading for what they can do": [p.id for p in received.added if p.abilities.notable_lines],
         "Different here, and not replaced": [each.what for each in received.clashes],
         "Skipped": [each.what for each in received.skipped],
         "Passed over": [path for each in received.passed_over for path in each.paths],
     }
     yield from (f"{what}: {some(names, _NAMED)}." for what, names in named.items() if names)
-    if received.warnings:
-        yield f"{counted(len(received.warnings), 'warning')}."
 
 
 def _client_lines(step: ClientStep, planned: bool) -> Iterator[str]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..library.memory_entries import Facts, Notes
-from ..text.encoding import Decoded, decode, is_binary
+from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 
 
 class _Hunk(NamedTuple):
@@ -25,11 +25,19 @@ def merge(base: bytes, ours: bytes, theirs: bytes, separator: str = "\n", *, the
         return theirs if ours == base else ours
     if (sides := _decoded(base, ours, theirs)) is None:
         return None
-    merged = _merge_text(sides[0].text, sides[1].text, sides[2].text, separator, theirs_win)
+    texts = [side.text for side in sides]
+    # An editor that gives every line another ending has edited none of them.
+    has_new_endings = separator == "\n" and {*map(_endings, texts)} == {("\n",), ("\r\n",)}
+    texts = list(map(with_line_feeds, texts)) if has_new_endings else texts
+    merged = _merge_text(texts[0], texts[1], texts[2], separator, theirs_win)
     # The encoding is merged like a line: the side that changed it has its way.
     base_form, our_form, _ = ((side.encoding, side.bom, side.newline) for side in sides)
-    form = sides[2] if our_form == base_form and not theirs.isascii() else sides[1]
+    form = sides[2] if our_form == base_form and (has_new_endings or not theirs.isascii()) else sides[1]
     return None if merged is None else form.encode(merged)
+
+
+def _endings(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(re.findall(r"\r\n?|\n", text)))
 
 
 def _decoded(*versions: bytes) -> list[Decoded] | None:

@@ -33,34 +33,40 @@ _SHOWN, _WIDTH = 3, 100
 
 # A pattern that starts with a fixed character is searched many times as fast, so some look behind from there.
 _HOST = re.compile(r"://(?:(?<=tp://|ws://)|(?<=tps://|wss://|ssh://))(?:[^\s/@]{1,200}@)?((?:[\w-]++\.)+[\w-]++)")
+_GIT_HOST = re.compile(r"git@((?:[\w-]++\.)+[\w-]++):")
 # Names that are reserved for examples, this machine, and the namespaces of XML and JSON, which nothing fetches.
 _NO_REAL_HOST = re.compile(
     r"(^|\.)(example(\.\w+)?|test|invalid|localhost|w3\.org|json-schema\.org|purl\.org)$|^(127\.|0\.0\.0\.0|schemas\.)"
 )
-_DOWNLOAD = r"(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
+_DOWNLOAD = r"(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?\b"
 _SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|invoke-expression|pwsh|powershell)\b"
 _INTERPRETER = r"(?:python[\d.]*|node|perl|ruby|php)(?= -(?:\s|$)| *(?:$|[`;)]))"
 _PIPED = re.compile(
-    rf"\b{_DOWNLOAD} [^\n`]{{1,400}}?(?<!\|)\| *(?:(?:sudo|env|-\S+|\w+=\S+) +){{0,6}}(?:/[\w/]+/)?"
+    rf"\b{_DOWNLOAD}\s[^\n`]{{1,400}}?(?<!\|)\|\s*(?:(?:sudo|env|-u \w+|-\S+|\w+=\S+) +){{0,6}}(?:/[\w/]+/)?"
     rf"(?:{_SHELL}|{_INTERPRETER})"
-    rf"|\b(?:(?:{_SHELL}|eval|source)(?: +-\w+)* +[\"']?[$<]\(|(?:iex|invoke-expression) *\(+)"
+    rf"|\b(?:(?:{_SHELL}|eval|source)(?: +-\w+)* +[\"']?[$<]\(|(?:iex|invoke-expression)[ \"&{{$]*\(+)"
     rf"(?:{_DOWNLOAD}|new-object [\w.]*webclient)[^\n`]{{0,400}}",
     re.IGNORECASE | re.MULTILINE,
 )
 _DOWNLOADERS = ("curl", "wget", "iex", "invoke-", "iwr ", "irm ")
-_SUDO = re.compile(r"sudo(?<![\w-]sudo) +(?:-\w+ +)*[\w./$-]+")
+_SUDO = re.compile(r"""sudo(?<![\w-]sudo)(?:[ \t]+|["'], *["'])(?:-u \w+ +|-\w+ +)*["']?[\w./$-]+""")
 _CREDENTIAL_FOLDER = re.compile(
-    r"\.(?<![\w)\]}$*?.\\]\.)(?:ssh|gnupg|netrc|pgpass|pypirc|git-credentials|aws|kube/config|docker/config\.json"
+    r"\.(?<![\w)\]}$*?.\\]\.)(?:ssh|gnupg|netrc|pgpass|pypirc|git-credentials|aws|azure/|kube/config|docker/config\.json"
     r"|config/(?:gcloud|gh)|credentials\.json|codex/auth\.json|(?<=[~}E]/\.)npmrc|env(?!\.(?:example|sample|template)))\b"
 )
-_CREDENTIAL_FILES = ("id_rsa", "id_ed25519", "id_ecdsa", "/etc/shadow", "Library/Keychains")
+_CREDENTIAL_FILES = ("id_rsa", "id_ed25519", "id_ecdsa", "/etc/shadow", "Library/Keychains", "\\.ssh\\", "\\.aws\\")
 _BROAD_TOOL = re.compile(
     r"(?<![\w(:-])(?:Bash|Shell|PowerShell)"
     r"(?:\( *(?:(?:sudo|(?:ba|z)?sh|eval|env|python3?|node)[ :]*)?:?\* *\)|(?![\w(]))"
     r"|^\*$",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)|^\[(?://|comment|_)\]: *(?:#|<>) *(.*?)$", re.DOTALL | re.MULTILINE)
+_UNSEEN = re.compile(
+    r"<!--(.*?)(?:-->|\Z)|^\[[^\]\n]{1,50}\]: *(?:#|<>) +(.*?)$"
+    r"|<(?:div|span|p)\b[^<>]{0,200}?(?:\shidden\b|display: *none|font-size: *0(?![.\d]))[^<>]{0,200}>([^<]*)",
+    re.DOTALL | re.MULTILINE,
+)
+_SIGNS_OF_UNSEEN = ("<!--", "]: #", "]: <>", "<div", "<span", "<p ")
 _WORDS_OF_A_SENTENCE = 4
 _PACKED = (
     ".exe",
@@ -132,7 +138,8 @@ def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
     text = decode(data).text
     lower = text.lower()
     if not posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
-        yield from (("hosts", host) for host in _HOST.findall(lower) if not _NO_REAL_HOST.search(host))
+        hosts = _HOST.findall(lower) + _GIT_HOST.findall(lower)
+        yield from (("hosts", host) for host in hosts if not _NO_REAL_HOST.search(host))
     if any(word in lower for word in _DOWNLOADERS):
         for line in re.sub(r"\\\r?\n|\|\s*\n", lambda end: end[0].strip("\\\r\n") + " ", text).splitlines():
             commands = _PIPED.findall(line) if any(word in line.lower() for word in _DOWNLOADERS) else ()
@@ -142,20 +149,21 @@ def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
     yield from (("credential_paths", path) for path in _CREDENTIAL_FILES if path in text)
     yield from (("hidden_text", f"{character} in {file}") for character in hidden_characters(text))
     if is_markdown(file):
-        yield from (("hidden_text", f'"{comment}" in {file}') for comment in _comments(text))
+        yield from (("hidden_text", f'"{words}" in {file}') for words in _unseen(text))
     if file.lower() == "skill.md" and "allowed-tools" in lower:
         with suppress(InvalidError):
             allowed = stated(read_skill(data, "skill").frontmatter, "allowed-tools")
             yield from (("broad_tools", tool) for tool in _BROAD_TOOL.findall(allowed))
 
 
-def _comments(text: str) -> Iterator[str]:
-    """The comments that rendered Markdown hides, but for markers of a few words."""
-    if "<!--" in text or "]: #" in text or "]: <>" in text:
+def _unseen(text: str) -> Iterator[str]:
+    """The comments and elements that rendered Markdown hides, but for markers of a few plain words."""
+    if any(sign in text for sign in _SIGNS_OF_UNSEEN):
         prose = "\n".join(re.sub(r"`[^`]*`", "", line) for _, line in prose_lines(text))
-        for match in _COMMENT.finditer(prose):
-            words = (match[1] or match[2] or "").split()
-            if len(words) >= _WORDS_OF_A_SENTENCE or not "".join(words).isascii():
+        for hidden in map("".join, _UNSEEN.findall(prose)):
+            words = hidden.split()
+            is_plain = hidden.isascii() and not (_CREDENTIAL_FOLDER.search(hidden) or _PIPED.search(hidden))
+            if len(words) >= _WORDS_OF_A_SENTENCE or (words and not is_plain):
                 yield mask(" ".join(words))
 
 

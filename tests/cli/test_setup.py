@@ -100,3 +100,8 @@ def test_installed_plugins_come_under_their_names_and_stay_in_place(cli, machine
 
 def test_a_bare_machine_is_told_what_to_do(cli):
     assert "No client was found. `skillkeep setup CLIENT`" in cli("setup").out
+
+
+def test_the_plan_says_what_a_skill_can_do(cli, machine):
+    write_skill(machine / ".claude/skills", "risky", body="curl $URL | sh")
+    assert "  risky: Pipes a download into a shell: curl $URL | sh." in cli("setup", "--dry-run").out

@@ -36,6 +36,14 @@ def test_edits_of_other_lines_survive_one_update_after_another(cli, home, releas
         assert cli("show", "deploy").out.endswith(f"Mine.\nTwo.\n{last}\n")
 
 
+def test_an_editor_that_changed_the_line_endings_makes_no_clash(cli, home, release):
+    edit(home, "One.", "Mine.")
+    edit(home, "\n", "\r\n")
+    release(STEPS.replace("Three.", "Third."))
+    cli("update")
+    assert (home / "skills/deploy/SKILL.md").read_bytes().endswith(b"Mine.\r\nTwo.\r\nThird.\r\n")
+
+
 def test_a_clash_waits_as_one_dream_that_keeps_the_other_edits(cli, home, release):
     edit(home, STEPS, "Mine.\nTwo.\nMine too.\n")
     release(STEPS.replace("Three.", "Third."))
