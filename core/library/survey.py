@@ -9,6 +9,7 @@ from .. import limits
 from ..errors import SkillkeepError
 from ..skills.abilities import Abilities, abilities_of
 from ..store.files import outer_files
+from .callers.audience import Audience
 from .library import Library
 from .view import OpenFile, read_file
 
@@ -26,11 +27,12 @@ class Surveys:
     """Keeps the latest surveys, since one reads every file of its skill."""
 
     def __init__(self, library: Library) -> None:
-        self._known: dict[str, Survey] = {}
+        self._known: dict[tuple[str, Audience | None], Survey] = {}
 
     async def of(self, opened: OpenFile) -> Survey:
-        found = self._known.pop(opened.revision, None) or await to_thread.run_sync(_survey, opened)
-        self._known[opened.revision] = found
+        key = (opened.revision, opened.audience)
+        found = self._known.pop(key, None) or await to_thread.run_sync(_survey, opened)
+        self._known[key] = found
         if len(self._known) > _KEPT:
             del self._known[next(iter(self._known))]
         return found
@@ -42,6 +44,8 @@ def _survey(opened: OpenFile) -> Survey:
     for file in files[: limits.SKILL_FILES]:
         if room > 0:
             with suppress(SkillkeepError):
+                if opened.audience:
+                    opened.audience.require_file(skill, file)
                 contents[file] = read_file(skill, file)
                 room -= len(contents[file])
     return Survey(abilities_of(contents), [file for file in files if file not in contents])

@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -120,6 +122,15 @@ def test_a_form_past_a_limit_is_refused_by_name(owner):
     kind = {"Content-Type": "application/x-www-form-urlencoded"}
     assert "not UTF-8" in owner.http.post("/memory", content=b"text=%ff", headers=kind).text
     assert owner.http.post("/memory", json=ADD).status_code == 400
+
+
+def test_a_form_that_is_announced_as_too_large_is_refused_before_it_is_sent(server):
+    with closing(HTTPConnection(server.site.removeprefix("http://"), timeout=60)) as http:
+        announced = {"Content-Length": 10 * limits.FORM_BYTES}
+        http.request(
+            "POST", "/memory", None, {"Origin": server.site, "Authorization": f"Bearer {server.key}"} | announced
+        )
+        assert http.getresponse().status == 413
 
 
 def test_odd_addresses_get_a_plain_answer(owner):

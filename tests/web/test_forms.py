@@ -261,6 +261,7 @@ async def test_a_tried_prompt_shows_what_an_agent_gets(owner, shared):
 def test_the_overview_shows_sync_and_says_when_it_keeps_failing(owner, shared, tmp_path):
     remote = tmp_path / "remote.git"
     subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+    (shared.home / "config.toml").write_text("[sync]\nauto = false\n", encoding="utf-8")
     shared.cli("memory", "add", "Travels.")
     shared.cli("sync", "init", remote, "--yes")
     screen = owner.get("/")

@@ -149,6 +149,20 @@ async def test_a_save_against_a_stale_revision_loses_neither_text(page, shared):
     await expect(page.locator(".prose h2")).to_have_text("My steps")
 
 
+async def test_a_save_keeps_line_ends_and_one_past_the_limit_keeps_the_text(page, shared):
+    file = shared.make_skill("windows", files={"run.bat": b"\r\none\r\ntwo\n"}) / "run.bat"
+    await page.goto("/edit/windows?file=run.bat")
+    await page.get_by_label("Text").fill("\none\ntwo\nthree\n")
+    why = page.get_by_label("Why, for the history")
+    await why.evaluate("field => { field.hidden = true; field.value = 'x'.repeat(9 << 20); }")
+    await button(page, "Save").click()
+    await expect(page.locator("#editor #problem")).to_contain_text("limit of 8 MiB")
+    await why.evaluate("field => { field.value = ''; }")
+    await button(page, "Save").click()
+    await expect(page).to_have_url(re.compile("/skills/windows"))
+    assert file.read_bytes() == b"\r\none\r\ntwo\nthree\n"
+
+
 async def test_an_agents_change_appears_and_wipes_nothing_that_is_typed(page, shared):
     await page.goto("/memory")
     await page.locator(".entry", has_text="Staging").locator("summary").click()
@@ -205,7 +219,7 @@ async def test_what_is_typed_outlives_a_lost_connection_and_a_lost_sign_in(page)
 async def test_the_history_is_filtered_and_a_change_undone(page, shared):
     await page.goto("/history")
     await page.get_by_label("Author").select_option("codex")
-    await expect(page.locator(".change")).to_have_count(2)
+    await expect(page.locator(".change")).to_have_count(3)
     await page.get_by_role("button", name="Undo change").first.click()
     await expect(page.locator(".change .badge")).to_have_text("Undone")
     assert "ruff" not in shared.read("memories/MEMORY.md")

@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import pytest
 from axe_playwright_python.async_playwright import Axe
@@ -95,6 +96,8 @@ async def test_what_others_wrote_is_inert_wherever_it_is_shown(page, shared, ser
         f"/skills/{folder}",
         f"/history/{change}",
         f"/skills?q={HOSTILE}",
+        f"/try?prompt=numbat {HOSTILE}",
+        f"/curator/compare?a=hostile&b={quote(folder)}",
         f"/skills/x{folder}",
     ):
         await page.goto(path)
@@ -116,3 +119,20 @@ async def test_a_page_on_another_port_cannot_post(page, shared, server, tmp_path
         await other.get_by_role("button").click()
     await expect(other.locator("#problem")).to_contain_text("not sent from the page")
     assert "Forged" not in shared.cli("memory", "show", "--target", "user").out
+
+
+async def test_once_there_are_tokens_a_teammate_signs_in_proposes_and_cannot_approve(page, shared):
+    """It stands last, since a token ends the key."""
+    token = shared.cli("token", "create", "teammate", "--scope", "propose", "--json").json["token"]
+    await expect(page.locator("#offline")).to_contain_text("signed out")
+    await page.goto("/memory")
+    await page.get_by_label("Token").fill(token)
+    await page.keyboard.press("Enter")
+    await page.get_by_label("New entry of memory").fill("Lunch is at noon.")
+    await page.keyboard.press("Control+Enter")
+    await expect(page.locator(".notice")).to_contain_text("waits in the inbox")
+    await page.goto("/inbox")
+    await expect(page.locator("article").last).to_contain_text("Lunch is at noon.")
+    await expect(page.locator("main button")).to_have_count(0)
+    await page.get_by_role("button", name="Sign out").click()
+    await expect(page.get_by_label("Token")).to_be_visible()
