@@ -19,8 +19,7 @@ _MEMORY: dict[str, MemoryTarget] = {"memory": "memory", "user": "user", "facts":
 
 
 async def list_home(session: Session) -> list[types.Resource]:
-    readable = session.memory.readable()
-    listed = {name: about for name, about in _FIXED.items() if name not in _MEMORY or _MEMORY[name] in readable}
+    listed = dict(_FIXED)
     listed |= {f"guidance/{model}": f"Tool-use guidance for {model}." for model in session.memory.guided_models()}
     listed |= {f"dreams/{id}": "A dream that waits for review." for id in await session.published.dream_ids()}
     return [
@@ -29,9 +28,9 @@ async def list_home(session: Session) -> list[types.Resource]:
     ]
 
 
-def require_readable(session: Session, uri: str) -> None:
-    if target := _MEMORY.get(unquote(uri).removeprefix(SCHEME)):
-        session.memory.require_readable(target)
+def is_profile(uri: str) -> bool:
+    """Whether an address gives each caller their own text."""
+    return unquote(uri) == f"{SCHEME}user"
 
 
 async def read_home(session: Session, uri: str) -> types.TextResourceContents:
@@ -48,7 +47,7 @@ async def _text(session: Session, name: str) -> str:
         case ["guidance", model] if model and ".." not in model.split("/"):
             return session.memory.guidance(model)
         case ["dreams", id] if id.replace("-", "").isalnum():
-            return (await session.dreams.show(id)).report
+            return (await session.dreams.show(id)).report(session.page)
         case _:
             raise NotFoundError(
                 f"{SCHEME}{name[:200]} is not served.",

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import anyio
@@ -19,7 +20,7 @@ from ..core.version import VERSION
 from ..resources import extension, listing, prompts
 from ..tools.instructions import instructions
 from ..tools.registry import TOOLS, call_tool, describe
-from ..tools.replies.wording import spell
+from ..tools.replies.next_steps import spell
 from .callers import Callers, Question, Request
 from .notifications import Notifier
 
@@ -36,6 +37,7 @@ class SkillServer(Server[Any]):
         self.notifier = Notifier(session)
         self.last_worked = 0.0
         self._callers = callers = Callers(session, model, local, actor)
+        self.downloads = callers.downloads
         self._in_progress = 0
         super().__init__(
             "skillkeep",
@@ -57,7 +59,7 @@ class SkillServer(Server[Any]):
         self.add_notification_handler(
             "notifications/initialized",
             types.NotificationParams,
-            lambda r, p: self.notifier.forward(r, callers.connection(r)),
+            lambda r, p: self.notifier.forward(r, callers.session(r), callers.connection(r)),
         )
         self.add_notification_handler(
             "notifications/roots/list_changed", types.NotificationParams, lambda r, p: callers.places.forget_roots()
@@ -96,13 +98,15 @@ class SkillServer(Server[Any]):
             result = await call_next(_with_parsed_arguments(ctx))
             if ctx.method in _HELLO and isinstance(result, dict):
                 self._callers.greet(ctx)
-                overview = await self._callers.session(ctx).skills.quick_overview(self._callers.model(ctx))
-                result["instructions"] = instructions(overview).encode(errors="replace").decode()
+                session = self._callers.session(ctx)
+                overview = await session.skills.quick_overview(self._callers.model(ctx))
+                result["instructions"] = instructions(overview, session.page).encode(errors="replace").decode()
             return result
         except SkillkeepError as error:
             code = types.INTERNAL_ERROR if isinstance(error, StorageError) else types.INVALID_PARAMS
             uri = (ctx.params or {}).get("uri")
-            raise MCPError(code, error.worded(spell).encode(errors="replace").decode(), uri and {"uri": uri}) from error
+            message = error.worded(partial(spell, self._callers.session(ctx).page))
+            raise MCPError(code, message.encode(errors="replace").decode(), uri and {"uri": uri}) from error
         finally:
             self._in_progress -= counted
 

@@ -5,7 +5,7 @@ import json
 import os
 from contextlib import suppress
 from functools import partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import anyio
 import mcp_types as types
@@ -16,7 +16,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from ..core.api import Actor, Session
 from ..tools.calls.base import Call
 from ..tools.replies.paging import page_bytes
+from .downloads import Downloads
 from .places import Places
+
+if TYPE_CHECKING:
+    from starlette.requests import Request as HttpRequest
 
 Request = ServerRequestContext[Any, Any]
 
@@ -45,18 +49,20 @@ class Callers:
         """`actor` stands in for every caller. Without it, a caller is named by its token or else by its client."""
         self._session, self._model, self._local, self._actor = session, model, local, actor
         self.places = Places(local)
+        self.downloads = Downloads()
         self._secret = os.urandom(32)
         self._told: dict[object, set[str]] = {}
 
     def session(self, request: Request) -> Session:
-        return self.places.session(self._session, self.actor(request), request)
+        session = self.places.session(self._session, self.actor(request), request)
+        return session.with_page(f"{_site(request.request)}/") if request.request and session.actor.token else session
 
     def actor(self, request: Request) -> Actor:
         if self._actor:
             return self._actor
         client = _client(request)
         if request.request and (token := request.request.scope.get(TOKEN_KEY)):
-            return Actor("agent", token.name, token.scope, client=client)
+            return Actor.of_token(token, client)
         return Actor("agent", client or "agent", client=client)
 
     def model(self, request: Request) -> str | None:
@@ -74,6 +80,7 @@ class Callers:
             first=partial(self._first, request),
             confirm=partial(self._confirm, request, params, session.actor),
             progress=request.session.report_progress,
+            download=request.request and partial(self.downloads.link, _site(request.request), session),
         )
 
     def greet(self, request: Request) -> None:
@@ -114,6 +121,14 @@ class Callers:
             return isinstance(answer, types.ElicitResult) and _is_yes(answer)
         question = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=_FORM))
         raise Question(types.InputRequiredResult(input_requests={_ANSWER: question}, request_state=seal))
+
+
+def _site(http: "HttpRequest") -> str:
+    """The server's address as the caller knows it. A Host with no port has come through a proxy, which holds TLS."""
+    url = http.url
+    is_proxied = url.port is None and (http.scope.get("server") or ("", 80))[1] != 80
+    scheme = http.headers.get("x-forwarded-proto") or ("https" if is_proxied else url.scheme)
+    return f"{'https' if scheme.startswith('https') else 'http'}://{url.netloc}"
 
 
 def _is_yes(answer: types.ElicitResult) -> bool:

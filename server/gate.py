@@ -19,6 +19,8 @@ from ..core.api.sharing.tokens import Token, Tokens
 from ..core.errors import Action, SkillkeepError
 from ..web.app import Page
 from .callers import TOKEN_KEY
+from .downloads import PATH as DOWNLOADS
+from .downloads import Downloads
 
 logger = logging.getLogger(__name__)
 
@@ -48,9 +50,12 @@ def _refusal(status: int, message: str, **headers: str) -> Response:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp | None, page: Page, tokens: Tokens, names: Iterable[str], exposed: bool) -> None:
+    def __init__(
+        self, app: ASGIApp | None, page: Page, downloads: Downloads, tokens: Tokens, names: Iterable[str], exposed: bool
+    ) -> None:
         """`app` serves MCP, if that is served. `exposed`: other machines can reach the server, even through a proxy."""
         self._app, self._page, self._tokens, self._exposed = app, page, tokens, exposed
+        self._downloads = downloads
         self._names = {*LOOPBACK_NAMES, *names}
         self._guarded = exposed
         self._open: dict[anyio.CancelScope, Token | None] = {}
@@ -81,6 +86,8 @@ class Gate:
         host = host_name(headers.get("host", ""))
         if host not in self._names and not (self._exposed and _is_address(host)):
             return _refusal(421, "This Host is not allowed. Start the server with --allow-host NAME to allow one.")
+        if scope["path"].startswith(DOWNLOADS):
+            return await self._downloads.answer(scope["path"], self._tokens, await self.guarded())
         is_mcp = self._app is not None and scope["path"] in ("/mcp", "/mcp/")
         # The page checks a post's Origin more strictly, and takes a cookie in place of the header.
         if not is_mcp and self._page.serves(request := Request(scope, receive)):
@@ -91,7 +98,7 @@ class Gate:
             kind, _, secret = headers.get("authorization", "").partition(" ")
             token = await self._tokens.find(secret.strip()) if kind.lower() == "bearer" else None
             if token is None:
-                cause = "The token is unknown or revoked." if kind else "This server needs a token."
+                cause = "The token is unknown, revoked or expired." if kind else "This server needs a token."
                 return _refusal(
                     401,
                     f"{cause} Send `Authorization: Bearer TOKEN`; the owner makes one with {Action('token create')}.",
@@ -127,7 +134,9 @@ class Gate:
             limit = f"{limits.HTTP_BODY_BYTES // limits.MIB} MiB"
             await _refusal(413, f"The request's body is past the limit of {limit}. Send less.")(scope, receive, send)
         elif not status:
-            await _refusal(503, "The server is stopping, or the token was revoked.")(scope, receive, send)
+            await _refusal(503, "The server is stopping, or the token was revoked or has expired.")(
+                scope, receive, send
+            )
         elif not ended:
             await send({"type": "http.response.body"})
 
@@ -137,7 +146,7 @@ class Gate:
                 request.cancel()
 
     async def end_revoked_streams(self) -> None:
-        """Ends the open streams of tokens that were revoked since they began. It runs until it is cancelled."""
+        """Ends the open streams of tokens that were revoked or have expired. It runs until it is cancelled."""
         while True:
             await anyio.sleep(_RECHECK_SECONDS)
             try:

@@ -75,7 +75,8 @@ async def serve_http(
     quieten_logs()
     sessions = StreamableHTTPSessionManager(server, max_request_body_size=limits.HTTP_BODY_BYTES)
     page = Page(server.session, server.notifier.poke)
-    gate = Gate(None if only_page else BoundedSessions(sessions.handle_request), page, tokens, [host, *names], exposed)
+    app = None if only_page else BoundedSessions(sessions.handle_request)
+    gate = Gate(app, page, server.downloads, tokens, [host, *names], exposed)
     guarded = await gate.guarded()
     web = _Uvicorn(
         uvicorn.Config(

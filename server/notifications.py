@@ -19,7 +19,7 @@ from mcp.server.subscriptions import (
 
 from ..core.api import Session
 from ..core.errors import InvalidError, SkillkeepError
-from ..resources.home import list_home, require_readable
+from ..resources.home import is_profile, list_home
 from ..resources.listing import fingerprint
 from ..resources.prompts import ANY_SKILL
 from .callers import Request
@@ -38,15 +38,22 @@ class _Listener:
     uris: set[str] = field(default_factory=set[str])
 
 
+class _Channel:
+    """Carries events to the callers who have one profile."""
+
+    def __init__(self, caller: Session) -> None:
+        self.caller, self.bus = caller, InMemorySubscriptionBus()
+        self.listen = ListenHandler(self.bus)
+
+
 class Notifier:
     def __init__(self, owner: Session) -> None:
         self._owner = owner
-        self._bus = InMemorySubscriptionBus()
-        self._listen = ListenHandler(self._bus)
+        self._channels: dict[str | None, _Channel] = {}
         self._listeners: set[_Listener] = set()
         self._sessions: dict[object, _Listener] = {}
-        self._seen: dict[str, object] = {}
-        """The fingerprint of each subscribed resource."""
+        self._seen: dict[tuple[str, _Channel | None], object] = {}
+        """The fingerprint of each subscribed resource. A profile has one for each channel."""
         self._lists: dict[type[ResourcesListChanged | PromptsListChanged], object] = {}
         self._version: object = None
         self._started = time.time()
@@ -60,9 +67,9 @@ class Notifier:
         with self._listening() as listener:
             await self.note_lists()
             await self._add(listener, caller, params.notifications.resource_subscriptions or ())
-            return await self._listen(request, params)
+            return await self._channel(caller).listen(request, params)
 
-    async def forward(self, request: Request, connection: object) -> None:
+    async def forward(self, request: Request, caller: Session, connection: object) -> None:
         """Sends notifications in the handshake era, from `initialized` until the connection ends."""
         if (session := self._sessions.setdefault(connection, _Listener())) in self._listeners:
             return
@@ -75,7 +82,7 @@ class Notifier:
                 unsent[event] = None
                 arrived.set()
 
-        unsubscribe = self._bus.subscribe(deliver)
+        unsubscribe = self._channel(caller).bus.subscribe(deliver)
         try:
             with self._listening(session):
                 while await arrived.wait():
@@ -111,8 +118,7 @@ class Notifier:
             if self._listeners:
                 # A request that meets the same failure explains it.
                 with suppress(SkillkeepError):
-                    for event in await self._look():
-                        await self._bus.publish(event)
+                    await self._look()
                 if not waiting.cancelled_caught:
                     await anyio.sleep(_POKED_SECONDS)
 
@@ -128,15 +134,21 @@ class Notifier:
         if len(listener.uris | set(uris)) > _MOST_SUBSCRIPTIONS:
             raise InvalidError(f"A client may subscribe to {_MOST_SUBSCRIPTIONS:,} resources.", "Drop some first.")
         for uri in uris:
-            require_readable(caller, uri)
             listener.uris.add(uri)
-            if uri not in self._seen:
+            channel = self._channel(caller) if is_profile(uri) else None
+            if (uri, channel) not in self._seen:
                 await self._owner.upkeep.sweep()
-                self._seen[uri] = await fingerprint(self._owner, uri)
+                self._seen[uri, channel] = await fingerprint(channel.caller if channel else self._owner, uri)
 
-    async def _look(self) -> list[ServerEvent]:
+    def _channel(self, caller: Session) -> _Channel:
+        return self._channels.setdefault(caller.actor.profile, _Channel(caller))
+
+    async def _publish(self, event: ServerEvent, only: _Channel | None = None) -> None:
+        for channel in [only] if only else list(self._channels.values()):
+            await channel.bus.publish(event)
+
+    async def _look(self) -> None:
         upkeep, now = self._owner.upkeep, time.monotonic()
-        events: list[ServerEvent] = []
         if now >= self._sweep_at:
             self._sweep_at = await upkeep.sweep() + time.monotonic()
         changed = (version := await upkeep.commits()) != self._version
@@ -144,19 +156,21 @@ class Notifier:
             self._version = version
             # At the first look there is nothing to compare with.
             if not self._lists and upkeep.has_skill_newer_than(self._started):
-                events.append(ResourcesListChanged())
+                await self._publish(ResourcesListChanged())
             before, self._lists = self._lists, await self._current_lists()
-            events += [kind() for kind, listed in before.items() if listed != self._lists[kind]]
+            for kind, listed in before.items():
+                if listed != self._lists[kind]:
+                    await self._publish(kind())
         if changed or now >= self._compare_at:
             wanted = {uri for listener in (*self._listeners, *self._sessions.values()) for uri in listener.uris}
-            self._seen = {uri: seen for uri, seen in self._seen.items() if uri in wanted}
+            self._seen = {(uri, channel): seen for (uri, channel), seen in self._seen.items() if uri in wanted}
             self._compare_at = now + len(wanted) * _PAUSE_PER_SUBSCRIPTION
-            for uri, seen in list(self._seen.items()):
+            for (uri, channel), seen in list(self._seen.items()):
                 # Rendering the index or a dream sweeps the disk, so they are looked at only after a commit.
                 if changed or not uri.startswith((_INDEX, "skillkeep://dreams")):
-                    self._seen[uri] = await fingerprint(self._owner, uri)
-                    events += [ResourceUpdated(uri=uri)] if self._seen[uri] != seen else []
-        return events
+                    self._seen[uri, channel] = await fingerprint(channel.caller if channel else self._owner, uri)
+                    if self._seen[uri, channel] != seen:
+                        await self._publish(ResourceUpdated(uri=uri), channel)
 
     async def _current_lists(self) -> dict[type[ResourcesListChanged | PromptsListChanged], object]:
         prompts = {name: skill.description for name, skill in (await self._owner.published.prompts(ANY_SKILL)).items()}

@@ -8,6 +8,7 @@ from ..core.api import LifecycleOperation, Session
 from ..core.errors import Action, InvalidError, SkillkeepError
 from .calls.arguments import Arguments
 from .calls.base import Call, Tool
+from .replies.next_steps import respell
 from .replies.paging import clip, page
 from .replies.wording import written_reply
 
@@ -30,9 +31,13 @@ async def run(call: Call, arguments: CurateArguments) -> str:
     if name:
         raise InvalidError(f"{action} covers the whole library.", "Leave name out, or choose pin, archive or restore.")
     if action == "status":
-        return "\n".join((await session.curator.status()).lines(local=session.local))
+        return respell(session.page, "\n".join((await session.curator.status()).lines(local=session.local)))
     text = await (_age(session, arguments.dry_run) if action == "run" else _review(call, arguments.dry_run))
-    return clip(text, call.page_bytes, f"{Action('curate status')} names the whole report.")
+    return clip(
+        respell(session.page, text),
+        call.page_bytes,
+        respell(session.page, f"{Action('curate status')} names the whole report."),
+    )
 
 
 async def _age(session: Session, dry_run: bool) -> str:

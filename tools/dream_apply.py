@@ -11,7 +11,9 @@ from ..core.errors import Action, RefusedError
 from .calls.arguments import Arguments
 from .calls.base import Call, Tool
 from .replies.dream_text import proposal_text
+from .replies.next_steps import for_person
 from .replies.paging import clip
+from .replies.wording import who_decides
 
 if TYPE_CHECKING:
     from ..core.api.learning.dreams import Applying
@@ -37,7 +39,7 @@ async def run(call: Call, arguments: ApplyArguments) -> str:
         question = _with_diffs(f"Apply this to your Skillkeep library?\nDream {dream.id}. {dream.origin}.", applying)
         answer = await call.confirm(question) if len(question) <= _LONGEST_QUESTION else None
         if answer is None:
-            raise _ask_on_a_terminal(call.session, applying)
+            raise _ask_a_person(call.session, applying)
         if not answer:
             return f"The user declined, so nothing was changed. Dream {dream.id} stays staged. Do not ask again."
         applying = await call.session.dreams.apply(dream.id, arguments.approve, consent=plan.fingerprint)
@@ -48,13 +50,17 @@ def _with_diffs(head: str, applying: "Applying") -> str:
     return "\n\n".join([head, *map(proposal_text, applying.plan.proposals)])
 
 
-def _ask_on_a_terminal(session: Session, applying: "Applying") -> RefusedError:
+def _ask_a_person(session: Session, applying: "Applying") -> RefusedError:
+    cause = f"Only a person can apply this: {'; '.join(applying.plan.needs_person)}. Nothing was changed."
+    if session.page:
+        review = for_person(session.page, Action("dream review"))
+        return RefusedError(cause, f"Tell the user: {who_decides(session)} approve it with {review}.")
     is_usual = session.home == Path.home() / ".skillkeep"
     home = ["--home", session.home] if session.actor.is_owner and not is_usual else []
     # By id, since a later write may join this dream before the person gets to it.
     approve = [word for proposal in applying.plan.proposals for word in ("--approve", proposal.id)]
     return RefusedError(
-        f"Only a person can apply this: {'; '.join(applying.plan.needs_person)}. Nothing was changed.",
+        cause,
         f"Ask the user to run this{'' if session.local else ' on the server'}, and do not run it yourself:\n"
         f"{Action('dream apply', applying.dream.id, *approve, *home).command}\n"
         f"To see the diff first, they can run {Action('dream review', applying.dream.id, *home)}.",

@@ -12,7 +12,9 @@ from .calls.base import Call, Tool
 from .dream_harvest import harvest_reply
 from .dream_proposals import idea_of
 from .replies.dream_text import proposal_line, proposal_text
+from .replies.next_steps import for_person
 from .replies.paging import clip, page
+from .replies.wording import who_decides
 
 _MOST_LISTED = 50
 
@@ -69,7 +71,7 @@ async def _create(session: Session, arguments: StageArguments) -> str:
     lines = [f"Dream {staged.id} is staged. Nothing is applied yet."]
     for proposal in staged.proposals:
         lines += [f"- {proposal_line(proposal)}", *(f"  Warning: {one_line(warning)}" for warning in proposal.warnings)]
-    ask = f"Tell the user: they decide with {Action('dream review')}."
+    ask = f"Tell the user: {who_decides(session)} decide with {for_person(session.page, Action('dream review'))}."
     apply = f'Check it with action="diff", then call dream_apply(id="{staged.id}", approve="all").'
     return "\n".join([*lines, apply if session.actor.may_apply else ask, *more])
 
@@ -89,7 +91,7 @@ async def _list(session: Session) -> str:
         lines.append(dream.headline)
         lines += [f"- {proposal_line(proposal)}" for proposal in dream.proposals[:3] if dream.status == "staged"]
     if more := len(dreams[_MOST_LISTED:]) + recent.older:
-        lines.append(f"And {more} more, which {Action('dream status', '--all')} lists.")
+        lines.append(f"And {more} more, which {for_person(session.page, Action('dream status', '--all'))} lists.")
     return "\n".join(lines) or "There are no dreams."
 
 

@@ -13,6 +13,11 @@ FIRST_LINE = (
 )
 """All that Codex shows of the instructions, so it must stay within 250 characters."""
 
+_PERSONAL = "This is the user's personal library. If a team's is connected too, what teammates need belongs there."
+_TEAMS = (
+    "This is a team's shared library: save here only what teammates need. What is personal belongs in the user's own "
+    'library if one is connected, else in memory with target="user", which only they and the owner see.'
+)
 _CORE_WIDTHS = (200, 100)
 _CORE_LINE = 1_000
 
@@ -47,11 +52,14 @@ class _Section:
         return "\n".join([self.heading, *kept, f"Left out for room: {missing}. Call {self.rest}."])
 
 
-def instructions(overview: Overview) -> str:
+def instructions(overview: Overview, page: str = "") -> str:
     """The most important part comes first, because clients cut them."""
-    closing = f"Notice: {one_line(overview.fault)}"[:400] if overview.fault else notice_line(overview.waiting)
+    closing = f"Notice: {one_line(overview.fault)}"[:400] if overview.fault else notice_line(overview.waiting, page)
     sections, unseen, core = _sections(overview), [*map(visible, overview.unseen_core)], overview.core
-    parts = ["\n\n".join(filter(None, [FIRST_LINE, _project_line(overview)]))]
+    first_line = FIRST_LINE.replace("this user's", "this team's") if overview.is_shared else FIRST_LINE
+    parts = [
+        "\n\n".join(filter(None, [first_line, _TEAMS if overview.is_shared else _PERSONAL, _project_line(overview)]))
+    ]
     room = limits.INSTRUCTIONS_CHARACTERS - len(parts[0]) - len(closing) - 2
     if unseen or core:
         spare = room - sum(len(section.whole()) + 2 for section in sections) - 2
@@ -70,9 +78,14 @@ def instructions(overview: Overview) -> str:
     return "\n\n".join(filter(None, [*parts, closing]))
 
 
-def first_page(overview: Overview) -> str:
+def first_page(overview: Overview, page: str = "") -> str:
     """The index, with all that a new conversation should know."""
-    parts = [overview.index, _project_line(overview), *(section.whole() for section in _sections(overview))]
+    parts = [
+        overview.index,
+        _TEAMS if overview.is_shared else "",
+        _project_line(overview),
+        *(section.whole() for section in _sections(overview)),
+    ]
     parts.append(_facts(f"## Newest facts of the project {overview.project}", overview.project_facts, scope="project"))
     parts.append(_facts("## Newest facts", overview.facts))
     parts += [
@@ -84,7 +97,7 @@ def first_page(overview: Overview) -> str:
     if overview.unused_workdir:
         parts.append(f"## Project instructions\nNot shown, and workdir is ignored: {one_line(overview.unused_workdir)}")
     fault = f"Notice: {one_line(overview.fault)}" if overview.fault else ""
-    return "\n\n".join(filter(None, [*parts, fault, notice_line(overview.waiting)]))
+    return "\n\n".join(filter(None, [*parts, fault, notice_line(overview.waiting, page)]))
 
 
 def _project_line(overview: Overview) -> str:

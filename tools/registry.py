@@ -2,6 +2,7 @@
 
 import base64
 import logging
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -12,8 +13,8 @@ from ..core.errors import Action, SkillkeepError
 from . import curate, dream_apply, dream_stage, memory, skill_manage, skill_search, skill_view
 from .calls.arguments import properties_of, required_of
 from .calls.base import Call, Image, Reply, Tool
+from .replies.next_steps import for_person, spell
 from .replies.paging import clip
-from .replies.wording import spell
 
 logger = logging.getLogger(__name__)
 
@@ -47,12 +48,18 @@ async def call_tool(call: Call, name: str, given: object) -> types.CallToolResul
         return _result(await tool.run(call, tool.arguments.parse({} if given is None else given)))
     except SkillkeepError as error:
         return _result(
-            clip(passage(error.worded(spell)), call.page_bytes, "Mend this much, and call again."), failed=True
+            clip(
+                passage(error.worded(partial(spell, call.session.page))),
+                call.page_bytes,
+                "Mend this much, and call again.",
+            ),
+            failed=True,
         )
     except OSError as error:
         logger.warning("%s failed: %s", name, error)
+        doctor = for_person(call.session.page, Action("doctor"))
         where = f": {error.filename}" if error.filename and call.session.local else ""
-        return _result(f"{error.strerror or error}{where}. Ask the user to run {Action('doctor')}.", failed=True)
+        return _result(f"{error.strerror or error}{where}. Ask the user to run {doctor}.", failed=True)
     except Exception as error:
         logger.exception("%s failed", name)
         return _result(

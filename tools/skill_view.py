@@ -7,13 +7,14 @@ from urllib.parse import quote
 
 from pydantic import Field
 
+from ..core import limits
 from ..core.api import PLATFORM, OpenFile, Session, some, tool_call, visible
 from ..core.errors import Action, InvalidError
 from .calls.arguments import Arguments
 from .calls.base import Call, Image, Reply, Tool
 from .instructions import first_page
+from .replies.next_steps import spell
 from .replies.paging import page
-from .replies.wording import spell
 
 _IMAGES = {
     "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
@@ -50,19 +51,19 @@ async def run(call: Call, arguments: ViewArguments) -> Reply:
     if "name" in given:
         opened = await skills.open(arguments.name, file, again=arguments.offset > 0)
         if file and (opened.is_binary or _image_type(opened)):
-            return _binary_file(opened)
-        text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(session, opened)
-        text = _marks(opened) + text
+            return _binary_file(session, opened)
+        text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(call, session, opened)
+        text = _marks(session, opened) + text
     elif file:
         raise InvalidError('file_path needs the name of its skill: skill_view(name="<id>", file_path="<path>").')
     elif "category" in given:
         text = await skills.index(arguments.category)
     else:
-        text = first_page(await skills.overview(given.get("model", call.model), workdir))
+        text = first_page(await skills.overview(given.get("model", call.model), workdir), session.page)
     return page(text, call.page_bytes, "skill_view", given)
 
 
-def _marks(opened: OpenFile) -> str:
+def _marks(session: Session, opened: OpenFile) -> str:
     """What the agent must know before it reads on."""
     skill, marks = opened.skill, list[str]()
     if opened.was_merged:
@@ -70,7 +71,7 @@ def _marks(opened: OpenFile) -> str:
     if skill.put_away:
         marks.append("The user archived this skill. Do not follow or restore it unless they ask you to.")
     elif skill.state == "archived":
-        restore = spell(Action("restore", skill.id))
+        restore = spell(session.page, Action("restore", skill.id))
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")
@@ -81,7 +82,7 @@ def _marks(opened: OpenFile) -> str:
     return "".join(f"[{visible(mark)}]\n\n" for mark in marks)
 
 
-async def _skill(session: Session, opened: OpenFile) -> str:
+async def _skill(call: Call, session: Session, opened: OpenFile) -> str:
     skill, text = opened.skill, opened.with_folder(opened.text)
     standing = [f"origin {skill.origin}"]
     if session.skills.is_read_only(skill):
@@ -101,6 +102,11 @@ async def _skill(session: Session, opened: OpenFile) -> str:
     if len(opened.files) > 1:
         lines.append(f"Files (open one with {tool_call('skill_view', name=skill.id, file_path='<path>')}):")
         lines += [f"- {file}" for file in opened.files]
+        if call.download:
+            lines.append(
+                f"They are on the server. To run its scripts, download and unpack {call.download(skill)} "
+                f"within {limits.DOWNLOAD_MINUTES} minutes; it needs no token."
+            )
     else:
         lines.append(f"Files: {skill.main}")
     lines.append(_IF_WRONG[session.feedback.remedy(skill)])
@@ -111,9 +117,11 @@ def _image_type(opened: OpenFile) -> str | None:
     return next((kind for kind, start in _IMAGES.items() if start.match(opened.data)), None)
 
 
-def _binary_file(opened: OpenFile) -> Reply:
+def _binary_file(session: Session, opened: OpenFile) -> Reply:
     skill, file, size, image = opened.skill, opened.file, len(opened.data), _image_type(opened)
-    about = f"{_marks(opened)}{file}: {image or guess_type(file)[0] or 'application/octet-stream'}, {size} bytes."
+    about = (
+        f"{_marks(session, opened)}{file}: {image or guess_type(file)[0] or 'application/octet-stream'}, {size} bytes."
+    )
     if image and size <= _IMAGE_BYTES:
         return [about, Image(opened.data, image)]
     resource = f"the resource skill://{quote(skill.id)}/{quote(file)}"

@@ -28,7 +28,7 @@ class Visitor:
     @property
     def actor(self) -> Actor:
         token = self.token
-        return PERSON if token is None or token.scope == "owner" else Actor("agent", token.name, token.scope)
+        return PERSON if token is None or token.scope == "owner" else Actor.of_token(token)
 
 
 class Door:

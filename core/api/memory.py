@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..library import memory
-from ..library.callers.access import may_read, require_readable
 from ..library.guidance import approved, guidance_for
 from ..library.memory_entries import merge_markers
-from ..store.layout import MEMORY_FILES, PROJECT_TARGETS, MemoryTarget, WriteScope
+from ..store.layout import PROJECT_TARGETS, MemoryTarget, WriteScope
 from .base import SessionPart
 
 if TYPE_CHECKING:
@@ -43,22 +42,15 @@ class MemoryFile:
 
 
 class Memory(SessionPart):
-    def readable(self) -> list[MemoryTarget]:
-        return [target for target, file in MEMORY_FILES.items() if may_read(self.actor, file)]
-
-    def require_readable(self, target: MemoryTarget) -> None:
-        require_readable(self.actor, MEMORY_FILES[target])
-
     def read(self, target: MemoryTarget, scope: WriteScope | None = None) -> MemoryFile:
-        """The global file, or with the scope `project` that of the caller's project."""
-        self.require_readable(target)
+        """The global file, or with the scope `project` that of the caller's project. A token has its own profile."""
         self._library.store.db.require_home()
-        project = self._memory_project(target, scope)
-        text, settings = memory.read_text(self.home, target, project), self._library.config.memory
+        holder = self._memory_project(target, scope) or (self.actor.profile if target == "user" else None)
+        text, settings = memory.read_text(self.home, target, holder), self._library.config.memory
         entries = memory.texts_of(memory.form_of(target, text))
         size, limit = memory.size_of(entries, target), memory.limit_of(target, settings)
-        usage = memory.usage(entries, target, settings, project)
-        return MemoryFile(target, memory.file_name(target, project), text, entries, size, limit, usage)
+        usage = memory.usage(entries, target, settings, holder)
+        return MemoryFile(target, memory.file_name(target, holder), text, entries, size, limit, usage)
 
     def of_project(self, target: MemoryTarget) -> MemoryFile | None:
         """The file of the caller's project, if it has entries."""

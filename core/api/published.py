@@ -1,5 +1,6 @@
 """Skills by their skill:// addresses and as prompts."""
 
+import io
 import logging
 import os
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from ..store.records import Skill
 from ..store.scan.slow_roots import is_hanging, peek_into
 from ..store.tables.dreams import waiting
 from .base import SessionPart
+from .skills import Skills
 
 __all__ = ["Published", "PublishedFile", "takes_single_words", "with_arguments"]
 
@@ -49,6 +51,16 @@ class Published(SessionPart):
         await self._library.use(skill, self._audience)
         self._library.cache(Conversations).note_opened(self.actor, skill)
         return PublishedFile(skill, asked, file, data)
+
+    async def packed(self, name: str) -> bytes:
+        """A zip archive with every file of a skill that the caller could open."""
+        # Few servers are ever asked for one, and the rest would start later.
+        from ..exchange.packages import read_files, write_zip
+
+        opened, archive = await Skills(self._libraries, self.actor, self.local).open(name, again=True), io.BytesIO()
+        skill = opened.whole or opened.skill
+        await to_thread.run_sync(lambda: write_zip(archive, {opened.skill.leaf_name: read_files(skill, opened.files)}))
+        return archive.getvalue()
 
     def fingerprint(self, uri: str) -> object:
         """A value that changes when the file does, or None while there is none. Taking it is not a use."""

@@ -48,6 +48,9 @@ class Session(SessionPart):
         """The same library as one client of a server sees it."""
         return replace(self, actor=actor, local=local, cwd=cwd)
 
+    def with_page(self, address: str) -> Self:
+        return replace(self, page=address)
+
     def in_folder(self, folder: str | Path) -> Self:
         """The same session, in the project that a folder belongs to."""
         return replace(self, actor=replace(self.actor, folder=os.path.abspath(folder), project=""))
@@ -208,7 +211,7 @@ class Session(SessionPart):
         return self._part(Doctor)
 
     def _part(self, kind: type[Part]) -> Part:
-        return kind(self._libraries, self.actor, self.local, self.cwd)
+        return kind(self._libraries, self.actor, self.local, self.cwd, self.page)
 
 
 @asynccontextmanager

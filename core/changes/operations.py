@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import InvalidError
-from ..store.layout import MemoryTarget, WriteScope
+from ..store.layout import MemoryTarget, WriteScope, memory_path
 
 
 class _Operation(BaseModel):
@@ -57,6 +57,13 @@ class MemoryOperation(_Scoped):
     target: MemoryTarget = "memory"
     content: str | None = None
     old_text: str | None = None
+    profile: str | None = Field(default=None, pattern=r"^[a-z0-9-]{1,200}$", exclude_if=lambda value: value is None)
+    """The token whose profile the target `user` means. None stands for the owner's."""
+
+    @property
+    def global_path(self) -> str:
+        """The file that it writes to, unless it writes to a project's."""
+        return memory_path(self.target, self.profile if self.target == "user" else None)
 
 
 class GuidanceOperation(_Operation):

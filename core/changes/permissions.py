@@ -131,7 +131,7 @@ class Guard:
         if not may_read(self._actor, path) or (
             is_memory(path) and not memory_target(path) and not self._actor.is_owner
         ):
-            raise RefusedError("Only a token with the scope `owner` may change the user profile.")
+            raise RefusedError("Only a token with the scope `owner` may change another's profile.")
         if self._actor.kind == "person" or is_memory(path):
             return []
         return [f"only a person changes {'the list of projects' if path == PROJECTS_FILE else 'guidance'}"]
@@ -149,7 +149,9 @@ class Guard:
                 f"{old.id} is pinned, and only a person unpins.", "Ask the user to run {}.", Action("unpin")
             )
         if (old.origin, old.source) != (new.origin, new.source):
-            raise RefusedError(f"Only a person changes whose skill {old.id} is, with {Action('adopt')}.")
+            raise RefusedError(
+                f"Only a person changes whose skill {old.id} is.", "They can run {}.", Action("adopt", old.id)
+            )
         if new.pin != old.pin and self._actor.kind == "curator":
             raise RefusedError("The curator never pins a skill.")
         reasons = [] if new.put_away else self.bringing_back(old)

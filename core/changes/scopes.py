@@ -53,7 +53,7 @@ class WriteScopes:
         """The operations, made to mean the same wherever they are performed, as those of a dream must."""
         created: dict[str, str] = {}
         settled: list[Operation] = []
-        for operation in map(self._with_project, operations):
+        for operation in map(self._with_profile, map(self._with_project, operations)):
             if isinstance(operation, SkillOperation) and operation.action == "create":
                 if operation.scope == "project":
                     created[operation.name] = created[_new_id(operation)] = _new_id(self.placed(operation))
@@ -97,6 +97,12 @@ class WriteScopes:
             case _:
                 needed = False
         return operation.model_copy(update={"project": self.project().key}) if needed else operation
+
+    def _with_profile(self, operation: Operation) -> Operation:
+        """Writes the actor's token into an operation on its profile."""
+        if isinstance(operation, MemoryOperation) and operation.target == "user" and not operation.profile:
+            return operation.model_copy(update={"profile": self._actor.profile})
+        return operation
 
     async def _own_id(self, name: str) -> str:
         """The full id where a short name means a skill of the actor's project, and else the name."""

@@ -18,7 +18,7 @@ from ..library.memory_entries import as_fact
 from ..skills.lint import check_edit
 from ..store.files import own_files
 from ..store.journal.draft import Draft, FileChange
-from ..store.layout import ARCHIVE, PROJECTS_FILE, MemoryTarget, memory_project, memory_target
+from ..store.layout import ARCHIVE, PROJECTS_FILE, MemoryTarget, memory_holder, memory_target
 from ..store.records import Skill
 from ..text.credentials import Secret, added_secrets
 from ..text.encoding import decode, is_binary
@@ -175,7 +175,7 @@ def _full_memory(draft: Draft, key: int, settings: MemorySettings) -> Iterator[I
         if (size := size_of(_entries(change.new, target), target)) > max(limit, size_of(old, target)):
             named = f"{limit // limits.MIB} MiB" if target == "fact" else f"{limit:,}"
             setting = "" if target == "fact" else f", or a person can raise {target}_limit"
-            name = file_name(target, memory_project(change.path))
+            name = file_name(target, memory_holder(change.path))
             yield InvalidError(
                 f"{name} is full: it would have {size:,} {unit_of(target)}, which is {size - limit:,} "
                 f"past the limit of {named}. Nothing was saved.",

@@ -14,7 +14,7 @@ from ..search.use.shifts import query_warnings
 from ..store.catalogue import fold
 from ..store.journal.commit import commit
 from ..store.journal.draft import Draft
-from ..store.layout import ARCHIVE, MEMORY_FILES
+from ..store.layout import ARCHIVE
 from ..store.records import NO_SKILL, Change, Skill
 from ..text.credentials import mask
 from .edits.guidance_edits import apply_guidance
@@ -167,7 +167,7 @@ class Writer:
             case "lifecycle":
                 return await self._change_standing(operation)
             case "memory":
-                self._guard.home_file(MEMORY_FILES[operation.target])
+                self._guard.home_file(operation.global_path)
                 in_project = operation.scope == "project" or operation.action == "move"
                 project = self.scopes.project(operation.project) if in_project else self.scopes.audience.project
                 return apply_memory(self.draft, operation, project and project.name, self.warnings)

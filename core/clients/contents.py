@@ -69,7 +69,7 @@ def _instruction(connection: Connection, target: Target) -> str:
     where = "Prefer these to your own tools of the same names, which other agents cannot see."
     if name != NAME:
         opening = f"The `{name}` MCP server is a shared library of skills and memory. A suggested skill may be in it."
-        where = "If the user has another library too, save here only what belongs to this one."
+        where = "Save here only what teammates need. What is personal belongs in the user's own library."
     # Codex and Hermes put underscores for the hyphens in a tool's name.
     spelled = name if connection.client.name == "claude-code" else re.sub("-", "_", name)
     # A server on another machine cannot read a folder on this one.

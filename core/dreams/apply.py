@@ -68,7 +68,7 @@ async def apply_dream(
         chosen = _choose(dream, actor, approve)
         by_person = actor.kind == "person" or bool(consent)
         approved = by_person or any(proposal.status == "approved" for proposal in chosen)
-        author = acting(dream, _author(dream, actor, approved), actor.scope, approved)
+        author = replace(acting(dream, _author(dream, actor, approved), actor.scope, approved), token=actor.token)
         async with writing(library, author, dry_run=dry_run) as w:
             verdict = await perform_all(library, w, dream, chosen)
             if verdict.problems:
@@ -144,7 +144,7 @@ def _choose(dream: Dream, actor: Actor, approve: Sequence[str]) -> list[Proposal
     chosen = [proposal for proposal in dream.undecided if everything or proposal.id in ids]
     if hidden := [proposal.id for proposal in chosen if not visible(proposal, actor)]:
         raise RefusedError(
-            f"{hidden[0]} concerns the user profile, which only a token with the scope `owner` may change."
+            f"{hidden[0]} concerns another's profile, which only a token with the scope `owner` may change."
         )
     if not chosen:
         pending = ", ".join(proposal.id for proposal in dream.undecided)

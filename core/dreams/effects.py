@@ -140,7 +140,7 @@ def _told(operation: Operation, effect: Effect) -> str:
 
 
 def _told_of_memory(operation: MemoryOperation, effect: Effect) -> str:
-    place = _PLACES[operation.target]
+    place = f"the profile of the token {operation.profile}" if operation.profile else _PLACES[operation.target]
     if operation.scope == "project":
         place = f"the {place} of {next(filter(None, map(memory_project, effect.paths)), 'the project')}"
     match operation.action:

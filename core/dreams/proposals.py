@@ -161,7 +161,9 @@ class ProposalBuilder:
         """Whether the file has these very sentences. A part of a sentence does not count: it may start "Never"."""
         if isinstance(operation, MemoryOperation) and operation.action == "add" and operation.target != "fact":
             project = self._w.scopes.project(operation.project).name if operation.scope == "project" else None
-            data = self._w.draft.read(None, memory_path(operation.target, project))
+            data = self._w.draft.read(
+                None, memory_path(operation.target, project) if project else operation.global_path
+            )
         elif isinstance(operation, SkillOperation) and operation.action == "append":
             skill = await self._live(operation.name)
             data = self._w.draft.read(skill, skill.main) if skill else None

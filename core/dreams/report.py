@@ -50,7 +50,7 @@ def grounds(proposal: Proposal) -> list[tuple[str, str]]:
     return [(label, one_line(text)) for label, text in lines]
 
 
-def render_report(manifest: Manifest, proposals: Sequence[Proposal], sources: Sequence[Source]) -> str:
+def render_report(manifest: Manifest, proposals: Sequence[Proposal], sources: Sequence[Source], page: str = "") -> str:
     provider = f", with the {manifest.provider} provider" if manifest.provider else ""
     lines = [
         REPORT_MARK,
@@ -65,7 +65,9 @@ def render_report(manifest: Manifest, proposals: Sequence[Proposal], sources: Se
         "|---|---|---|---|",
         *(f"| {p.id} | {p.status} | {_cell(p.summary)} | {len(p.warnings) or ''} |" for p in proposals),
     ]
-    if manifest.status == "staged":
+    if manifest.status == "staged" and page:
+        lines += ["", f"Decide it at <{page}inbox>."]
+    elif manifest.status == "staged":
         lines += [
             "",
             f"- One by one: {Action('dream review', manifest.id)}",

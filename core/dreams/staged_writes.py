@@ -12,7 +12,6 @@ from ..library.callers.access import Actor
 from ..library.library import Library
 from ..library.resolve import legal_spelling
 from ..skills.names import leaf_of
-from ..store.layout import MEMORY_FILES
 from ..store.tables import dreams as dream_tables
 from . import inbox
 from .folder import read_proposals
@@ -88,7 +87,7 @@ def _place(path: str) -> str:
 
 def _subjects(library: Library, operations: Sequence[Operation]) -> set[str]:
     """Roughly what the operations write to. It only spares a preview of dreams that are about something else."""
-    subjects = {MEMORY_FILES[one.target] for one in operations if isinstance(one, MemoryOperation)}
+    subjects = {f"memories/{one.target}" for one in operations if isinstance(one, MemoryOperation)}
     for name in {one.name for one in operations if isinstance(one, (SkillOperation, CopyOperation))}:
         ids = [name, *(skill.id for skill in library.catalogue.named(name))]
         subjects |= {legal_spelling(leaf_of(id).lower()) for id in ids}

@@ -1,7 +1,6 @@
 """Writing skills out, as folders or a zip archive that other clients load."""
 
 import os
-import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,7 +19,7 @@ from ..store.records import Skill
 from ..text.phrases import some
 from .export_links import ExportLinks
 from .output import publish, scratch_in
-from .packages import File, LeftOut, read_files
+from .packages import File, LeftOut, read_files, write_zip
 from .reading.zips import SUFFIXES
 
 _OTHER_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z")
@@ -152,12 +151,7 @@ def _holds(folder: Path, files: Files) -> bool:
 
 def _write_zip(target: Path, folders: dict[str, Files]) -> None:
     with scratch_in(target.parent, f"write {target}") as scratch:
-        with zipfile.ZipFile(scratch / "skills.zip", "w") as archive:
-            for folder, files in folders.items():
-                for name, file in files.items():
-                    info = zipfile.ZipInfo(f"{folder}/{name}")
-                    info.external_attr, info.create_system = file.mode << 16, 3
-                    archive.writestr(info, file.data, zipfile.ZIP_DEFLATED)
+        write_zip(scratch / "skills.zip", folders)
         publish(scratch / "skills.zip", target)
 
 

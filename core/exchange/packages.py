@@ -4,11 +4,12 @@ import json
 import os
 import stat
 import unicodedata
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import BinaryIO, NamedTuple, cast
 
 from .. import limits
 from ..errors import InvalidError, SkillkeepError
@@ -133,6 +134,16 @@ def read_files(skill: Skill, files: list[str]) -> dict[str, File]:
     # The owner may always write: a copy from a read-only source is meant to be edited.
     modes = {file: 0o644 if os.name == "nt" else status.st_mode & 0o777 | 0o600 for file, status in statuses.items()}
     return {file: File(read_file(skill, file), stat.S_IFREG | modes[file]) for file in files}
+
+
+def write_zip(target: Path | BinaryIO, folders: dict[str, dict[str, File]]) -> None:
+    """Packs each skill's files, with their modes, in a folder of its own."""
+    with zipfile.ZipFile(target, "w") as archive:
+        for folder, files in folders.items():
+            for name, file in files.items():
+                info = zipfile.ZipInfo(f"{folder}/{name}")
+                info.external_attr, info.create_system = file.mode << 16, 3
+                archive.writestr(info, file.data, zipfile.ZIP_DEFLATED)
 
 
 def size_problem(files: int, size: int) -> str:

@@ -132,10 +132,9 @@ class Dreamer:
         files: list[tuple[str, MemoryTarget, str | None]] = [("Memory", "memory", None)]
         if audience.project:
             files.insert(0, ("Memory of this project", "memory", audience.project.name))
-        if self._actor.is_owner:
-            files.append(("The user", "user", None))
-        for title, target, project in files:
-            if entries := read_entries(library.home, target, project):
+        files.append(("The user", "user", self._actor.profile))
+        for title, target, holder in files:
+            if entries := read_entries(library.home, target, holder):
                 share = tokens // (max(len(files), 2) + 1)
                 sections.append(_cut(f"## {title}\n\n" + "\n".join(f"- {entry}" for entry in entries), share))
         spoken = " ".join(part.text for part in chunk.parts if part.role != "tool").strip() or chunk.text.strip()

@@ -11,14 +11,14 @@ from ..store.files import read_bytes
 from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_files, memory_path
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from ..text.phrases import counted, some
-from .callers.access import Actor, may_read
+from .callers.access import Actor
 from .memory_entries import SEPARATOR, Facts, Notes, as_fact
 
 _READ_BYTES = 16 * limits.MIB
 
 
-def file_name(target: MemoryTarget, project: str | None = None) -> str:
-    return memory_path(target, project).removeprefix(f"{MEMORIES}/")
+def file_name(target: MemoryTarget, holder: str | None = None) -> str:
+    return memory_path(target, holder).removeprefix(f"{MEMORIES}/")
 
 
 def require_project_target(target: MemoryTarget) -> None:
@@ -29,44 +29,44 @@ def require_project_target(target: MemoryTarget) -> None:
         )
 
 
-def read_text(home: Path, target: MemoryTarget, project: str | None = None) -> str:
+def read_text(home: Path, target: MemoryTarget, holder: str | None = None) -> str:
     """A memory file's text, which is empty when there is no such file. One that cannot be read is an error."""
-    return decode_memory(read_data(home, target, project), target, project).text
+    return decode_memory(read_data(home, target, holder), target, holder).text
 
 
-def read_data(home: Path, target: MemoryTarget, project: str | None = None) -> bytes:
-    file = memory_path(target, project)
+def read_data(home: Path, target: MemoryTarget, holder: str | None = None) -> bytes:
+    file = memory_path(target, holder)
     try:
         return read_bytes(str(home / file), _READ_BYTES, file)
     except FileNotFoundError:
-        refuse_broken_link(home, target, project)
+        refuse_broken_link(home, target, holder)
         return b""
     except OSError as error:
         raise StorageError(f"{file} cannot be read: {error.strerror}.", "Check its permissions.") from error
 
 
-def refuse_broken_link(home: Path, target: MemoryTarget, project: str | None = None) -> None:
+def refuse_broken_link(home: Path, target: MemoryTarget, holder: str | None = None) -> None:
     """Refuses to take a broken link for an empty file, since its target may be on a disk that is not mounted."""
-    path = home / memory_path(target, project)
+    path = home / memory_path(target, holder)
     if any(os.path.islink(link) and not os.path.exists(link) for link in (path, path.parent, home / MEMORIES)):
         raise StorageError(
-            f"{memory_path(target, project)} cannot be read: its link leads nowhere.", "Mend or remove the link."
+            f"{memory_path(target, holder)} cannot be read: its link leads nowhere.", "Mend or remove the link."
         )
 
 
-def read_entries(home: Path, target: MemoryTarget, project: str | None = None) -> list[str]:
-    return texts_of(form_of(target, read_text(home, target, project)))
+def read_entries(home: Path, target: MemoryTarget, holder: str | None = None) -> list[str]:
+    return texts_of(form_of(target, read_text(home, target, holder)))
 
 
 def entries_for(home: Path, actor: Actor, project: str | None) -> list[str]:
-    """Every entry and fact that an actor in a project may read, the project's first.
+    """Every entry and fact that an actor in a project is given, the project's first.
 
     A file that cannot be read is left out. The instructions and `doctor` tell of it.
     """
     entries: list[str] = []
-    for target, owner in memory_files([project] if project else []):
+    for target, holder in memory_files([project] if project else [], actor.profile):
         with suppress(StorageError):
-            entries += read_entries(home, target, owner) if may_read(actor, memory_path(target, owner)) else []
+            entries += read_entries(home, target, holder)
     return entries
 
 
@@ -111,21 +111,21 @@ def limit_of(target: MemoryTarget, settings: MemorySettings) -> int:
     return {"memory": settings.memory_limit, "user": settings.user_limit, "fact": limits.FACTS_BYTES}[target]
 
 
-def usage(entries: list[str], target: MemoryTarget, settings: MemorySettings, project: str | None = None) -> str:
+def usage(entries: list[str], target: MemoryTarget, settings: MemorySettings, holder: str | None = None) -> str:
     count = counted(len(entries), "entry", "entries")
     size, limit = size_of(entries, target), limit_of(target, settings)
-    return f"{file_name(target, project)}: {count}, {size:,} of {limit:,} {unit_of(target)}."
+    return f"{file_name(target, holder)}: {count}, {size:,} of {limit:,} {unit_of(target)}."
 
 
 def joined(entries: list[str], target: MemoryTarget) -> str:
     return ("\n" if target == "fact" else SEPARATOR).join(entries)
 
 
-def decode_memory(data: bytes, target: MemoryTarget, project: str | None = None) -> Decoded:
+def decode_memory(data: bytes, target: MemoryTarget, holder: str | None = None) -> Decoded:
     decoded = decode(data)
     if "\0" in decoded.text or is_binary(data) or decoded.damaged:
         raise StorageError(
-            f"{memory_path(target, project)} cannot be read: it is not text, as after a crash. It was left as it is.",
+            f"{memory_path(target, holder)} cannot be read: it is not text, as after a crash. It was left as it is.",
             "Mend it by hand, or find the edit with {} and undo it.",
             Action("log"),
         )

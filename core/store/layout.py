@@ -37,7 +37,9 @@ MEMORY_FILES: dict[MemoryTarget, str] = {
     "fact": f"{MEMORIES}/facts.jsonl",
 }
 PROJECT_TARGETS: tuple[MemoryTarget, ...] = ("memory", "fact")
-"""What a project has of its own. The profile is about the person, so there is only one."""
+"""What a project has of its own. A profile is about a person, so a project has none."""
+TOKEN_PROFILES = f"{MEMORIES}/tokens"
+"""Holds a folder for each token below `owner` that has saved a profile."""
 
 WriteScope = Literal["global", "project"]
 
@@ -67,16 +69,28 @@ def checkout_of(root: str) -> tuple[str, str]:
     return category, folder
 
 
-def memory_path(target: MemoryTarget, project: str | None = None) -> str:
-    """The file of a project's memory or facts, or the global one."""
+def memory_path(target: MemoryTarget, holder: str | None = None) -> str:
+    """The global file, or a holder's: the project whose memory or facts it is, or the token whose profile it is."""
     file = MEMORY_FILES[target]
-    return file.replace("/", f"/{project_folder(project)}/") if project else file
+    if not holder:
+        return file
+    folder = f"{TOKEN_PROFILES}/{holder}" if target == "user" else f"{MEMORIES}/{project_folder(holder)}"
+    return folder + file.removeprefix(MEMORIES)
 
 
-def memory_files(projects: Iterable[str]) -> list[tuple[MemoryTarget, str | None]]:
-    """The target and the project of each memory file: those of these projects, then the global ones."""
+def memory_files(projects: Iterable[str], profile: str | None = None) -> list[tuple[MemoryTarget, str | None]]:
+    """The target and the holder of each memory file: those of these projects, then the global ones and one profile."""
     own: list[tuple[MemoryTarget, str | None]] = [(target, name) for name in projects for target in PROJECT_TARGETS]
-    return own + [(target, None) for target in MEMORY_FILES]
+    return own + [(target, profile if target == "user" else None) for target in MEMORY_FILES]
+
+
+def profile_holder(path: str) -> str | None:
+    """The token in whose folder a path lies, if it lies in one."""
+    return path.split("/")[2] if path.startswith(f"{TOKEN_PROFILES}/") else None
+
+
+def memory_holder(path: str) -> str | None:
+    return memory_project(path) or profile_holder(path)
 
 
 def memory_project(path: str) -> str | None:
@@ -90,6 +104,5 @@ def is_memory(path: str) -> bool:
 
 def memory_target(path: str) -> MemoryTarget | None:
     """Which of the memory files a path is, if it is one."""
-    project = memory_project(path)
-    found: MemoryTarget | None = next((each for each in MEMORY_FILES if memory_path(each, project) == path), None)
-    return found if not project or found in PROJECT_TARGETS else None
+    holder = memory_holder(path)
+    return next((target for target in MEMORY_FILES if memory_path(target, holder) == path), None)

@@ -21,7 +21,7 @@ from ..exchange.packages import size_problem
 from ..exchange.reading.members import is_safe
 from ..skills.names import is_portable
 from ..store.files import SUPPORT_FOLDERS, is_main, is_skipped
-from ..store.layout import GUIDANCE, HOME, PROJECTS_FILE, memory_target
+from ..store.layout import GUIDANCE, HOME, PROJECTS_FILE, memory_target, profile_holder
 from ..store.records import Pin, State, digest_of
 from .repository import Blob, Listed, Repository
 
@@ -123,7 +123,9 @@ def is_storable(path: str) -> bool:
 
 
 def is_home_file(path: str) -> bool:
-    """Whether a path is memory, guidance or the list of projects."""
+    """Whether a path is memory, guidance or the list of projects. A token's profile stays with its token."""
+    if profile_holder(path):
+        return False
     folder, _, name = path.partition("/")
     is_guidance = folder == GUIDANCE and name.endswith(".md") and "/" not in name and not name.startswith(".")
     return (is_guidance or path == PROJECTS_FILE or memory_target(path) is not None) and is_storable(path)

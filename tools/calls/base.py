@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ...core.api import Session
+from ...core.api import Session, Skill
 from .arguments import Arguments
 
 Given = TypeVar("Given", bound=Arguments)
@@ -37,6 +37,8 @@ class Call:
     runs again from its start. A yes counts only for the very message that was shown.
     """
     progress: Callable[[float, float | None, str | None], Awaitable[None]]
+    download: Callable[[Skill], str] | None = None
+    """Over HTTP, makes a link to a whole skill."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -113,7 +113,7 @@ async def _announce(cli: Cli, listening: "Listening") -> None:
     )
     if guarded and not await cli.session.tokens.all():
         tell(
-            "No token is in force, so nobody is let in: the last was revoked, or the database was lost. "
+            "No token is in force, so nobody is let in: the last was revoked or has expired, or the database was lost. "
             f"Make one with {Action('token create')}, or serve without any after {Action('token reset')}."
         )
     count = len(await cli.session.skills.served(hidden=True))

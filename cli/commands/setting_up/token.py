@@ -14,7 +14,7 @@ app = Typer(help="Manage the bearer tokens of a team server.")
 
 _SCOPE_HELP = (
     "read: changes nothing; propose: every write is staged for a person; write: as a local agent; "
-    "owner: also the user profile, and its elicitations count as a person's yes"
+    "owner: has your profile and not one of its own, and its elicitations count as a person's yes"
 )
 
 
@@ -23,28 +23,44 @@ async def create(
     cli: Cli,
     name: Annotated[str, Argument(metavar="NAME", help="who holds it; history shows this name")],
     scope: Annotated[Scope, Option(metavar="SCOPE", help=_SCOPE_HELP)],
+    expires: Annotated[
+        str | None, Option(metavar="WHEN", help="a period such as 12h or 90d, or a date in UTC (default: never)")
+    ] = None,
 ) -> None:
     """Make a token, and show it this once.
 
     From the first token on, every HTTP request needs one.
     """
-    secret = await cli.session.tokens.create(name, scope)
-    made = f"Made the token {name}, with the scope {scope}. Copy it now: only its hash is kept."
+    token, secret = await cli.session.tokens.create(name, scope, expires)
+    end = when(token.expires_at)
+    made = f"Made the token {name}, with the scope {scope}{f', until {end}' if end else ''}."
     use = "A client sends it in the header `Authorization: Bearer TOKEN`. Every HTTP request now needs a token."
-    cli.report({"name": name, "scope": scope, "token": secret}, [made, "", f"  {secret}", "", use])
+    lines = [f"{made} Copy it now: only its hash is kept.", "", f"  {secret}", "", use]
+    cli.report({"name": name, "scope": scope, "token": secret, "expires_at": end}, lines)
 
 
 @app.command("list")
-async def list_tokens(cli: Cli, revoked: Annotated[bool, Option("--all", help="revoked tokens too")] = False) -> None:
+async def list_tokens(
+    cli: Cli, ended: Annotated[bool, Option("--all", help="revoked and expired tokens too")] = False
+) -> None:
     """List the tokens in force."""
-    found = await cli.session.tokens.all(revoked)
+    tokens = cli.session.tokens
+    found = await tokens.all(ended)
     data = [
-        {"name": t.name, "scope": t.scope, "created_at": when(t.created_at), "revoked_at": when(t.revoked_at)}
-        for t in found
+        {
+            "name": token.name,
+            "scope": token.scope,
+            "created_at": when(token.created_at),
+            "revoked_at": when(token.revoked_at),
+            "expires_at": when(token.expires_at),
+            "status": tokens.status(token),
+            "profile": tokens.profile_file(token),
+        }
+        for token in found
     ]
-    rows = [(t.name, t.scope, when(t.created_at), "revoked" if t.revoked_at else "in force") for t in found]
+    rows = [(t.name, t.scope, when(t.created_at), when(t.expires_at) or "never", tokens.status(t)) for t in found]
     none = f"No token is in force. Make one with {Action('token create', 'NAME', '--scope', 'write')}."
-    cli.report(data, table(cli, ("NAME", "SCOPE", "CREATED", "STATUS"), rows) if rows else none)
+    cli.report(data, table(cli, ("NAME", "SCOPE", "CREATED", "EXPIRES", "STATUS"), rows) if rows else none)
 
 
 @app.command("revoke")

@@ -12,7 +12,7 @@ from ...errors import Action
 from ...library.callers.access import Actor
 
 _HIDDEN: dict[str, object] = {
-    "summary": "A change to the user profile, which this token may not read.",
+    "summary": "A change to another's profile, which this token may not read.",
     "reason": "",
     "evidence": [],
     "details": "",
@@ -62,9 +62,8 @@ class ShownDream:
         found = [f"{id}: {why}" for id, why in self.conflicts.items()]
         return [*found, self.problem] if self.problem else found
 
-    @property
-    def report(self) -> str:
-        return render_report(self.manifest, self.proposals, [])
+    def report(self, page: str = "") -> str:
+        return render_report(self.manifest, self.proposals, [], page)
 
     def action(self, verb: str, *arguments: str) -> Action:
         return dream_action(verb, self.home, self.id, *arguments)
@@ -83,7 +82,7 @@ def show(dream: Dream, actor: Actor, home: Path | None, preview: Preview | None 
     conflicts = {one.proposal.id: one.problem for one in preview.trials if one.problem and visible(one.proposal, actor)}
     problem = preview.problem
     if preview.problems and not all(visible(one.proposal, actor) for one in preview.trials):
-        problem = "Some of it cannot be applied. The reason may quote the user profile."
+        problem = "Some of it cannot be applied. The reason may quote another's profile."
     manifest = dream.manifest if actor.is_owner else dream.manifest.model_copy(update={"notes": [], "skipped": []})
     undecided = [proposal.id for proposal in dream.undecided]
     return ShownDream(manifest, dream.folder, home, proposals, undecided, conflicts, problem, dream.changes)

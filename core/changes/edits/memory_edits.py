@@ -16,12 +16,12 @@ _ECHOED_CHARACTERS = 2_500
 class _File:
     """One memory file, as a draft has it so far."""
 
-    def __init__(self, draft: Draft, target: MemoryTarget, project: str | None) -> None:
-        self._draft, self._path, self.name = draft, memory_path(target, project), file_name(target, project)
+    def __init__(self, draft: Draft, target: MemoryTarget, holder: str | None) -> None:
+        self._draft, self._path, self.name = draft, memory_path(target, holder), file_name(target, holder)
         data = draft.read(None, self._path)
         if data is None:
-            refuse_broken_link(draft.home, target, project)
-        self._decoded = decode_memory(data or b"", target, project)
+            refuse_broken_link(draft.home, target, holder)
+        self._decoded = decode_memory(data or b"", target, holder)
         self.form = form_of(target, self._decoded.text, self._decoded.newline)
 
     def save(self, text: str) -> None:
@@ -46,7 +46,7 @@ def apply_memory(draft: Draft, operation: MemoryOperation, project: str | None, 
         require_project_target(target)
     if operation.action == "move":
         return _move(draft, operation, project)
-    file = _File(draft, target, project if in_project else None)
+    file = _File(draft, target, operation.profile if target == "user" else project if in_project else None)
     try:
         return _edit(file, operation, warnings)
     except NotFoundError as error:

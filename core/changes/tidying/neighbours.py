@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ...errors import StorageError
 from ...library import memory
-from ...library.callers.access import Actor, may_read
+from ...library.callers.access import Actor
 from ...search.alike.claims import Relation, related_entries
-from ...store.layout import MemoryTarget, memory_files, memory_path
+from ...store.layout import MemoryTarget, memory_files
 from ...text.encoding import with_line_feeds
 from ..operations import MemoryOperation
 
@@ -21,7 +21,7 @@ class Neighbour:
     entry: str
     relation: Relation
     target: MemoryTarget
-    project: str | None
+    holder: str | None
     words: str
     """An `old_text` that picks the entry."""
     is_beside: bool
@@ -29,7 +29,11 @@ class Neighbour:
 
     @property
     def verdict(self) -> str:
-        return f"It {_VERDICTS[self.relation]} an entry of {memory.file_name(self.target, self.project)}"
+        return f"It {_VERDICTS[self.relation]} an entry of {memory.file_name(self.target, self.holder)}"
+
+    @property
+    def project(self) -> str | None:
+        return None if self.target == "user" else self.holder
 
 
 def find_neighbours(home: Path, actor: Actor, project: str | None, saved: MemoryOperation) -> list[Neighbour]:
@@ -37,18 +41,23 @@ def find_neighbours(home: Path, actor: Actor, project: str | None, saved: Memory
     if saved.action not in ("add", "replace") or saved.target == "fact":
         return []
     text = with_line_feeds(saved.content or "").lstrip("\ufeff").strip()
-    own_file = (saved.target, project if saved.scope == "project" else None)
+    own_file = (
+        saved.target,
+        actor.profile if saved.target == "user" else project if saved.scope == "project" else None,
+    )
     found: list[Neighbour] = []
-    for target, owner in memory_files([project] if project else []):
-        if target == "fact" or not may_read(actor, memory_path(target, owner)):
+    for target, holder in memory_files([project] if project else [], actor.profile):
+        if target == "fact":
             continue
         # The write stands, so a file that cannot be read must not make it look failed.
         with suppress(StorageError):
-            form = memory.form_of(target, memory.read_text(home, target, owner))
-            is_beside = (target, owner) == own_file
+            form = memory.form_of(target, memory.read_text(home, target, holder))
+            is_beside = (target, holder) == own_file
             others = [entry for entry in memory.texts_of(form) if not (is_beside and entry == text)]
             found += [
-                Neighbour(each.entry, each.relation, target, owner, memory.words_that_pick(form, each.entry), is_beside)
+                Neighbour(
+                    each.entry, each.relation, target, holder, memory.words_that_pick(form, each.entry), is_beside
+                )
                 for each in related_entries(text, others)[:_MOST]
             ]
     return sorted(found, key=lambda each: (each.relation != "opposite", not each.is_beside))[:_MOST]

@@ -6,9 +6,9 @@ from typing import Literal
 
 from ...errors import RefusedError
 from ...store.catalogue import Catalogue
-from ...store.layout import BUNDLED, MEMORY_FILES, WRITABLE_ROOTS
+from ...store.layout import BUNDLED, MEMORY_FILES, WRITABLE_ROOTS, profile_holder
 from ...store.records import Skill
-from ...store.tables.tokens import Scope
+from ...store.tables.tokens import Scope, Token
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,17 @@ class Actor:
     """The name or remote of the caller's project, where it gives no folder."""
     workspace: tuple[str, ...] = ()
     """The folders that a client on this machine says it has open."""
+    token: str = ""
+    """The `key` of the token that it came with."""
+
+    @classmethod
+    def of_token(cls, token: Token, client: str = "") -> "Actor":
+        return cls("agent", token.name, token.scope, client=client, token=token.key)
+
+    @property
+    def profile(self) -> str | None:
+        """The holder of its own profile, or None for the owner's."""
+        return None if self.is_owner else self.token or "unnamed"
 
     @property
     def is_owner(self) -> bool:
@@ -47,13 +58,13 @@ PERSON = Actor("person", "person")
 
 
 def may_read(actor: Actor, path: str) -> bool:
-    """The one policy for reading a file of the home, or anything that quotes it: the profile is the owner's alone."""
-    return actor.is_owner or path != MEMORY_FILES["user"]
+    """The one policy for reading a file of the home, or anything that quotes it. A token reads no other's profile."""
+    return actor.is_owner or (path != MEMORY_FILES["user"] and profile_holder(path) in (None, actor.profile))
 
 
 def require_readable(actor: Actor, path: str) -> None:
     if not may_read(actor, path):
-        raise RefusedError("Only a token with the scope `owner` may read the user profile.")
+        raise RefusedError("Only a token with the scope `owner` may read another's profile.")
 
 
 def require_writer(actor: Actor) -> None:

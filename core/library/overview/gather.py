@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import SkillkeepError
-from ...store.layout import MEMORY_FILES, MemoryTarget
+from ...store.layout import MemoryTarget
 from ...store.records import Skill
-from ..callers.access import Actor, may_read
+from ...store.tables.tokens import list_tokens
+from ..callers.access import Actor
 from ..callers.agent_paths import Workdir
 from ..guidance import guidance_for
 from ..library import Library
@@ -40,6 +41,8 @@ class Overview:
     """None when no folder was named, or none that the caller may name."""
     unused_workdir: str = ""
     """Why the folder that was named is left out."""
+    is_shared: bool = False
+    """Whether the caller is one of a team, and not the one person whose library it is."""
 
 
 async def quick_overview(library: Library, actor: Actor, model: str | None) -> Overview:
@@ -47,6 +50,7 @@ async def quick_overview(library: Library, actor: Actor, model: str | None) -> O
     known = _from_files(library, actor, model)
     try:
         unseen, core = await last_known_core(library, library.audience(actor))
+        known = replace(known, is_shared=await _is_shared(library, actor))
         return replace(known, core=core, unseen_core=unseen, waiting=await notice(library, actor))
     except SkillkeepError as error:
         return replace(known, fault=str(error))
@@ -65,18 +69,25 @@ async def full_overview(library: Library, actor: Actor, model: str | None, workd
         facts=facts(None),
         project_facts=facts(known.project) if known.project else (),
         waiting=await notice(library, actor),
+        is_shared=await _is_shared(library, actor),
     )
 
 
-def _from_files(library: Library, actor: Actor, model: str | None) -> Overview:
-    def entries(target: MemoryTarget) -> list[str]:
-        return _readable(lambda: read_entries(library.home, target)) if may_read(actor, MEMORY_FILES[target]) else []
+async def _is_shared(library: Library, actor: Actor) -> bool:
+    """A person may give tokens to their own machines. It is a team's once a token is somebody else's."""
+    if not (actor.is_owner and actor.token):
+        return not actor.is_owner
+    return any(token.scope != "owner" for token in await list_tokens(library.store.db, library.clock().timestamp()))
 
-    known = Overview(model, guidance_for(library.home, model), entries("user"), entries("memory"))
+
+def _from_files(library: Library, actor: Actor, model: str | None) -> Overview:
+    def entries(target: MemoryTarget, holder: str | None = None) -> list[str]:
+        return _readable(lambda: read_entries(library.home, target, holder))
+
+    known = Overview(model, guidance_for(library.home, model), entries("user", actor.profile), entries("memory"))
     if (project := library.project_of(actor)) is None:
         return replace(known, fault=library.projects.fault)
-    own = _readable(lambda: read_entries(library.home, "memory", project.name))
-    return replace(known, project=project.name, project_memory=own)
+    return replace(known, project=project.name, project_memory=entries("memory", project.name))
 
 
 def _readable(read: Callable[[], list[str]]) -> list[str]:

@@ -16,7 +16,7 @@ Scope = Literal["read", "propose", "write", "owner"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
 _NAME = re.compile(r"\w[\w.@+ -]{0,63}(?<! )")
-_SELECT = "SELECT id, name, scope, created_at, revoked_at FROM tokens"
+_SELECT = "SELECT id, name, scope, created_at, revoked_at, expires_at, substr(hash, 1, 10) FROM tokens"
 _NAMED = "name = ? COLLATE NOCASE AND revoked_at IS NULL"
 
 
@@ -27,9 +27,21 @@ class Token:
     scope: Scope
     created_at: float
     revoked_at: float | None
+    expires_at: float | None
+    hash_start: str
+
+    @property
+    def key(self) -> str:
+        """Names its profile's folder. No later token has it, even after a lost database or a restored backup."""
+        return f"{re.sub('[^a-z0-9]+', '-', self.name.lower())}-{self.hash_start}".lstrip("-")
+
+    def status(self, now: float) -> Literal["in force", "expired", "revoked"]:
+        if self.expires_at is not None and self.expires_at <= (self.revoked_at or now):
+            return "expired"
+        return "in force" if self.revoked_at is None else "revoked"
 
 
-async def create_token(db: Database, name: str, scope: Scope, now: float) -> str:
+async def create_token(db: Database, name: str, scope: Scope, now: float, expires_at: float | None) -> str:
     """Stores a new token and returns its secret, which cannot be had again."""
     if not _NAME.fullmatch(name):
         raise InvalidError(
@@ -38,11 +50,14 @@ async def create_token(db: Database, name: str, scope: Scope, now: float) -> str
         )
     secret = f"skk_{secrets.token_urlsafe(32)}"
     async with db.transaction(durable=True) as tx:
+        # An expired token gives up its name.
+        await tx.execute(f"UPDATE tokens SET revoked_at = ? WHERE expires_at <= ? AND {_NAMED}", (now, now, name))
         if await tx.rows(f"{_SELECT} WHERE {_NAMED}", (name,)):
             raise ConflictError(f"A token is already named {name}.", "Choose another name, or revoke that one first.")
         _mark(db, needed=True)
         await tx.execute(
-            "INSERT INTO tokens (name, scope, hash, created_at) VALUES (?, ?, ?, ?)", (name, scope, _hash(secret), now)
+            "INSERT INTO tokens (name, scope, hash, created_at, expires_at) VALUES (?, ?, ?, ?, ?)",
+            (name, scope, _hash(secret), now, expires_at),
         )
     return secret
 
@@ -64,13 +79,16 @@ async def forget_tokens(db: Database) -> None:
     _mark(db, needed=False)
 
 
-async def list_tokens(db: Database, revoked: bool = False) -> list[Token]:
-    return [Token(*row) for row in await db.rows(f"{_SELECT} WHERE ? OR revoked_at IS NULL ORDER BY id", (revoked,))]
+async def list_tokens(db: Database, now: float, ended: bool = False) -> list[Token]:
+    """The tokens in force. `ended` adds the revoked and the expired."""
+    found = (Token(*row) for row in await db.rows(f"{_SELECT} WHERE ? OR revoked_at IS NULL ORDER BY id", (ended,)))
+    return [token for token in found if ended or token.status(now) == "in force"]
 
 
-async def find_token(db: Database, secret: str) -> Token | None:
-    rows = await db.rows(f"{_SELECT} WHERE hash = ? AND revoked_at IS NULL", (_hash(secret),))
-    return Token(*rows[0]) if rows else None
+async def find_token(db: Database, secret: str, now: float) -> Token | None:
+    """The token with that secret, if it is in force."""
+    found = (Token(*row) for row in await db.rows(f"{_SELECT} WHERE hash = ?", (_hash(secret),)))
+    return next((token for token in found if token.status(now) == "in force"), None)
 
 
 async def are_needed(db: Database) -> bool:
