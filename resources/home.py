@@ -47,7 +47,7 @@ async def _text(session: Session, name: str) -> str:
         case ["guidance", model] if model and ".." not in model.split("/"):
             return session.memory.guidance(model)
         case ["dreams", id] if id.replace("-", "").isalnum():
-            return (await session.dreams.show(id)).report(session.page)
+            return (await session.dreams.show(id)).report(session.page_url)
         case _:
             raise NotFoundError(
                 f"{SCHEME}{name[:200]} is not served.",

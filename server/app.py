@@ -100,12 +100,12 @@ class SkillServer(Server[Any]):
                 self._callers.greet(ctx)
                 session = self._callers.session(ctx)
                 overview = await session.skills.quick_overview(self._callers.model(ctx))
-                result["instructions"] = instructions(overview, session.page).encode(errors="replace").decode()
+                result["instructions"] = instructions(overview, session.page_url).encode(errors="replace").decode()
             return result
         except SkillkeepError as error:
             code = types.INTERNAL_ERROR if isinstance(error, StorageError) else types.INVALID_PARAMS
             uri = (ctx.params or {}).get("uri")
-            message = error.worded(partial(spell, self._callers.session(ctx).page))
+            message = error.worded(partial(spell, self._callers.session(ctx).page_url))
             raise MCPError(code, message.encode(errors="replace").decode(), uri and {"uri": uri}) from error
         finally:
             self._in_progress -= counted

@@ -31,12 +31,12 @@ async def run(call: Call, arguments: CurateArguments) -> str:
     if name:
         raise InvalidError(f"{action} covers the whole library.", "Leave name out, or choose pin, archive or restore.")
     if action == "status":
-        return respell(session.page, "\n".join((await session.curator.status()).lines(local=session.local)))
+        return respell(session.page_url, "\n".join((await session.curator.status()).lines(local=session.local)))
     text = await (_age(session, arguments.dry_run) if action == "run" else _review(call, arguments.dry_run))
     return clip(
-        respell(session.page, text),
+        respell(session.page_url, text),
         call.page_bytes,
-        respell(session.page, f"{Action('curate status')} names the whole report."),
+        respell(session.page_url, f"{Action('curate status')} names the whole report."),
     )
 
 

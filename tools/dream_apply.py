@@ -52,8 +52,8 @@ def _with_diffs(head: str, applying: "Applying") -> str:
 
 def _ask_a_person(session: Session, applying: "Applying") -> RefusedError:
     cause = f"Only a person can apply this: {'; '.join(applying.plan.needs_person)}. Nothing was changed."
-    if session.page:
-        review = for_person(session.page, Action("dream review"))
+    if session.page_url:
+        review = for_person(session.page_url, Action("dream review"))
         return RefusedError(cause, f"Tell the user: {who_decides(session)} approve it with {review}.")
     is_usual = session.home == Path.home() / ".skillkeep"
     home = ["--home", session.home] if session.actor.is_owner and not is_usual else []

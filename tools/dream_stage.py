@@ -71,7 +71,7 @@ async def _create(session: Session, arguments: StageArguments) -> str:
     lines = [f"Dream {staged.id} is staged. Nothing is applied yet."]
     for proposal in staged.proposals:
         lines += [f"- {proposal_line(proposal)}", *(f"  Warning: {one_line(warning)}" for warning in proposal.warnings)]
-    ask = f"Tell the user: {who_decides(session)} decide with {for_person(session.page, Action('dream review'))}."
+    ask = f"Tell the user: {who_decides(session)} decide with {for_person(session.page_url, Action('dream review'))}."
     apply = f'Check it with action="diff", then call dream_apply(id="{staged.id}", approve="all").'
     return "\n".join([*lines, apply if session.actor.may_apply else ask, *more])
 
@@ -91,7 +91,7 @@ async def _list(session: Session) -> str:
         lines.append(dream.headline)
         lines += [f"- {proposal_line(proposal)}" for proposal in dream.proposals[:3] if dream.status == "staged"]
     if more := len(dreams[_MOST_LISTED:]) + recent.older:
-        lines.append(f"And {more} more, which {for_person(session.page, Action('dream status', '--all'))} lists.")
+        lines.append(f"And {more} more, which {for_person(session.page_url, Action('dream status', '--all'))} lists.")
     return "\n".join(lines) or "There are no dreams."
 
 

@@ -49,7 +49,7 @@ async def call_tool(call: Call, name: str, given: object) -> types.CallToolResul
     except SkillkeepError as error:
         return _result(
             clip(
-                passage(error.worded(partial(spell, call.session.page))),
+                passage(error.worded(partial(spell, call.session.page_url))),
                 call.page_bytes,
                 "Mend this much, and call again.",
             ),
@@ -57,7 +57,7 @@ async def call_tool(call: Call, name: str, given: object) -> types.CallToolResul
         )
     except OSError as error:
         logger.warning("%s failed: %s", name, error)
-        doctor = for_person(call.session.page, Action("doctor"))
+        doctor = for_person(call.session.page_url, Action("doctor"))
         where = f": {error.filename}" if error.filename and call.session.local else ""
         return _result(f"{error.strerror or error}{where}. Ask the user to run {doctor}.", failed=True)
     except Exception as error:

@@ -148,7 +148,7 @@ async def run(call: Call, arguments: ManageArguments) -> str:
             reply = await _feedback(session, arguments)
         case action:
             reply = await _write(session, [arguments.with_file(session).operation(action)], arguments.reason)
-    log, diff = (for_person(session.page, Action(name)) for name in ("log", "diff"))
+    log, diff = (for_person(session.page_url, Action(name)) for name in ("log", "diff"))
     return clip(reply, call.page_bytes, f"{log} and {diff} show the rest.")
 
 
@@ -170,7 +170,7 @@ async def _write(session: Session, operations: Sequence[Operation], reason: str)
     for changed in await session.changes.changed_skills(written.change) if written.change else ():
         id = changed.skill.id
         if changed.skill.state == "archived":
-            lines.append(f"Nothing is deleted: {spell(session.page, Action('restore', id))} brings it back.")
+            lines.append(f"Nothing is deleted: {spell(session.page_url, Action('restore', id))} brings it back.")
         else:
             lines.append(f"{id} is now at revision {changed.revision}.")
         if changed.is_new and (project := session.project) and session.skills.is_global(changed.skill):
@@ -192,7 +192,7 @@ async def _history(session: Session, name: str, number: int | None) -> str:
         return f"{id} has no recorded changes."
     lines = [f"Changes to {id}, newest first:", *map(_line, log.changes[:_CHANGES_SHOWN])]
     if len(log.changes) > _CHANGES_SHOWN:
-        lines.append(f"Older changes are in {for_person(session.page, Action('log'))}.")
+        lines.append(f"Older changes are in {for_person(session.page_url, Action('log'))}.")
     return "\n".join([*lines, 'Add change=N to see a diff. action="undo" with change=N takes it back.'])
 
 

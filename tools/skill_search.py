@@ -38,7 +38,7 @@ async def run(call: Call, arguments: SearchArguments) -> str:
     lines = [*([] if found.fit == "none" else _hit_lines([hit.skill for hit in found.hits], room)), *memory]
     lines += [*([""] if lines else []), _next_step(found, category, call.session.actor.scope != "read")]
     if call.first("search") and (waiting := await call.session.skills.notice()):
-        lines.append(notice_line(waiting, call.session.page))
+        lines.append(notice_line(waiting, call.session.page_url))
     return "\n".join(lines)
 
 

@@ -59,7 +59,7 @@ async def run(call: Call, arguments: ViewArguments) -> Reply:
     elif "category" in given:
         text = await skills.index(arguments.category)
     else:
-        text = first_page(await skills.overview(given.get("model", call.model), workdir), session.page)
+        text = first_page(await skills.overview(given.get("model", call.model), workdir), session.page_url)
     return page(text, call.page_bytes, "skill_view", given)
 
 
@@ -71,7 +71,7 @@ def _marks(session: Session, opened: OpenFile) -> str:
     if skill.put_away:
         marks.append("The user archived this skill. Do not follow or restore it unless they ask you to.")
     elif skill.state == "archived":
-        restore = spell(session.page, Action("restore", skill.id))
+        restore = spell(session.page_url, Action("restore", skill.id))
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")

@@ -50,7 +50,7 @@ class SessionPart:
     """The caller shares this machine, so it may be told where files are."""
     cwd: Path | None = None
     """The working directory of a local agent. It may name the files in there."""
-    page: str = ""
+    page_url: str = ""
     """The address of the page, for a caller with a token, who cannot run commands on this machine."""
 
     @property

@@ -49,7 +49,7 @@ class Session(SessionPart):
         return replace(self, actor=actor, local=local, cwd=cwd)
 
     def with_page(self, address: str) -> Self:
-        return replace(self, page=address)
+        return replace(self, page_url=address)
 
     def in_folder(self, folder: str | Path) -> Self:
         """The same session, in the project that a folder belongs to."""
@@ -211,7 +211,7 @@ class Session(SessionPart):
         return self._part(Doctor)
 
     def _part(self, kind: type[Part]) -> Part:
-        return kind(self._libraries, self.actor, self.local, self.cwd, self.page)
+        return kind(self._libraries, self.actor, self.local, self.cwd, self.page_url)
 
 
 @asynccontextmanager

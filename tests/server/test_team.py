@@ -186,15 +186,12 @@ async def test_a_propose_token_stages_and_can_apply_nothing(team):
 
 
 @pytest.mark.slow
-async def test_only_an_owner_sees_the_profile(team, era):
+async def test_only_an_owner_sees_the_owners_profile(team, era):
     for scope in ("read", "write", "owner"):
         async with over_http(team.url, getattr(team, scope), era=era) as agent:
             seen = [agent.client.instructions, await agent.ok("skill_view")]
             seen.append((await agent.call("memory", action="read", target="user")).content[0].text)
-            try:
-                seen.append(await agent.read("skillkeep://user"))
-            except MCPError as error:
-                seen.append(error.message)
+            seen.append(await agent.read("skillkeep://user"))
             assert ["oat milk" in text for text in seen] == [scope == "owner"] * 4
 
 

@@ -57,7 +57,9 @@ async def all_that_is_shown(team, token, query):
         shown += [await agent.read(f"skillkeep://dreams/{id}") for id in dreams]
     async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, verify=False, timeout=60) as browser:
         screens = ["", "memory", "inbox", "history", *(f"history/{id}" for id in changes)]
-        return shown + [(await browser.get(team.page + screen)).text for screen in screens]
+        pages = [await browser.get(team.page + screen) for screen in screens]
+    assert {page.status_code for page in pages} <= {200, 404}
+    return shown + [page.text for page in pages]
 
 
 async def test_each_token_has_a_profile_that_no_other_sees(team):
@@ -100,6 +102,7 @@ async def test_the_scope_decides_whether_a_profile_is_written_or_staged(team):
     assert team.cli("memory", "show", "--target", "user", "--json").json["entries"] == ["The owner takes oat milk."]
 
 
+@pytest.mark.filterwarnings("ignore:resources/subscribe is removed")
 async def test_a_token_hears_of_changes_to_its_own_profile(team):
     async with over_http(team.url, team.token("listener", "write"), era="legacy") as agent:
         await agent.client.session.subscribe_resource("skillkeep://user")

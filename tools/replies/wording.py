@@ -24,13 +24,13 @@ def notice_line(waiting: Sequence[Waiting], page: str = "") -> str:
 
 
 def who_decides(session: Session) -> str:
-    return "they" if session.actor.is_owner or not session.page else "the library's owners"
+    return "they" if session.actor.is_owner or not session.page_url else "the library's owners"
 
 
 def written_reply(session: Session, written: "Written") -> str:
     lines = [
         *written.notes,
-        *(f"Warning: {continued(respell(session.page, one))}" for one in written.warnings[:_WARNINGS_SHOWN]),
+        *(f"Warning: {continued(respell(session.page_url, one))}" for one in written.warnings[:_WARNINGS_SHOWN]),
     ]
     if (more := len(written.warnings) - _WARNINGS_SHOWN) > 0:
         lines.append(f"And {more} more warnings.")
@@ -38,9 +38,9 @@ def written_reply(session: Session, written: "Written") -> str:
         return "\n".join(
             [*lines, f"Saved as change {written.change.id}." if written.change else "Nothing had to change."]
         )
-    can_ask = session.actor.is_owner if session.page else session.actor.may_apply
+    can_ask = session.actor.is_owner if session.page_url else session.actor.may_apply
     ask = f', or you can ask them with dream_apply(id="{staged.id}", approve="all")' if can_ask else ""
-    review = for_person(session.page, Action("dream review"))
+    review = for_person(session.page_url, Action("dream review"))
     head = (
         f"Not applied yet, but staged for a person as dream {staged.id} (proposal {staged.proposals[0].id}), because "
         f"{'; '.join(written.needs_person)}. Do not repeat the call. "
