@@ -71,7 +71,7 @@ async def test_each_kind_of_resource(connect, pin, full_home):
         for uri in ("skillkeep://nothing", "skill://nothing/SKILL.md", "skill://ops/backup-db/nothing.md"):
             parts.append(f"=== {uri}\n{await refusal(agent.client.read_resource(uri))}")
     async with connect(scope="write") as agent:
-        parts.append(f"=== the profile, with a token\n{await refusal(agent.client.read_resource('skillkeep://user'))}")
+        parts.append(f"=== the profile, with a token\n{await agent.read('skillkeep://user') or '(its own)'}")
     pin("resources-read", *parts)
 
 

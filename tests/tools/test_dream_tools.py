@@ -262,11 +262,11 @@ async def test_tokens_stage_apply_and_read_only_as_far_as_their_scope(connect, d
         for id in (proposed, profile):
             await agent.error("dream_apply", id=id, approve="all")
         await agent.error("dream_stage", action="discard", id=proposed)
-        await agent.error("dream_stage", text="DREAM: user: Lives in Lyon.")
         seen = [await agent.ok("dream_stage", action=action, id=profile) for action in ("diff", "status", "validate")]
         seen += [await agent.ok("dream_stage", action="status"), await agent.read(f"skillkeep://dreams/{profile}")]
         seen += [await agent.error("dream_apply", id=profile, approve="all", dry_run=True)]
         assert not any(word in text for text in seen for word in ("Lyon", "a cat"))
+        assert "is staged" in await agent.ok("dream_stage", text="DREAM: user: Lives in Lyon.")
         await agent.ok("dream_apply", id=id_in(await agent.ok("dream_stage", text="DREAM: memory: B.")), approve="all")
         assert agent.questions == []
     assert dreams.read() == "B."

@@ -41,6 +41,8 @@ async def test_a_new_connection_is_told_the_core_guidance_profile_and_memory(mak
         assert agent.client.instructions == snapshot("""\
 Skillkeep holds this user's skills and memory. Call skill_view once at the start. Before each task call skill_search, then open and follow what fits. Afterwards save what you learned with skill_manage or memory.
 
+This is the user's personal library. If a team's is connected too, what teammates need belongs there.
+
 ## Core skills (open with skill_view)
 - ops/deploy: Use when working on deploy.
 

@@ -58,9 +58,9 @@ async def list_tokens(
         }
         for token in found
     ]
-    rows = [(t.name, t.scope, when(t.created_at), when(t.expires_at) or "never", tokens.status(t)) for t in found]
+    rows = [(t.name, t.scope, when(t.created_at), tokens.status(t), when(t.expires_at) or "never") for t in found]
     none = f"No token is in force. Make one with {Action('token create', 'NAME', '--scope', 'write')}."
-    cli.report(data, table(cli, ("NAME", "SCOPE", "CREATED", "EXPIRES", "STATUS"), rows) if rows else none)
+    cli.report(data, table(cli, ("NAME", "SCOPE", "CREATED", "STATUS", "EXPIRES"), rows) if rows else none)
 
 
 @app.command("revoke")

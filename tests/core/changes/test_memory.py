@@ -185,19 +185,20 @@ async def test_credentials_and_separators_are_refused_and_ordinary_text_is_not(c
 
 
 @pytest.mark.parametrize("scope", ["read", "propose", "write"])
-async def test_only_the_owner_reads_or_writes_the_profile(connect, memories, scope):
+async def test_only_the_owner_reads_or_writes_the_owners_profile(connect, memories, scope):
     (memories / "USER.md").write_bytes(b"Has a private matter.")
     calls = [
         {"action": "read"},
         {"action": "add", "content": "New."},
-        {"action": "add", "content": "Has a private matter."},
+        {"action": "add", "content": "Has no private matter."},
         {"action": "add", "content": "x" * 2000},
         {"action": "remove", "old_text": "no such entry"},
     ]
     async with connect(scope=scope) as agent:
         await agent.ok("memory", action="read")
         for call in calls:
-            assert "private" not in await agent.error("memory", target="user", **call)
+            assert "a private" not in (await agent.call("memory", target="user", **call)).content[0].text
+    assert (memories / "USER.md").read_bytes() == b"Has a private matter."
             assert "private" not in await agent.error("memory", operations=[{"target": "user", **call}])
     assert (memories / "USER.md").read_bytes() == b"Has a private matter."
 
