@@ -199,8 +199,6 @@ async def test_only_the_owner_reads_or_writes_the_owners_profile(connect, memori
         for call in calls:
             assert "a private" not in (await agent.call("memory", target="user", **call)).content[0].text
     assert (memories / "USER.md").read_bytes() == b"Has a private matter."
-            assert "private" not in await agent.error("memory", operations=[{"target": "user", **call}])
-    assert (memories / "USER.md").read_bytes() == b"Has a private matter."
 
 
 async def test_under_review_a_write_is_staged(connect, home, memories):
