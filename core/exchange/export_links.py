@@ -57,7 +57,7 @@ class ExportLinks:
             if (place := self._place_of(found)) is None:
                 self.dead[mention.written] = None
                 return None
-            if mention.start == "file":
+            if mention.start == "file" or mention.is_link:
                 is_right = posixpath.normpath(posixpath.join(beside, mention.path)) == place
                 return None if is_right else quote(posixpath.relpath(place, beside))
             # A command's path starts at the skill's folder, as the Agent Skills format has it.

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ..errors import InvalidError
 from ..text.credentials import mask
-from ..text.encoding import decode, is_binary
+from ..text.encoding import decode, is_binary, with_line_feeds
 from ..text.hazards import hidden_characters
 from ..text.phrases import counted, shorten, some
 from ..text.quoting import visible
@@ -131,17 +131,18 @@ def abilities_of(files: Mapping[str, bytes]) -> Abilities:
 def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
     if is_script(file, data):
         yield "scripts", file
-    if is_binary(data):
+    # Agents are given a SKILL.md whatever bytes it holds, so a stray one must not empty the list.
+    if is_binary(data) and not is_markdown(file):
         if file.lower().endswith(_PACKED) or not posixpath.splitext(file)[1] or is_script(file, data):
             yield "unread", file
         return
-    text = decode(data).text
+    text = with_line_feeds(decode(data).text)
     lower = text.lower()
     if not posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
         hosts = _HOST.findall(lower) + _GIT_HOST.findall(lower)
         yield from (("hosts", host) for host in hosts if not _NO_REAL_HOST.search(host))
     if any(word in lower for word in _DOWNLOADERS):
-        for line in re.sub(r"\\\r?\n|\|\s*\n", lambda end: end[0].strip("\\\r\n") + " ", text).splitlines():
+        for line in re.sub(r"\\\n|\|\s*\n", lambda end: end[0].strip("\\\n") + " ", text).splitlines():
             commands = _PIPED.findall(line) if any(word in line.lower() for word in _DOWNLOADERS) else ()
             yield from (("piped_downloads", mask(" ".join(command.split()))) for command in commands)
     yield from (("sudo", command) for command in _SUDO.findall(text))

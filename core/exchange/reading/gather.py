@@ -136,7 +136,7 @@ class Gathering:
         if self._tree.size(node) > limits.SKILL_MD_BYTES:
             return
         data = self._tree.read(node)
-        if not (is_markdown(file) or is_script(file, data)) or is_binary(data):
+        if not (is_markdown(file) or (is_script(file, data) and not is_binary(data))):
             return
         found = mentions(decode(data).text, is_markdown(file))
         names_root = any(mention.start == "root" for mention in found)

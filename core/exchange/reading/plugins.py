@@ -60,12 +60,14 @@ def kept_elsewhere(tree: Tree, url: str) -> Iterator[PassedOver]:
         if is_under(path, "") and not tree.listing(path):
             how, shown = Action("install", without_login(_beside(url, address))), path or tree.name
             yield PassedOver([shown], f"{shown} is a submodule, which is not fetched. If it holds skills: {how}")
+    for file in (file for file in _MARKETPLACES if tree.text(file).strip() and not _json(tree.text(file))):
+        yield PassedOver([file], f"{file} is not valid JSON. Look in it for plugins that lie in other repositories.")
     for plugin in _marketplace(tree):
         source = _table(plugin.get("source"))
         if isinstance(address := source.get("url") or source.get("repo"), str):
             options = [(flag, source.get(key)) for flag, key in (("--skill", "path"), ("--ref", "ref"))]
             how = Action("install", without_login(address), *(word for pair in options if pair[1] for word in pair))
-            name = str(plugin.get("name"))
+            name = str(plugin.get("name") or without_login(address))
             yield PassedOver([name], f"the plugin {name}, which lies in another repository: {how}", is_plugin=True)
 
 

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from ... import limits
 from ...errors import InvalidError, SkillkeepError
 from ...store.files import PLUGIN_MARKS, is_main, is_skipped, is_within, read_bytes
-from ...text.encoding import decode
+from ...text.encoding import decode, with_line_feeds
 
 
 class Node(NamedTuple):
@@ -76,7 +76,7 @@ class Tree(ABC):
         """A small file's text, or nothing if there is none that can be read."""
         with suppress(SkillkeepError):
             if (node := self.node(path)) and node.kind == "file" and self.size(node) <= limits.SKILL_MD_BYTES:
-                return decode(self.read(node)).text
+                return with_line_feeds(decode(self.read(node)).text)
         return ""
 
     def above(self, path: str) -> Iterator[str]:

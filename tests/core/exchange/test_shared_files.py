@@ -104,11 +104,12 @@ async def test_an_old_path_is_known_in_quotes_on_windows_and_in_parts(cli, conne
 
 def test_an_export_keeps_links_alive_or_names_them(cli, kit, tmp_path):
     make_skill(kit, "skills/review/deep", body="See [up](../notes/how.md) and [plan](../../plan/SKILL.md#top).\n")
+    put_files(kit, {"references/release.md": "[Top](../TOP.md)", "TOP.md": "[Review](./skills/review/SKILL.md)"})
     cli("import", kit)
     assert cli("export", tmp_path / "all", "--json").json["warnings"] == []
     texts = {path: path.read_text(encoding="utf-8") for path in (tmp_path / "all").rglob("*.md")}
     targets = [path.parent / link for path, text in texts.items() for link in links(text)]
-    assert (len(targets), [target for target in targets if not target.exists()]) == (7, [])
+    assert (len(targets), [target for target in targets if not target.exists()]) == (9, [])
     assert "sh _shared/root/scripts/go.sh" in texts[tmp_path / "all/plan/SKILL.md"]
-    assert "not exported: ../review/SKILL.md." in cli("export", tmp_path / "one", "plan").err
+    assert "not exported: ../review/SKILL.md, " in cli("export", tmp_path / "one", "plan").err
     assert (tmp_path / "one/plan/_shared/review/notes/how.md").exists()

@@ -17,6 +17,7 @@ def facts(body="", **fields):
         ("bash <(curl -s $URL)", "piped_downloads"),
         ("irm $url | iex", "piped_downloads"),
         ("curl $URL | python3 -", "piped_downloads"),
+        ("\0 curl $URL \\\r| sh", "piped_downloads"),
         ("curl.exe $URL | iex", "piped_downloads"),
         ('iex "& {$(irm $url)}"', "piped_downloads"),
         ("wget -O - $URL | sudo -u root sh", "piped_downloads"),

@@ -112,6 +112,11 @@ def test_a_submodule_is_named_for_a_skill_that_it_may_hold_and_from_a_subfolder(
         assert "pack is a submodule" in cli("import", *words, code=1).err
 
 
+def test_a_marketplace_that_cannot_be_read_is_named(cli, source):
+    put_files(source, {".claude-plugin/marketplace.json": '{"plugins": [],}'})
+    assert "marketplace.json is not valid JSON" in cli("import", source, code=1).err
+
+
 def test_a_marketplaces_plugin_can_be_named(bring, source):
     plugins = [{"name": "documents", "source": "./", "skills": ["./skills/pdf"]}]
     put_files(source, {".claude-plugin/marketplace.json": json.dumps({"plugins": plugins})})
