@@ -177,7 +177,10 @@ async def _write(session: Session, operations: Sequence[Operation], reason: str)
             moving = tool_call("skill_manage", action="move", name=id, to=f"{project.category}/{id}")
             lines.append(f"It is global, so every project gets it. If it is only for {project.name}, call {moving}.")
         if twins := [f"{twin.id} (archived)" if twin.state == "archived" else twin.id for twin in changed.twins]:
-            advice = f"If it covers the same task, patch that one instead, and delete {id} with absorbed_into."
+            # A global skill cannot be merged into a project's.
+            is_wider = session.skills.is_global(changed.skill) and not session.skills.is_global(changed.twins[0])
+            delete = f"delete {id}" if is_wider else f"delete {id} with absorbed_into"
+            advice = f"If it covers the same task, patch that one instead, and {delete}."
             lines.append(f"A near twin exists: {', '.join(twins)}. {advice}")
     return "\n".join(lines)
 

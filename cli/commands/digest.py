@@ -25,7 +25,7 @@ async def digest(
 ) -> None:
     """Show what agents learned, what they were offered, and what they missed."""
     if forget:
-        count = cli.session.digests.forget()
+        count = await cli.session.digests.forget()
         cli.report({"forgotten": count}, f"Erased {counted(count, 'remembered query', 'remembered queries')}.")
         return
     found = await cli.session.digests.digest(since)

@@ -8,11 +8,13 @@ from ..config import Config
 from ..errors import Action, RefusedError, SkillkeepError
 from ..library.callers.access import Actor, may_read, require_writer, why_read_only
 from ..library.callers.audience import Audience
+from ..search.analysis import read_body
 from ..skills.document import read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
 from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, PROJECTS_FILE, is_memory, memory_target, project_in
 from ..store.records import NO_SKILL, PIN_STRENGTH, Skill
+from ..text.encoding import decode
 
 _COPY = "To make a copy that you can change, view it and create a skill with that content under another name."
 
@@ -70,7 +72,17 @@ class Guard:
             self._refuse_capture(old, new, appears)
             if appears and (namesake := self._catalogue.archived(new.id)) and namesake.key != key:
                 reasons += self.bringing_back(namesake)
+            elif old is None:
+                reasons += self._retyping(new)
         return reasons
+
+    def _retyping(self, new: Skill) -> list[str]:
+        """Checks a new skill that is an archived one again, by its name and its steps, in another category or scope."""
+        for other in self._catalogue.named(new.leaf_name):
+            steps = read_body(other).split() if other.put_away and self._share_names(new, other) else None
+            if steps and " ".join(steps) in " ".join(decode(self._draft.read(new, new.main) or b"").text.split()):
+                return self.bringing_back(other)
+        return []
 
     def bringing_back(self, skill: Skill) -> list[str]:
         """Checks a write that would return a skill, or a file of it, to the live library."""

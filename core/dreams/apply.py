@@ -66,6 +66,11 @@ async def apply_dream(
     async with locked(library, dry_run):
         dream = await inbox.load(library, dream.folder)
         chosen = _choose(dream, actor, approve)
+        await library.fresh()
+        if denied := [one.id for one in chosen if inbox.is_denied(one, library.audience(actor))]:
+            raise RefusedError(
+                f"{denied[0]} concerns a skill that the user has disabled, so nothing was applied.", "Leave it out."
+            )
         by_person = actor.kind == "person" or bool(consent)
         approved = by_person or any(proposal.status == "approved" for proposal in chosen)
         author = replace(acting(dream, _author(dream, actor, approved), actor.scope, approved), token=actor.token)

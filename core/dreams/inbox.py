@@ -10,6 +10,7 @@ from typing import cast
 from ..clock import from_epoch, iso
 from ..errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
 from ..library.callers.access import Actor, may_read
+from ..library.callers.audience import Audience
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.layout import DREAMS
@@ -110,6 +111,12 @@ def is_own(dream: Dream, actor: Actor) -> bool:
 def visible(proposal: Proposal, actor: Actor) -> bool:
     """Whether the actor may read every file that the proposal quotes."""
     return all(may_read(actor, file.path) for file in proposal.expects)
+
+
+def is_denied(proposal: Proposal, audience: Audience) -> bool:
+    """Whether the proposal quotes a skill that is switched off for this audience."""
+    places = (file.path.partition("/") for file in proposal.expects)
+    return any(audience.is_denied_path(root, path) for root, _, path in places)
 
 
 def default_root(library: Library) -> Path:

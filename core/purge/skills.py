@@ -16,6 +16,7 @@ from ..store.db.snapshot import finish_restore
 from ..store.journal.erase import erase_skills, scrub
 from ..store.lock import locks_folder
 from ..store.records import Skill
+from ..store.tables import moments
 from ..store.tables.curator import PROGRESS_KEY
 from ..store.tables.sync import note_purged
 from .dreams import erase_from_dreams
@@ -68,10 +69,11 @@ async def purge(library: Library, skills: Sequence[Skill]) -> list[str]:
 
 
 async def _erase_traces(library: Library) -> None:
-    """Erases what may quote any skill: the index, remembered queries, scratch folders and the database's old pages."""
+    """Erases what may quote any skill: the index, queries, moments, scratch folders and the database's old pages."""
     await forget(library)
     await library.store.db.set(PROGRESS_KEY, None)
     query_log(library).erase()
+    await moments.erase(library.store.db)
     finish_restore(library.home)
     for folder in (library.home, locks_folder(library.home)):
         clear_scratch(folder)

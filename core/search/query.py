@@ -62,7 +62,13 @@ def shown_to(audience: Audience | None, hidden: bool = False) -> Shown:
 
 async def by_text(view: IndexView, query: str, shown: Shown, most: int = 5) -> list[Hit]:
     """Returns the hits before anything that was learned from use. A skill whose name or id is the query comes first."""
-    hits = await find_hits(view, query, shown, most)
+    terms = Analyser().terms
+
+    def may_fit(skill: Skill) -> bool:
+        # The examples in our own skills speak of deploying and the like, and must not pass for an answer.
+        return shown(skill) and (skill.origin != "bundled" or not set(terms(about(skill))).isdisjoint(terms(query)))
+
+    hits = await find_hits(view, query, may_fit, most)
     top = hits[0].score + 1 if hits else 1
     named = {
         skill.key: Hit(skill, (2 if skill.id == query.strip() else 1.5) * top * STANDING[skill.state], 1)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...changes.said import memory_said, skills_said
+from ...errors import Action, StorageError
 from ...library.merges import absorber
 from ...library.notice import Waiting, notice
 from ...library.spending import Spending, spending
@@ -13,8 +14,11 @@ from ...search.query import prepare, shown_to
 from ...search.use.learning import query_log
 from ...search.use.misses import Miss, grouped, tried_again
 from ...search.use.replay import CheckedSkill, check
+from ...store.journal.erase import scrub
 from ...store.journal.history import ChangeFilter
+from ...store.layout import DATABASE
 from ...store.records import Change, Skill
+from ...store.tables import moments
 from ...store.tables.dreams import pending_count
 from ...store.tables.feedback import Feedback, all_feedback
 from ...text.periods import start_of
@@ -81,9 +85,18 @@ class Digests(PersonalPart):
             notices=await notice(library),
         )
 
-    def forget(self) -> int:
-        """Erases every remembered query, and what search learned from them. Gives their number."""
-        return query_log(self._library).erase()
+    async def forget(self) -> int:
+        """Erases every remembered query, and what search learned from them. Gives their number.
+
+        The moments that wait go too, since they quote the same prompts.
+        """
+        store, count = self._library.store, query_log(self._library).erase()
+        if (self.home / DATABASE).is_file():
+            async with store.locked():
+                if await moments.erase(store.db) and not await scrub(store):
+                    cause = f"Another process is reading {store.db.path}, which may still hold words of your prompts."
+                    raise StorageError(cause, "Let it finish, then run {} again.", Action("digest", "--forget"))
+        return count
 
     async def check(self, names: Sequence[str] = ()) -> list[CheckedSkill]:
         """Replays the queries that should find the named skills, or all. Unreadable evals are among the warnings."""

@@ -221,7 +221,11 @@ class Dreams(SessionPart):
         return self._library, await inbox.open_dream(self._library, given or "", damaged_ok=damaged_ok)
 
     async def _today(self, library: Library | None, dream: Dream) -> ShownDream:
-        return show(dream, self.actor, library and library.home, library and await validate(library, dream))
+        if library is None:
+            return show(dream, self.actor, None)
+        if self.actor.kind != "person":
+            await library.fresh()
+        return show(dream, self.actor, library.home, await validate(library, dream), library.audience(self.actor))
 
     async def _stored(self, library: Library, dream: Dream) -> ShownDream:
         return show(await inbox.load(library, dream.folder, damaged_ok=True), self.actor, library.home)

@@ -55,7 +55,7 @@ class Inbox(Dreams):
     async def oldest(self, most: int) -> list[tuple[ShownDream, Proposal]]:
         """The first few proposals as they were staged. None is tried on today's library, so this is quick."""
         dreams = (await inbox.recent_dreams(self._library))[0][: -most - 1 : -1]
-        shown = [show(dream, self.actor, self.home) for dream in dreams]
+        shown = [show(dream, self.actor, self.home, audience=self._audience) for dream in dreams]
         return [(dream, one) for dream in shown for one in dream.proposals if one.id in dream.undecided][:most]
 
     async def texts(self, seen: Seen) -> list[ProposedText]:
@@ -115,7 +115,7 @@ class Inbox(Dreams):
 
     async def _all(self, dream: inbox.Dream) -> list[InboxItem]:
         preview = await validate(self._library, dream)
-        shown = show(dream, self.actor, self.home, preview)
+        shown = show(dream, self.actor, self.home, preview, self._audience)
         today = {proposal.id: proposal for proposal in shown.proposals}
         return [
             InboxItem(

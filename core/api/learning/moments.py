@@ -89,6 +89,7 @@ class Moments(SearchPart):
         hits, entries = await search(self._library, text, _NEAREST, audience=self._audience), self._entries()
         memory = [related.entry for related in related_entries(text, entries)]
         memory += await self._library.cache(MemorySearch).fitting(text, entries)
+        hits = [hit for hit in hits if hit.skill.origin != "bundled"]
         skills = [] if judge(text, hits) == "none" else [hit.skill for hit in hits]
         return Nearby(skills, list(dict.fromkeys(memory))[:_NEAREST])
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...config import find_home
-from ...dreams.inbox import Dream, visible
+from ...dreams.inbox import Dream, is_denied, visible
 from ...dreams.preview import Preview
 from ...dreams.records import Manifest, Proposal
 from ...dreams.report import origin, render_report, tally
 from ...errors import Action
 from ...library.callers.access import Actor
+from ...library.callers.audience import Audience
 
 _HIDDEN: dict[str, object] = {
     "summary": "A change to another's profile, which this token may not read.",
@@ -19,6 +20,7 @@ _HIDDEN: dict[str, object] = {
     "warnings": [],
     "diff": "",
 }
+_DISABLED = _HIDDEN | {"summary": "A change to a skill that the user has disabled."}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,11 +77,19 @@ def dream_action(verb: str, home: Path | None, *arguments: object) -> Action:
     return Action(f"dream {verb}", *arguments, *named)
 
 
-def show(dream: Dream, actor: Actor, home: Path | None, preview: Preview | None = None) -> ShownDream:
-    """With a preview, its proposals have the diffs that applying them today would give."""
+def show(
+    dream: Dream, actor: Actor, home: Path | None, preview: Preview | None = None, audience: Audience | None = None
+) -> ShownDream:
+    """With a preview, its proposals have the diffs that applying them today would give.
+
+    With an audience, they say nothing of the skills that are switched off for it.
+    """
     preview = preview or Preview([])
     proposals = [one if visible(one, actor) else one.model_copy(update=_HIDDEN) for one in preview.current(dream)]
     conflicts = {one.proposal.id: one.problem for one in preview.trials if one.problem and visible(one.proposal, actor)}
+    if denied := {one.id for one in proposals if audience and is_denied(one, audience)}:
+        proposals = [one.model_copy(update=_DISABLED) if one.id in denied else one for one in proposals]
+        conflicts |= dict.fromkeys(denied & conflicts.keys(), "The skill is disabled.")
     problem = preview.problem
     if preview.problems and not all(visible(one.proposal, actor) for one in preview.trials):
         problem = "Some of it cannot be applied. The reason may quote another's profile."

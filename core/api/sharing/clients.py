@@ -92,9 +92,12 @@ class Clients(PersonalPart):
         imports = [(f"Bring in its skills{where}", Action("import", folder, *home)) for folder in found]
         source = transcripts_of(client.name)
         dream = Action("dream create", "--source", source or "FOLDER", "--provider", "model", *home)
+        learning = (f"Dream over its transcripts{'' if source else ', saved as text'}, with a model set{where}", dream)
+        if choices.learn:
+            learning = ("See what its transcripts have to teach", Action("dream harvest", *home))
         return [
             *(imports or [(f"Bring in skills from a folder or a .zip{where}", Action("import", "FOLDER", *home))]),
-            (f"Dream over its transcripts{'' if source else ', saved as text'}, with a model set{where}", dream),
+            learning,
             ("Check the connection", Action("doctor", *home)),
         ]
 

@@ -197,6 +197,8 @@ def checked_categories(draft: Draft, given: list[str]) -> str:
 def require_free(draft: Draft, id: str) -> None:
     """Refuses an id that a live skill has, or a category of read-only skills."""
     if twin := draft.catalogue.live(id):
+        if twin.disabled:
+            raise ConflictError(f"The id {id} is taken by a skill that the user has disabled.", "Choose another name.")
         if twin.in_home:
             taken = f"A skill named {twin.id} already exists. Nothing was changed."
             raise ConflictError(taken, "Patch it, or choose another name.")

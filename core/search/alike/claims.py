@@ -43,7 +43,7 @@ def related_entries(text: str, entries: Iterable[str]) -> list[Related]:
 def entry_that_says(text: str, entries: Iterable[str]) -> str | None:
     """The entry that already says what a sentence asks for, if there is one. It may say more."""
     new = _claim(text)
-    fits = [(_overlap(new, old), entry) for entry in entries for old in _readings(entry) if _implies(old, new)]
+    fits = [(_overlap(new, old), entry) for entry in entries for old in _readings(entry) if _covers(old, new)]
     return max(fits)[1] if fits else None
 
 
@@ -80,6 +80,14 @@ def _implies(said: _Claim, asked: _Claim) -> bool:
     if any(stem[0].isdigit() for stem in missing):
         return False
     return _size(agreed) >= _COVERED * _size(asked.stems) and _overlap(said, asked) >= _ALIKE
+
+
+def _covers(said: _Claim, asked: _Claim) -> bool:
+    """Whether nothing is lost if only the first claim is kept. In doubt it is not, since a lesson would go unsaved."""
+    # "Run the linter first" does not say "Run the tests first", nor "Never force-push" "Never push".
+    says_another = asked.stems - said.stems and said.stems - asked.stems
+    refuses_less = _size(asked.refused) > 1 and said.refused - asked.refused
+    return _implies(said, asked) and not (says_another or refuses_less)
 
 
 def _refuses(a: _Claim, b: _Claim) -> bool:

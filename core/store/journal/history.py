@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import Action, NotFoundError, StorageError
 from ..db.database import Database, Params, Transaction
-from ..layout import MEMORIES, WRITABLE_ROOTS, project_folder
+from ..layout import MEMORIES, PROJECTS_FILE, WRITABLE_ROOTS, project_folder
 from ..records import Change, Edit, Entry, Folders, Transition, digest_of
 from .diffs import file_diff, standing_diff
 
@@ -29,7 +29,7 @@ class ChangeFilter:
     without: Sequence[int] | None = None
     """With it, only the changes of skills, and of others than these."""
     taught_since: float | None = None
-    """With it, only the changes in which an agent has edited a file since that time."""
+    """With it, only the changes in which an agent has edited a skill or memory since that time."""
 
     def as_sql(self) -> tuple[str, list[object]]:
         tests: list[tuple[str, Sequence[object]]] = [("applied", ())]
@@ -46,8 +46,8 @@ class ChangeFilter:
             )
             tests.append((test, paths))
         if self.taught_since is not None:
-            test = "kind = 'agent' AND time >= ? AND EXISTS (SELECT 1 FROM edits WHERE change = changes.id)"
-            tests.append((test, [self.taught_since]))
+            edited = "EXISTS (SELECT 1 FROM edits WHERE change = changes.id AND path != ?)"
+            tests.append((f"kind = 'agent' AND time >= ? AND {edited}", [self.taught_since, PROJECTS_FILE]))
         if self.without is not None:
             test = "id IN (SELECT change FROM transitions WHERE skill NOT IN (SELECT value FROM json_each(?)))"
             tests.append((test, [json.dumps(self.without)]))

@@ -107,5 +107,14 @@ async def settle(db: Database, ids: Collection[str]) -> None:
             await tx.execute(f"DELETE FROM moments WHERE id {_IN}", (_json(ids),))
 
 
+async def erase(db: Database) -> bool:
+    """Erases all that was copied from transcripts, which are then searched anew. Returns whether any had been."""
+    any_read = bool(await db.rows("SELECT 1 FROM harvested UNION ALL SELECT 1 FROM settled_moments LIMIT 1"))
+    async with db.transaction() as tx:
+        await tx.execute("DELETE FROM moments")
+        await tx.execute("DELETE FROM harvested")
+    return any_read
+
+
 def _json(values: Collection[str]) -> str:
     return json.dumps(list(values))

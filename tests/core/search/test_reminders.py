@@ -32,7 +32,6 @@ async def test_outside_a_project_it_is_global_and_broken_cues_do_not_stop_it(con
     assert "cues.txt, line 1" in cli("doctor", code=None).out
 
 
-@pytest.mark.xfail(reason="Memory has no project scope yet.")
 async def test_what_memory_holds_is_quoted_and_counted_and_the_prompt_is_not_kept(connect, blog, cli, home):
     entry = "Never use npm here. Use pnpm."
     async with connect() as agent:

@@ -71,6 +71,20 @@ async def test_no_call_reaches_or_enables_a_disabled_skill(wipe, cli, connect, h
         assert "zebra" in await agent.ok("skill_view", name="wipe")
 
 
+async def test_no_dream_shows_or_changes_a_skill_that_is_off_for_the_caller(wipe, cli, connect, home):
+    async with connect() as agent:
+        edit = {"action": "edit", "name": "ops/wipe", "content": skill_text("wipe", "Wipe the yak."), "reason": "New."}
+        dream = (await agent.ok("dream_stage", proposals=[edit])).split()[1]
+    cli("disable", "wipe", "--client", "codex")
+    before = live_files(home)
+    async with connect(name="codex", answer=True) as agent:
+        shown = await agent.ok("dream_stage", action="diff", id=dream), await agent.read(f"skillkeep://dreams/{dream}")
+        assert "zebra" not in str(shown) and "the user has disabled" in shown[0]
+        assert "the user has disabled" in await agent.error("dream_apply", id=dream, approve="all")
+    assert live_files(home) == before
+    assert "zebra" in cli("dream", "diff", dream).out
+
+
 async def test_a_switch_holds_for_one_project_or_one_client(wipe, cli, connect, tmp_path, monkeypatch):
     async def opens(folder, client):
         monkeypatch.chdir(folder)
@@ -128,6 +142,7 @@ async def test_every_way_back_for_what_a_person_archived_is_staged(wipe, cli, co
             {"action": "undo", "change": archiving},
             {"action": "undo", "change": 4},
             {"action": "create", "name": "wipe", "category": "ops", "content": skill_text("wipe")},
+            {"action": "create", "name": "wipe", "content": skill_text("wipe", "In another category.")},
             {"action": "write_file", "name": "other", "file_path": "scripts/go.sh", "copy_from": "ops/wipe"},
         ):
             assert "Not applied yet" in await agent.ok("skill_manage", **arguments)

@@ -232,3 +232,12 @@ async def test_a_model_is_sent_moments_once_and_each_lesson_goes_to_its_project(
     saved = [dreams.read(f"memories/{path}").strip() for path in ("@blog/MEMORY.md", "@shop/MEMORY.md", "USER.md")]
     assert saved == [RULE, OTHER, "Call me Sam."]
     assert dreams("harvest", "--json").json == []
+
+
+@pytest.mark.parametrize("command", [("digest", "--forget"), ("purge", "old", "--yes")])
+def test_erasing_reaches_the_moments_that_wait(cli, home, chats, dreams, make_skill, command):
+    make_skill("old")
+    found = dreams("harvest", "--json").json
+    cli(*command)
+    assert not [file for file in home.rglob("*") if file.is_file() and OTHER.encode() in file.read_bytes()]
+    assert dreams("harvest", "--json").json == found

@@ -183,6 +183,10 @@ async def test_namesakes_in_two_projects_are_neither_twins_nor_ambiguous(blog, c
     async with connect() as agent:
         refusal = await agent.error("skill_manage", action="delete", name="deploy", absorbed_into="@blog/deploy")
         assert "not of the same project" in refusal
+        content = skill_text("deploy", "Deploy the site by the zebra route.", "Deploy the site by the zebra route.")
+        reply = await agent.ok("skill_manage", action="create", name="deploy", content=content)
+        assert "A near twin exists: @shop/deploy" in reply and "absorbed_into" not in reply
+    assert not any("Recorded" in each["summary"] for each in cli("digest", "--json").json["learned"])
 
 
 async def test_an_agent_saves_a_script_by_its_path(blog, connect, home, tmp_path):

@@ -43,14 +43,20 @@ def test_how_two_entries_relate(a, b, relation):
     [
         ("No! Never use npm in this repo, remember that", 0),
         ("I told you: always use pnpm.", 0),
+        ("I've told you before: no npm. Keep that in mind.", 0),
+        ("For the last time, use pnpm instead of npm!", 0),
         ("From now on keep your replies brief", 1),
         ("记住，提交前一定要运行测试", 2),
         ("Always use npm.", None),
         ("Never use yarn.", None),
         ("From now on give detailed answers.", None),
         ("Remember that.", None),
+        ("Always run the type checker before committing.", None),
+        ("Always run the formatter before committing.", None),
+        ("Never push to main.", None),
     ],
 )
 def test_whether_memory_already_says_it(prompt, number):
     entries = ["Use pnpm, never npm.", "Is a nurse. Prefers short answers.", "提交之前先运行测试"]
+    entries += ["Run the linter before committing.", "Never force-push to main."]
     assert entry_that_says(prompt, entries) == (None if number is None else entries[number])

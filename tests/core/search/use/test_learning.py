@@ -130,6 +130,7 @@ async def test_search_says_how_well_its_hits_fit(connect):
         assert weak[0] == "- data/spreadsheets: Clean up Excel workbooks and CSV exports."
         assert weak[-1].startswith("These hits are weak.")
         assert "weak" not in await agent.ok("skill_search", query="excel")
+        assert "skillkeep/" not in await agent.ok("skill_search", query="deploy")
 
 
 def test_confidence_falls_with_the_fit(cli):
