@@ -37,7 +37,7 @@ class SkillFilter:
     origin: str = ""
     state: str = ""
     order: Literal["name", "uses", "newest"] = "name"
-    """With a query, the best come first."""
+    """With a query, `name` stands for the best first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +90,7 @@ class Browsing(SessionPart):
         skills = _filtered(shelf, wanted, audience)
         if wanted.query.strip():
             skills = await self._matching(skills, wanted.query)
-        elif wanted.order == "newest":
+        if wanted.order == "newest":
             skills = sorted(skills, key=lambda skill: -skill.since)
         elif wanted.order == "uses" and self.actor.is_owner:
             uses = await library.store.usage.totals()

@@ -243,7 +243,8 @@ async def test_a_skills_use_feedback_and_queries_are_shown(owner, shared):
     text = owner.get("/skills/sourdough", tab="use").text
     assert "1 use in 30 days" in text and "Too dense." in text
     assert owner.get("/version").text != version
-    assert owner.get("/skills", order="uses").texts(".uses")[0] != "Not used"
+    for query in ("", "o"):
+        assert owner.get("/skills", order="uses", q=query).texts(".uses")[0] != "Not used"
 
 
 async def test_a_tried_prompt_shows_what_an_agent_gets(owner, shared):
