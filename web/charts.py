@@ -24,8 +24,8 @@ class BarChart:
 
 def bar_chart(days: Sequence[tuple[date, int]]) -> BarChart:
     most = max(2, *(value for _, value in days))
-    unit = 10 ** int(math.log10(most))
-    top, step = next(unit * times for times in (1, 2, 4, 6, 8, 10) if unit * times >= most), 100 / len(days)
+    unit = 2 * 10 ** int(math.log10(most / 2))
+    top, step = unit * math.ceil(most / unit), 100 / len(days)
     bars = [
         Bar(day, value, round((at + 0.15) * step, 2), round(0.7 * step, 2), round(100 * max(value, 0) / top, 2))
         for at, (day, value) in enumerate(days)

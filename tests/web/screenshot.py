@@ -1,4 +1,4 @@
-"""Makes the README's picture of the page, from the demo library: `make screenshot`."""
+"""Makes the README's picture of the page, from the demo library: `make screenshot`. Install the font Inter first."""
 
 import asyncio
 import os
@@ -21,10 +21,8 @@ async def main(picture):
             os.environ.update(HOME=scratch, USERPROFILE=scratch)
             await demo.build(home)
             with page_server(home, cwd=scratch) as server:
-                page = await browser.new_page(viewport={"width": 1200, "height": 750}, device_scale_factor=1.5)
+                page = await browser.new_page(viewport={"width": 1320, "height": 832}, device_scale_factor=1.5)
                 await page.goto(server.address)
-                await page.goto(f"{server.site}/inbox")
-                await page.keyboard.press("j")
                 await page.screenshot(path=picture)
 
 
