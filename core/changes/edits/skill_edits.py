@@ -4,7 +4,7 @@ import os
 import re
 
 from ... import limits
-from ...errors import ConflictError, InvalidError, NotFoundError
+from ...errors import Action, ConflictError, InvalidError, NotFoundError
 from ...library.neighbours import Neighbours
 from ...library.resolve import legal_spelling
 from ...library.view import clean_path
@@ -186,6 +186,12 @@ def checked_categories(draft: Draft, given: list[str]) -> str:
     for category in categories:
         exists = os.path.isdir(folder) and category in os.listdir(folder)
         is_project = folder == draft.home / HOME and project_in(f"{category}/") in draft.projects
+        if category.startswith("@") and folder == draft.home / HOME and not (exists or is_project):
+            raise InvalidError(
+                f"{category!r:.80} is not a valid category, since no project has that name.",
+                "{} names the projects. One that has nothing yet is known only inside its repository.",
+                Action("project list"),
+            )
         if not (exists or is_project) and (not _CATEGORY.fullmatch(category) or not is_portable(category)):
             raise InvalidError(
                 f"{category!r:.80} is not a valid category.", "Use lower-case letters, digits and hyphens."

@@ -74,6 +74,7 @@ def test_a_bad_move_says_why_and_changes_nothing(cli, home, make_skill, tmp_path
         ("deploy", "taken/deploy", "inside the skill taken"),
         ("deploy", "ops/deploy/again", "into itself"),
         ("deploy", "../out", "not a valid category"),
+        ("deploy", "@nowhere/", "no project has that name"),
         ("deploy", "Bad Name", "not a valid skill name"),
         ("deploy", " ", "empty"),
         ("ops", "taken", "inside the skill taken"),
