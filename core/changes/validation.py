@@ -85,7 +85,8 @@ def check_files(draft: Draft, changes: Iterable[FileChange], route: Route) -> li
 def check_totals(draft: Draft, key: int, settings: MemorySettings, route: Route) -> list[str]:
     """Checks the size in which the draft leaves a whole skill, or the memory files."""
     skill = draft.after.get(key)
-    return _apply(_POLICY[route].sizes, _skill_too_large(draft, skill) if skill else _full_memory(draft, key, settings))
+    verdict = _POLICY[route].sizes
+    return _apply(verdict, _skill_too_large(draft, skill) if skill else _full_memory(draft, key, settings, verdict))
 
 
 def secrets_in_entry(entry: str, replaced: Iterable[str] = ()) -> list[Secret]:
@@ -167,7 +168,7 @@ def _skill_too_large(draft: Draft, skill: Skill) -> Iterator[InvalidError]:
         yield InvalidError(f"{past} {limits.SKILL_BYTES // limits.MIB} MiB.", "Remove something from it.")
 
 
-def _full_memory(draft: Draft, key: int, settings: MemorySettings) -> Iterator[InvalidError]:
+def _full_memory(draft: Draft, key: int, settings: MemorySettings, verdict: _Verdict) -> Iterator[InvalidError]:
     for change in draft.changes(key):
         if (target := memory_target(change.path)) is None:
             continue
@@ -176,6 +177,10 @@ def _full_memory(draft: Draft, key: int, settings: MemorySettings) -> Iterator[I
             named = f"{limit // limits.MIB} MiB" if target == "fact" else f"{limit:,}"
             setting = "" if target == "fact" else f", or a person can raise {target}_limit"
             name = file_name(target, memory_holder(change.path))
+            if verdict == "warn":
+                cause = f"{name} now has {size:,} {unit_of(target)}, past the limit of {named}."
+                yield InvalidError(cause, f"All of it is kept, but nothing can be added until it is shorter{setting}.")
+                continue
             yield InvalidError(
                 f"{name} is full: it would have {size:,} {unit_of(target)}, which is {size - limit:,} "
                 f"past the limit of {named}. Nothing was saved.",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import limits
 from ..config import MemorySettings
-from ..errors import Action, InvalidError, StorageError
+from ..errors import Action, InvalidError, SkillkeepError, StorageError
 from ..store.files import read_bytes
 from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_files, memory_path
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
@@ -65,7 +65,7 @@ def entries_for(home: Path, actor: Actor, project: str | None) -> list[str]:
     """
     entries: list[str] = []
     for target, holder in memory_files([project] if project else [], actor.profile):
-        with suppress(StorageError):
+        with suppress(SkillkeepError):
             entries += read_entries(home, target, holder)
     return entries
 

@@ -23,6 +23,7 @@ from ..text.encoding import decode
 from ..text.phrases import counted, some
 from .conflicts import Conflict
 from .local import Local
+from .merging.markers import refuse_markers
 from .merging.memory import merge_memory
 from .merging.projects import MergedProjects, merge_projects
 from .merging.skills import merge_skill, merge_text, woken
@@ -147,6 +148,8 @@ class Incoming:
     def _check(self, identity: str, theirs: Version, old: Version | None) -> None:
         if not old or old.files.get(theirs.main) != theirs.files[theirs.main]:
             read_skill(self._repository.read(theirs.files[theirs.main]), leaf_of(theirs.id))
+        for file, blob in theirs.files.items():
+            refuse_markers(self._repository, file, blob, old.files.get(file) if old else None, "in the remote")
         if unfit := self._remote.unfit_files(identity):
             named = some([ascii(file[:100]) for file in unfit], 5)
             self.warnings.append(f"{theirs.id}: left out {named} (links, hidden files, or names that lead outside it).")

@@ -21,7 +21,7 @@ from ..store.tables import sync as sync_tables
 from ..store.tables.sync import Ledger
 from .local import Local
 from .outgoing import Outgoing
-from .repository import Repository
+from .repository import OfflineError, Repository
 from .run import Synced, apart, only_sync, sync
 from .tree import Tree
 
@@ -61,7 +61,11 @@ async def preview(library: Library, given: str) -> Joining:
     await library.fresh(force=True)
     with scratch_in(locks_folder(library.home), "reach the remote") as scratch:
         repository = Repository(scratch, url)
-        branch = await apart(repository.default_branch)
+        try:
+            branch = await apart(repository.default_branch)
+        except OfflineError as error:
+            step = "Check the address and the network. `git init --bare` makes a repository in a folder."
+            raise StorageError(error.cause, step) from error
         local = await Local.read(library, repository, Ledger())
         outgoing = await to_thread.run_sync(Outgoing, local, Tree(repository), Ledger(), ())
     return Joining(url, branch, outgoing.names, outgoing.held_back)

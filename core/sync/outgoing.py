@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from .. import limits
 from ..changes.validation import secrets_in_entry
 from ..errors import Action, InvalidError, SkillkeepError
 from ..exchange.reading.members import is_safe
@@ -16,6 +17,7 @@ from ..text.credentials import added_secrets
 from ..text.encoding import decode, is_binary
 from .conflicts import Conflict
 from .local import Local
+from .merging.markers import refuse_markers
 from .repository import Blob
 from .tree import CONFLICTS, PURGED, Tombstone, Tree, Version, is_storable, record_path
 
@@ -114,6 +116,7 @@ class Outgoing:
         for file, blob in ours.files.items():
             try:
                 self._check_file(file, blob, published.get(file))
+                refuse_markers(self._repository, file, blob, published.get(file), "here")
             except InvalidError as error:
                 if file == ours.main and file not in published:
                     raise
@@ -132,6 +135,8 @@ class Outgoing:
         if data is None:
             self._files |= {path: None} if listed and not self._local.has_lost(path, None) else {}
         elif (blob := self._repository.add(data)).hash != (listed and listed.hash):
+            if len(data) > limits.SYNCED_TEXT_BYTES:
+                raise InvalidError(f"It is past the limit of {limits.SYNCED_TEXT_BYTES // limits.MIB} MiB.", "Trim it.")
             if path == PROJECTS_FILE:
                 parse_projects(data)
             self._check_file(path, blob, listed and listed.blob)

@@ -20,6 +20,10 @@ _OFFLINE = re.compile(
     "|too slow|does not appear to be a git repository|returned error: 50[234]",
     re.IGNORECASE,
 )
+_UNFIT = {
+    "checked out branch": ("it has a work tree on that branch", "Use a bare repository: `git init --bare` makes one."),
+    "hash algorithm|mismatched algorithms": ("it hashes with SHA-256", "Use a repository with git's default, SHA-1."),
+}
 
 
 class Blob(NamedTuple):
@@ -114,8 +118,8 @@ class Repository:
     def listing(self, commit: str) -> dict[str, Listed]:
         """Every path of a commit. It raises `GitError` for one that we do not have."""
         found: dict[str, Listed] = {}
-        for row in self._git.run("ls-tree", "-r", "-l", "-z", commit).decode(errors="surrogateescape").split("\0")[:-1]:
-            about, _, path = row.partition("\t")
+        for row in self._git.listing(commit):
+            about, _, path = row.decode(errors="surrogateescape").partition("\t")
             mode, _, hash, size = about.split()
             found[path] = Listed(hash, int(mode, 8), int(size) if size.isdigit() else 0)
         return found
@@ -186,7 +190,10 @@ class Repository:
             lines = [
                 " ".join(line.split()) for line in error.output.splitlines() if not line.startswith(("To ", "hint"))
             ]
-            said = " ".join(lines[:2]).replace("fatal: ", "")[:300].rstrip(". ")
+            said = ". ".join(line.rstrip(".:") for line in lines[:2] if line).replace("fatal: ", "")[:300].rstrip(". ")
+            for sign, (cause, step) in _UNFIT.items():
+                if re.search(sign, error.output):
+                    raise StorageError(f"Cannot {verb} {self.shown}: {cause}.", step) from error
             if _OFFLINE.search(error.output):
                 raise OfflineError(
                     f"Cannot reach {self.shown}: {said}.",

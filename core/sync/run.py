@@ -162,6 +162,7 @@ class _Run:
         await store.track(_FULL_LOOK_SECONDS if self.unattended else 0)
         ledger = await self._ledger(head)
         remote = await to_thread.run_sync(Tree, self.repository, head)
+        remote.require_within_limits()
         base, doubt = await to_thread.run_sync(footing, remote, ledger.base)
         # A remote that the person has just named in the place of another is not expected to be like it.
         if doubt and not self.yes and (ledger.remote == synced.remote or is_newer(remote)):

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from .. import limits
 from ..errors import InvalidError
 from ..exchange.packages import size_problem
-from ..exchange.reading.members import is_safe
+from ..exchange.reading.members import MOST_BYTES, is_safe
 from ..skills.names import is_portable
 from ..store.files import SUPPORT_FOLDERS, is_main, is_skipped
 from ..store.layout import GUIDANCE, HOME, PROJECTS_FILE, memory_target, profile_holder
@@ -26,8 +26,9 @@ from ..store.records import Pin, State, digest_of
 from .repository import Blob, Listed, Repository
 
 FORMAT = 1
-LIBRARY_FILE = ".skillkeep/library.json"
-STANDING, USES, CONFLICTS, PURGED = (f".skillkeep/{name}/" for name in ("standing", "uses", "conflicts", "purged"))
+_RECORDS = ".skillkeep/"
+LIBRARY_FILE = f"{_RECORDS}library.json"
+STANDING, USES, CONFLICTS, PURGED = (f"{_RECORDS}{name}/" for name in ("standing", "uses", "conflicts", "purged"))
 _ARCHIVE = ".archive"
 """Hidden, so that `install` passes it over."""
 
@@ -176,12 +177,27 @@ class Tree:
         found = [PROJECTS_FILE, *self.under("memories/"), *self.under(f"{GUIDANCE}/")]
         return [path for path in found if path in self.paths and is_home_file(path)]
 
-    def read(self, path: str, limit: int = _LARGEST_RECORD) -> bytes | None:
+    def require_within_limits(self) -> None:
+        """Checks what every sync may have to read. A skill is checked by itself, and stops no other."""
+        texts = self.home_files()
+        size = sum(self.paths[path].size for path in (*texts, *self.under(_RECORDS)) if self._is_readable(path))
+        if len(texts) > limits.SYNCED_TEXTS or size > MOST_BYTES:
+            raise InvalidError(
+                f"{self.repository.shown} is past the limit of {limits.SYNCED_TEXTS:,} files of memory and guidance, "
+                f"or of {MOST_BYTES // limits.MIB} MiB with those in {_RECORDS}. Nothing was changed.",
+                "Trim it there.",
+            )
+
+    def _is_readable(self, path: str) -> bool:
+        return self.paths[path].size <= _limit_of(path)
+
+    def read(self, path: str) -> bytes | None:
         if (listed := self.paths.get(path)) is None:
             return None
+        limit = _limit_of(path)
         if not stat.S_ISREG(listed.mode):
             raise InvalidError(f"In the remote, {path} is a link or a submodule.", "Remove it there.")
-        if listed.size > limit:
+        if not self._is_readable(path):
             raise InvalidError(
                 f"In the remote, {path} is past the limit of {limit // limits.MIB} MiB.", "Trim it there."
             )
@@ -248,6 +264,10 @@ class Tree:
         while identity in self.places or identity in self.purged:
             identity = digest_of(identity.encode())[:16]
         self.places[identity], self.owners[place] = place, identity
+
+
+def _limit_of(path: str) -> int:
+    return _LARGEST_RECORD if path.startswith(_RECORDS) else limits.SYNCED_TEXT_BYTES
 
 
 def _is_plain(file: str, listed: Listed) -> bool:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import StorageError
+from ...errors import SkillkeepError
 from ...library import memory
 from ...library.callers.access import Actor
 from ...search.alike.claims import Relation, related_entries
@@ -50,7 +50,7 @@ def find_neighbours(home: Path, actor: Actor, project: str | None, saved: Memory
         if target == "fact":
             continue
         # The write stands, so a file that cannot be read must not make it look failed.
-        with suppress(StorageError):
+        with suppress(SkillkeepError):
             form = memory.form_of(target, memory.read_text(home, target, holder))
             is_beside = (target, holder) == own_file
             others = [entry for entry in memory.texts_of(form) if not (is_beside and entry == text)]

@@ -75,7 +75,7 @@ def _fetch(git: Git, url: str, ref: str | None, read: Callable[[Reader], Incomin
     members: list[Member] = []
     odd: list[str] = []
     with git.blobs() as read_blob:
-        for row in git.run("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
+        for row in git.listing(commit):
             about, _, path = row.partition(b"\t")
             mode, kind, name, size = about.split()
             if kind == b"blob" and is_safe(text := path.decode("utf-8", "surrogateescape")):

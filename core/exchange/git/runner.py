@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...errors import StorageError
+from ... import limits
+from ...errors import InvalidError, StorageError
 from ...text.credentials import mask
 
 PATIENCE_SECONDS = 600
@@ -82,6 +84,28 @@ class Git:
         if done.returncode:
             raise GitError(self.shown, done.stderr.decode(errors="replace"))
         return done.stdout
+
+    def listing(self, commit: str) -> list[bytes]:
+        """The rows of `ls-tree`. They are read up to a limit, since a tiny repository can list billions of paths."""
+        command, pipe = self.command("ls-tree", "-r", "-l", "-z", commit), subprocess.PIPE
+        with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=self.environment) as lister:
+            assert lister.stdout and lister.stderr
+            patience = threading.Timer(PATIENCE_SECONDS, lister.kill)
+            patience.daemon = True
+            patience.start()
+            rows = lister.stdout.read(limits.GIT_LISTING_BYTES + 1)
+            patience.cancel()
+            if len(rows) > limits.GIT_LISTING_BYTES:
+                lister.kill()
+                raise InvalidError(
+                    f"The list of the files in {self.shown} is past the limit of "
+                    f"{limits.GIT_LISTING_BYTES // limits.MIB} MiB, so nothing was changed.",
+                    "Use a repository with fewer files.",
+                )
+            said = lister.stderr.read()
+        if lister.returncode:
+            raise GitError(self.shown, said.decode(errors="replace"))
+        return rows.split(b"\0")[:-1]
 
     @contextmanager
     def blobs(self) -> Generator[Callable[[bytes], bytes]]:

@@ -39,10 +39,12 @@ def _merge_notes(base: list[str], ours: list[str], theirs: list[str]) -> tuple[l
 
 def _replacements(old: list[str], new: list[str]) -> dict[str, str]:
     """Maps each entry that is gone to the new one that stands in its place."""
-    found: dict[str, str] = {}
+    # Without repeats, which would make the matching quadratic.
+    old, new, found = [*dict.fromkeys(old)], [*dict.fromkeys(new)], dict[str, str]()
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         found |= dict(zip(old[a:b], new[c:d], strict=False)) if tag == "replace" else {}
-    return {before: after for before, after in found.items() if before not in new and after not in old}
+    kept = {*old} & {*new}
+    return {before: after for before, after in found.items() if kept.isdisjoint((before, after))}
 
 
 def _merge_facts(base: list[str], ours: list[str], theirs: list[str]) -> tuple[list[str], list[Rivals]]:

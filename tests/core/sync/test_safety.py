@@ -225,3 +225,53 @@ def test_status_and_off(laptop, desktop, remote):
     desktop.sync()
     synced = laptop("sync", "init", remote, "--json").json
     assert (synced["taken"], synced["published"], synced["conflicts"]) == (["ops/backup"], ["deploy"], 0)
+
+
+def test_markers_of_a_person_s_own_merge_travel_in_neither_direction(laptop, desktop, remote):
+    marked = "<<<<<<< HEAD\nTwo.\n=======\nZwei.\n>>>>>>> other"
+    laptop.replace("skills/ops/backup/SKILL.md", "Two.", marked)
+    laptop.add("merging", body=f"A conflict looks like this:\n\n```\n{marked}\n```\n")
+    assert "starts a merge conflict" in laptop.sync()["held_back"][0]
+    pushed = remote.clone() / MAIN
+    clean = pushed.read_text(encoding="utf-8")
+    pushed.write_text(clean.replace("Two.", marked), encoding="utf-8")
+    remote.push()
+
+    synced = desktop.sync()
+    assert synced["taken"] == ["merging"] and "deploy was not taken in" in synced["held_back"][0]
+    pushed.write_text(clean.replace("Two.", "Zwei."), encoding="utf-8")
+    remote.push()
+    assert desktop.sync()["held_back"] == [] and "Zwei." in desktop.read(MAIN)
+
+
+def test_memory_past_its_own_limit_is_kept_and_past_that_of_sync_is_left_out(laptop, desktop, remote):
+    for each in (laptop, desktop):
+        each("memory", "add", f"{each.home.name} " * 200)
+    laptop.sync()
+    (warning,) = desktop.sync()["warnings"]
+    assert "All of it is kept" in warning and len(desktop.entries()) == 3
+
+    (remote.clone() / "memories/MEMORY.md").write_bytes(b"word\n" * 2**19)
+    remote.push()
+    (desktop.home / "memories/USER.md").write_bytes(b"word\n" * 2**19)
+    assert ["limit of 2 MiB" in line for line in desktop.sync()["held_back"]] == [True, True]
+    assert len(desktop.entries()) == 3 and "memories/USER.md" not in remote.paths()
+
+
+@pytest.mark.parametrize(("limit", "value"), [("GIT_LISTING_BYTES", 200), ("SYNCED_TEXTS", 0)])
+def test_a_remote_with_too_many_files_is_refused(laptop, machine, remote, monkeypatch, limit, value):
+    monkeypatch.setattr(f"skillkeep.core.limits.{limit}", value)
+    new = machine("new")
+    assert "past the limit" in new("sync", "init", remote, code=1).err
+    assert new.files() == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "said"), [(None, "git init --bare"), ([], "work tree"), (["--bare", "--object-format=sha256"], "SHA-1")]
+)
+def test_what_cannot_be_a_remote_is_explained(machine, tmp_path, options, said):
+    (folder := tmp_path / "unfit").mkdir()
+    if options is not None:
+        git(folder, "init", "-q", *options)
+    (home := machine("home")).add("deploy")
+    assert said in home("sync", "init", folder, code=1).err
