@@ -23,7 +23,10 @@ _INSERTED = re.compile(
     r"|memory-context|subagent_notification|tool_response|tool_result|hook_prompt|hook_context|session_context"
     r"|user-prompt-submit-hook|state_snapshot|skill_content|teammate-message|info-msg)(?:\s[^>\n]*)?>.*?(?:</\1>|\Z)"
     # People write these in prose too, as in `show <skill>`.
-    r"|^<(INSTRUCTIONS|skill|skillkeep|think)>.*?(?:</\2>|\Z)",
+    r"|^<(INSTRUCTIONS|skill|skillkeep|think)>.*?(?:</\2>|\Z)"
+    # Our own hook's lines, for a client that adds them with no tag.
+    r"|Saved skills that fit this request\.[^\n]*(?:\n- [^\n]*)*"
+    r"|Lesson: (?:if the user means this|the user has said this before)[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
 # A slash command of ours puts a skill's body into the user's turn, and the person's words after it.

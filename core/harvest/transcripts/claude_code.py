@@ -23,7 +23,7 @@ class ClaudeCode(Chat):
 
     def read(self, record: Record) -> Iterator[Passage]:
         self.folder = as_text(record.get("cwd")) or self.folder
-        self.is_delegated = bool(record.get("isSidechain"))
+        self.is_delegated = bool(record.get("isSidechain")) or self.path.parent.name == "subagents"
         kind, attachment = record.get("type"), as_record(record.get("attachment"))
         if not (_is_spoken(record) and _is_spoken(attachment)):
             return

@@ -28,8 +28,9 @@ class Gemini(Transcript):
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
-        is_message = record.get("type") in ("user", "gemini") and "id" in record and "content" in record
-        return "projectHash" in record or (is_message and "role" not in record)
+        first = as_record(next(iter(as_list(record.get("messages"))), record))
+        is_message = first.get("type") in ("user", "gemini") and "id" in first and "content" in first
+        return "projectHash" in record or (is_message and "role" not in first)
 
     def read(self, record: Record) -> Iterator[Passage]:
         if Path(self.folder).name == MODEL_FOLDER:

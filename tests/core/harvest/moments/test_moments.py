@@ -241,3 +241,24 @@ def test_erasing_reaches_the_moments_that_wait(cli, home, chats, dreams, make_sk
     cli(*command)
     assert not [file for file in home.rglob("*") if file.is_file() and OTHER.encode() in file.read_bytes()]
     assert dreams("harvest", "--json").json == found
+
+
+@pytest.mark.anyio
+async def test_what_our_hook_said_is_no_moment_even_without_a_tag(connect, cli, dreams, make_skill, tmp_path):
+    make_skill("ship-tags", "Deploy from tags. From now on, never deploy from a branch.")
+    cli("search", "tags")
+    async with connect() as agent:
+        added = [await agent.ok("skill_search", query=OTHER, suggest=True)]
+        await agent.ok("memory", action="add", content=OTHER)
+        added.append(await agent.ok("skill_search", query=OTHER, suggest=True))
+    assert all("- ship-tags: " in text and "Lesson: " in text for text in added)
+    (tmp_path / "chat.jsonl").write_text(jsonl(*(said(f"Ship it.\n\n{text}") for text in added)), encoding="utf-8")
+    assert dreams("harvest", "--source", tmp_path / "chat.jsonl", "--json").json == []
+
+
+def test_a_transcript_is_known_without_the_keys_that_not_every_version_writes(dreams, tmp_path):
+    (tmp_path / "old" / "subagents").mkdir(parents=True)
+    (tmp_path / "old" / "subagents" / "agent.jsonl").write_text(jsonl(said(RULE)), encoding="utf-8")
+    gemini = {"messages": [{"id": "1", "type": "user", "content": OTHER}]}
+    (tmp_path / "old" / "chat.json").write_text(json.dumps(gemini, indent=2), encoding="utf-8")
+    assert [moment["quote"] for moment in dreams("harvest", "--source", tmp_path / "old", "--json").json] == [OTHER]
