@@ -44,7 +44,8 @@ load: .venv/has-run
 
 fuzz: .venv/has-run
 	$(PY) -m pip install --quiet atheris
-	for target in frontmatter markers transcripts dreams tools; do $(PY) tests/stress/fuzz.py $$target $(ARGS) || exit 1; done
+	for target in frontmatter markers dreams tools hooks transcripts evals remote forms; do \
+		$(PY) tests/stress/fuzz.py $$target $(ARGS) || exit 1; done
 
 limits: .venv/has-run
 	$(PY) tests/stress/limits.py $(ARGS)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import atheris
 
-NAMES = ("frontmatter", "markers", "transcripts", "dreams", "tools")
+NAMES = ("frontmatter", "markers", "dreams", "tools", "hooks", "transcripts", "evals", "remote", "forms")
 
 
 def main() -> None:
@@ -37,10 +37,12 @@ def main() -> None:
             del os.environ[name]
     os.environ["HOME"] = str(scratch)
 
+    sys.path.append(str(Path(__file__).parents[1]))
     with atheris.instrument_imports(include=["skillkeep"], enable_loader_override=False):
+        import fuzz_program_targets
         import fuzz_targets
 
-    target = fuzz_targets.TARGETS[args.target](scratch)
+    target = (fuzz_targets.TARGETS | fuzz_program_targets.TARGETS)[args.target](scratch)
     for number, seed in enumerate(target.seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
     words = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in target.words)

@@ -1,4 +1,4 @@
-"""What tests/stress/fuzz.py feeds, and what must hold for any input."""
+"""Fuzz targets for what people and agents write: what each is fed, and what must hold for any input."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ from skillkeep.core.dreams import apply, inbox, report
 from skillkeep.core.dreams import folder as dream_folder
 from skillkeep.core.dreams.records import Idea
 from skillkeep.core.errors import SkillkeepError
-from skillkeep.core.harvest import chunks, markers, on_request
+from skillkeep.core.harvest import markers, on_request
 from skillkeep.core.harvest.reading import reader, sources
 from skillkeep.core.library.callers.access import PERSON, Actor
 from skillkeep.core.skills import document, flaws, links, lint, repair
@@ -151,38 +151,6 @@ def marker_lines(scratch: Path) -> Target:
     return Target(run, seeds, ["DREAM: ", "fact: ", "skill: ", "path=", " | ", "SKILL.md", "---", *JSON_WORDS])
 
 
-def transcripts(scratch: Path) -> Target:
-    call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": "ls"}}
-    result = {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "a"}]}
-    chat = [
-        {"role": "user", "content": MARKERS[:60]},
-        {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "ls", "arguments": "{}"}}]},
-        {"role": "tool", "tool_call_id": "1", "content": "a"},
-    ]
-    formats: list[Any] = [
-        [{"type": "user", "message": {"content": [result, "<think>a</think>"]}}],
-        [{"type": "assistant", "message": {"content": [call, {"type": "text", "text": MARKERS[:30]}]}}],
-        [{"type": "event_msg", "payload": {"type": "user_message", "message": MARKERS[:30]}}],
-        [{"type": "response_item", "payload": {"type": "function_call_output", "output": {"content": "a"}}}],
-        [{"messages": chat}],
-        chat,
-    ]
-    path = scratch / "session.jsonl"
-
-    def run(data: bytes) -> None:
-        for variant in (data, _reshaped(data)):
-            path.write_bytes(variant)
-            passages = list(reader.SourceReader(path))
-            list(markers.find_markers(passages))
-            list(chunks.chunks(passages, 500))
-            for passage in passages:
-                passage.text.encode()
-
-    seeds = ["\n".join(map(json.dumps, records)) for records in formats]
-    seeds += [json.dumps(chat, indent=1), json.dumps({"messages": chat}, indent=1)]
-    return Target(run, [seed.encode() for seed in seeds], ['"messages":', '"content":', '"role":', *JSON_WORDS])
-
-
 def dream_folders(scratch: Path) -> Target:
     home = Home(scratch)
     found = sources.find_sources(home.folder, [home.project])
@@ -204,7 +172,7 @@ def dream_folders(scratch: Path) -> Target:
         name = list(files)[data[0] % len(files) if data else 0]
         for stand_in, value in real.items():
             data = data.replace(stand_in, value)
-        for variant in (data[1:], _reshaped(data[1:])):
+        for variant in (data[1:], reshaped(data[1:])):
             (folder / name).write_bytes(variant)
             with suppress(SkillkeepError):
                 home.wait(use())
@@ -243,16 +211,14 @@ def tool_arguments(scratch: Path) -> Target:
         ("dream_stage", {"action": "diff", "id": "2"}),
         ("dream_apply", {"id": "2", "approve": ["p1"], "dry_run": "no"}),
     ]
-    # The registry answers for a fault and logs it, so that a server goes on. Here it must stop the run.
-    faults: list[logging.LogRecord] = []
-    registry.logger.addFilter(lambda record: faults.append(record) if record.exc_info else None)
+    faults = faults_of(registry.logger)
 
     async def nobody(*_: object) -> None:
         return None
 
     def run(data: bytes) -> None:
         name, _, given = data.partition(b" ")
-        for variant in (given, _reshaped(given)) if name.decode("latin-1") in registry.TOOLS else ():
+        for variant in (given, reshaped(given)) if name.decode("latin-1") in registry.TOOLS else ():
             try:
                 arguments = json.loads(variant.decode("utf-8", "replace"), strict=False)
             except (ValueError, RecursionError):
@@ -261,15 +227,27 @@ def tool_arguments(scratch: Path) -> Target:
             session = home.session.for_agent(AGENT, True, home.project)
             call = base.Call(session, None, 30_000, session.in_folder, lambda _: True, nobody, nobody)
             home.wait(registry.call_tool(call, name.decode(), arguments)).model_dump_json()
-            if faults and faults[0].exc_info:
-                raise AssertionError(variant) from faults[0].exc_info[1]
+            stop_at(faults)
 
     schemas = [item for tool in registry.TOOLS.values() for item in properties_of(tool.arguments).items()]
     words = {word for name, schema in schemas for word in (f'"{name}": ', *schema.get("enum", ()))}
     return Target(run, [f"{name} {json.dumps(given)}".encode() for name, given in calls], [*words, *JSON_WORDS])
 
 
-def _reshaped(data: bytes) -> bytes:
+def faults_of(logger: logging.Logger) -> list[logging.LogRecord]:
+    """The product answers for a fault and logs it, so that it can go on. Here it must stop the run."""
+    faults: list[logging.LogRecord] = []
+    logger.setLevel(logging.DEBUG)
+    logger.addFilter(lambda record: faults.append(record) if record.exc_info else None)
+    return faults
+
+
+def stop_at(faults: list[logging.LogRecord]) -> None:
+    if faults and faults[0].exc_info:
+        raise AssertionError(faults[0].msg) from faults[0].exc_info[1]
+
+
+def reshaped(data: bytes) -> bytes:
     """JSON with one value swapped for an odd one, which changing bytes seldom achieves. The input picks which."""
     pick = random.Random(data)
     for pieces in ([data], data.splitlines()):
@@ -292,7 +270,6 @@ def _places(value: Any) -> Iterator[tuple[Any, Any]]:
 TARGETS = {
     "frontmatter": frontmatter,
     "markers": marker_lines,
-    "transcripts": transcripts,
     "dreams": dream_folders,
     "tools": tool_arguments,
 }
