@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import anyio
 
 from ..search.use.conversations import Conversations
-from ..search.use.learning import query_log
 from ..search.use.reminding import Reminder, reminder_for
 from ..search.use.suggesting import started_skill, sure_hits, typed_part
 from ..store.layout import DATABASE
@@ -45,10 +44,6 @@ class Suggestions(SearchPart):
             # Whatever is wrong, the prompt must go on. The next search says what it is.
             logger.debug("No suggestion was made.", exc_info=True)
         return Suggestion((), reminder)
-
-    def last_asked(self) -> dict[str, float]:
-        """Maps the name of each client whose hook has fired to when it last did, in seconds since the epoch."""
-        return query_log(self._library).hook_calls()
 
     async def _count_command(self, prompt: str) -> None:
         """OpenCode fetches a slash command to list it just as it does to use it, so only its hook sees the use."""

@@ -38,7 +38,8 @@ def read_triggers(data: bytes, file: str, names: set[str]) -> list[Trigger]:
     text = decode(data).text
     try:
         if file.lower().endswith((".yaml", ".yml")):
-            value = yaml.safe_load(text)
+            # Scalars stay text, so that no date or tag can fail to be built.
+            value = yaml.load(text, yaml.BaseLoader)
         elif file.lower().endswith(".jsonl"):
             value = [_json_line(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
         else:
@@ -98,4 +99,6 @@ def _case(fields: dict[str, Any], wanted: bool | None, names: set[str]) -> Trigg
         top = max(1, int(fields.get("top_k", 1)))
     listed: object = fields.get("acceptable_skills") or fields.get("acceptable_alternates")
     others = cast(list[object], listed) if isinstance(listed, list) else []
-    return Trigger(query, wanted, top, tuple(name for name in others if isinstance(name, str)))
+    return Trigger(
+        query.encode(errors="replace").decode(), wanted, top, tuple(name for name in others if isinstance(name, str))
+    )

@@ -10,7 +10,8 @@ from dataclasses import fields
 from operator import attrgetter
 
 from ..skills.names import leaf_of
-from .db.database import Database, Row, Transaction
+from .db.database import Database
+from .db.statements import Row, Transaction
 from .files import is_main, is_within
 from .layout import ARCHIVE, HOME, checkout_of, is_checkout_root
 from .records import Root, Skill

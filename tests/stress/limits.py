@@ -69,6 +69,35 @@ class Trial:
         with self.process(*args) as child:
             return child.stdout.read().decode()
 
+    def hook(self, size: int) -> str:
+        """A hook says nothing of any fault, so here its silence stands for the limit."""
+        with self.process("hook", "codex") as child:
+            with suppress(BrokenPipeError), child.stdin:
+                child.stdin.write(json.dumps({"prompt": "From now on, use pnpm. " + words(size)}).encode())
+            return child.stdout.read().decode() or "silent past the limit"
+
+    def joined(self) -> str:
+        """Makes a remote of the folder `work/remote`, and joins it."""
+        for step in ("init -q", "add -A", "-c user.name=a -c user.email=a@example.com commit -qm a"):
+            subprocess.run(["git", *step.split()], cwd=self.folder / "work/remote", check=True)
+        subprocess.run(["git", "clone", "-q", "--bare", "remote", "remote.git"], cwd=self.folder / "work", check=True)
+        return self.cli("sync", "init", str(self.folder / "work/remote.git"), "--yes")
+
+    def form(self, body: bytes) -> str:
+        with self.process("ui", "--no-open", "--port", "0") as child:
+            site, _, key = child.stdout.readline().decode().split()[-1].removeprefix("http://").partition("/?key=")
+            replies: list[str] = []
+            for method, sent in (("POST", body), ("GET", None)):
+                connection = http.client.HTTPConnection(site, timeout=120)
+                with suppress(ConnectionError):
+                    headers = {"Origin": f"http://{site}", "Authorization": f"Bearer {key}"}
+                    connection.request(method, "/memory", sent, headers)
+                response = connection.getresponse()
+                replies.append(f"{response.status} {response.read().decode()}")
+                connection.close()
+            assert replies[1].startswith("200"), replies[1]
+            return replies[0]
+
     def tool(self, tool: str, /, times: int = 1, **arguments: object) -> str:
         """The reply to the last of `times` calls. `{n}` in a `text` argument is the call's number."""
         with self.process("serve") as child:
@@ -185,6 +214,24 @@ def cases() -> Iterator[tuple[str, str, Callable[[Trial], str]]]:
         lambda t: t.tool("dream_stage", 2000, text="DREAM: fact: {n}"),
     )
     yield "an HTTP body of 40 MiB", "4 MiB", lambda t: t.post(40 * MIB)
+    yield "a form of 80 MiB", "8 MiB", lambda t: t.form(b"text=" + b"x" * 80 * MIB)
+    yield "a form of 10,000 fields", "1,000", lambda t: t.form(b"a=b&" * 10_000)
+    yield "a hook's input of 160 MiB", "silent", lambda t: t.hook(160 * MIB)
+    evals = "home/skills/big/evals/a.json"
+    yield "evals of 10 MiB", "1 MiB", lambda t: t.put(main, skill("big")).put(evals, words(10 * MIB)).cli("check")
+    for file in ("projects.toml", "cues.txt"):
+        yield f"{file} of 10 MiB", "iB", lambda t, file=file: t.put(f"home/{file}", "# a\n" * 2_600_000).cli("doctor")
+    line = '{"role": "user", "content": "' + words(9000).replace("\n", " ")
+    harvest = ("dream", "harvest", "--source", "a.jsonl")
+    yield "a message of 640 MiB", "64 MiB", lambda t: t.put("work/a.jsonl", line, 640 * MIB).cli(*harvest)
+    remote = "work/remote/skills/big"
+    yield "5,120 files, synced", "512", lambda t: many_files(t, remote).joined()
+    yield "160 MiB, synced", "16 MiB", lambda t: heavy(t, remote).joined()
+    yield (
+        "SKILL.md of 10 MiB, synced",
+        "1 MiB",
+        lambda t: t.put(f"{remote}/SKILL.md", skill("big", body=words(10 * MIB))).joined(),
+    )
 
 
 def main() -> int:

@@ -7,7 +7,7 @@ import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
@@ -22,47 +22,18 @@ from ..lock import HomeLock, locks_folder
 from ..waiting import BusyError, Waiter, holder_of, hurry, is_suspended
 from .migrations import FORMAT, format_of, is_misshapen, migrate
 from .snapshot import finish_restore, restoring_folder
+from .statements import SET_VALUE, Params, Row, Transaction, is_busy, ran
 from .write_log import SUFFIXES, WriteLog, inode_of
-
-Row = tuple[Any, ...]
-Params = Sequence[object]
 
 LOSS_KEY = "database_lost"
 _BUSY_SECONDS = 30
 """This is under a minute, after which clients give up on a call and would never see the error."""
 _UPKEEP_SECONDS = 0.5
 _MOST_RECORDS = 10_000
-_SET = "INSERT OR REPLACE INTO kv VALUES (?, ?)"
 
 
 class DamagedError(StorageError):
     """The database is corrupt. Its next use sets it aside."""
-
-
-class Transaction:
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._connection = connection
-
-    async def rows(self, sql: str, params: Params = ()) -> list[Row]:
-        return cast(list[Row], await self._connection.execute_fetchall(sql, params))
-
-    async def execute(self, sql: str, params: Params = ()) -> None:
-        await self.rows(sql, params)
-
-    async def executemany(self, sql: str, params: Iterable[Params]) -> None:
-        if batch := list(params):
-            await self._connection.executemany(sql, batch)
-
-    async def stream(self, sql: str, params: Iterable[Params]) -> None:
-        """Works like `executemany`, but the database's thread draws the rows, one at a time."""
-        await self._connection.executemany(sql, params)
-
-    async def insert(self, sql: str, params: Params = ()) -> int:
-        """Runs an INSERT and gives the new row's id."""
-        return cast(Row, await self._connection.execute_insert(sql, params))[0]
-
-    async def set(self, key: str, value: object) -> None:
-        await self.execute(_SET, (key, json.dumps(value)))
 
 
 class Database:
@@ -72,8 +43,6 @@ class Database:
         self.path = home / DATABASE
         self.epoch = 0
         """A counter that rises each time a database is opened. Keys from another epoch mean nothing."""
-        self.replaced_at = 0.0
-        """When this process last found another database in the place of the one that it had open."""
         self._lock, self._clock, self._warnings = lock, clock, warnings
         self._log = WriteLog(self.path)
         self._waiter = Waiter(self.path, self._writing_process)
@@ -125,7 +94,7 @@ class Database:
         return json.loads(found[0][0]) if found else None
 
     async def set(self, key: str, value: object) -> None:
-        await self.execute(_SET, (key, json.dumps(value)))
+        await self.execute(SET_VALUE, (key, json.dumps(value)))
 
     async def data_version(self) -> int:
         """Returns a number that changes whenever any process, this one included, has committed."""
@@ -173,7 +142,7 @@ class Database:
     async def _write_records(self) -> None:
         async with self._writer(durable=False) as connection:
             while self._records:
-                if not await _ran(connection, *(record := self._records.popleft())):
+                if not await ran(connection, *(record := self._records.popleft())):
                     self._records.appendleft(record)
                     break
 
@@ -193,7 +162,7 @@ class Database:
             async with self._writer(durable) as connection:
                 if epoch != self.epoch:
                     raise self._replaced()
-                if await _ran(connection, sql, params):
+                if await ran(connection, sql, params):
                     self._waiter.done()
                     yield connection
                     return
@@ -242,7 +211,7 @@ class Database:
         if damaged or (code == sqlite3.SQLITE_ERROR and self._inode_on_disk() and is_misshapen(self.path)):
             self._damaged = self._inode
             return DamagedError(f"{self.path} is damaged and will be set aside. No skill is lost.", "Try again.")
-        if _is_busy(error):
+        if is_busy(error):
             return BusyError(f"Another program keeps {self.path} locked.", "Close it, and try again.")
         if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
             return StorageError(
@@ -339,7 +308,6 @@ class Database:
         await Transaction(writer).set(LOSS_KEY, {"time": self._clock().timestamp(), "message": message})
 
     def _note_replacement(self) -> None:
-        self.replaced_at = self._clock().timestamp()
         self._warnings.append(
             f"{self.path} was replaced while this process ran, as by a restore or a sync service. The new one is in "
             "use, with its history and pins."
@@ -397,18 +365,3 @@ class Database:
         except OSError as error:
             cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
             raise StorageError(f"Cannot make the home {home}: {cause}.", "Choose another with --home.") from error
-
-
-async def _ran(connection: aiosqlite.Connection, sql: str, params: Params) -> bool:
-    """Runs a statement, or returns False if another process is writing."""
-    try:
-        await connection.execute_fetchall(sql, params)
-    except sqlite3.Error as error:
-        if _is_busy(error):
-            return False
-        raise
-    return True
-
-
-def _is_busy(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)

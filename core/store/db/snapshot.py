@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...errors import InvalidError, StorageError
 from ..layout import CONTENT, DATABASE
-from ..lock import locks_folder, try_lock
+from ..lock import locks_folder
 from .migrations import FORMAT
 from .write_log import SUFFIXES
 
@@ -90,15 +90,6 @@ def finish_restore(home: Path) -> Path | None:
             "Stop the servers that use this home, and try again.",
         ) from error
     return None if untouched else aside
-
-
-def finish_killed_restore(home: Path) -> None:
-    """Finishes a restore whose process is gone, so that the home's settings and memory can be read."""
-    if os.path.lexists(restoring_folder(home)) and (lock := try_lock(locks_folder(home) / "store.lock")):
-        try:
-            finish_restore(home)
-        finally:
-            lock.release()
 
 
 def _aside(home: Path) -> Path | None:

@@ -14,7 +14,8 @@ from anyio import to_thread
 
 from ...errors import ConflictError, SkillkeepError, StorageError
 from ..catalogue import Catalogue, save_skills
-from ..db.database import Database, Transaction
+from ..db.database import Database
+from ..db.statements import Transaction
 from ..files import TEMPORARY, mode_of
 from ..lock import HomeLock, locks_folder
 from ..records import NO_SKILL, AuthorKind, Change, Edit, Skill, Transition, skill_id

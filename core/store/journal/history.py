@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import Action, NotFoundError, StorageError
-from ..db.database import Database, Params, Transaction
+from ..db.database import Database
+from ..db.statements import Params, Transaction
 from ..layout import MEMORIES, PROJECTS_FILE, WRITABLE_ROOTS, project_folder
 from ..records import Change, Edit, Entry, Folders, Transition, digest_of
 from .diffs import file_diff, standing_diff

@@ -14,7 +14,8 @@ from ... import limits
 from ...clock import Clock
 from ...errors import SkillkeepError
 from ..catalogue import Catalogue, save_skills
-from ..db.database import Database, Transaction
+from ..db.database import Database
+from ..db.statements import Transaction
 from ..files import MOST_LISTED, is_unicode, is_within, own_files, read_entry, real_file, stamp_of
 from ..journal.history import pack, save_blobs, save_change
 from ..layout import ARCHIVE, HOME, PROJECTS_FILE, TEXT_FOLDERS

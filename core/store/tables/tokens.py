@@ -5,7 +5,7 @@ import re
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from ...errors import Action, ConflictError, InvalidError, NotFoundError, StorageError
 from ..db.database import Database
@@ -13,7 +13,6 @@ from ..layout import TOKENS_NEEDED
 from ..records import digest_of
 
 Scope = Literal["read", "propose", "write", "owner"]
-SCOPES: tuple[Scope, ...] = get_args(Scope)
 
 _NAME = re.compile(r"\w[\w.@+ -]{0,63}(?<! )")
 _SELECT = "SELECT id, name, scope, created_at, revoked_at, expires_at, substr(hash, 1, 10) FROM tokens"

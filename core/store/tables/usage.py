@@ -4,7 +4,8 @@ import json
 from typing import NamedTuple
 
 from ...clock import Clock
-from ..db.database import Database, Row
+from ..db.database import Database
+from ..db.statements import Row
 from .timeline import DAY as DAY
 from .timeline import Timeline, is_ahead, last_possible_day, read_timeline
 

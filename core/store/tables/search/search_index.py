@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from ...db.database import Database, Row, Transaction
+from ...db.database import Database
+from ...db.statements import Row, Transaction
 from ...records import Skill
 from .postings import BLOCK, CODE_SHIFT, TERM_BITS, Batch, revise, split_terms, unpack
 

@@ -30,6 +30,8 @@ SHAPES = {
         }
     ),
     "evals/evals.jsonl": json.dumps({"question": FIRE, "expected_skill": "kiln"}) + "\n\n",
+    "evals/dated.yaml": f"made: 2026-13-45\nby: !!int\nshould_trigger: [{FIRE}]\n",
+    "evals/cut_emoji.json": json.dumps({"should_trigger": [f"{FIRE} \ud83d"]}),
     "tests/trigger_tests.yaml": f"skill: kiln\nshould_trigger_prompts:\n  - prompt: {FIRE}\n    reason: why\n"
     f"should_not_trigger_prompts:\n  - prompt: {KNIT}\n",
 }

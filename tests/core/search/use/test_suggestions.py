@@ -6,6 +6,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from skillkeep.core.api import open_session
+from skillkeep.core.search.use.learning import query_log
 from support import skills as support
 from support.agent import over_stdio
 from support.skills import skill_text
@@ -132,11 +133,10 @@ async def test_a_teammates_prompt_is_never_kept(connect, stored):
     assert not stored("quokka")
 
 
-async def test_it_is_known_whose_hook_has_fired(connect, home, clock):
+async def test_it_is_known_whose_hook_has_fired(connect, library, clock):
     async with connect(name="codex") as agent:
         await suggest(agent, "thanks")
-    async with open_session(home, clock=clock) as session:
-        assert session.suggestions.last_asked() == {"codex": pytest.approx(clock().timestamp(), abs=60)}
+    assert query_log(library).hook_calls() == {"codex": pytest.approx(clock().timestamp(), abs=60)}
 
 
 @pytest.mark.slow
