@@ -93,7 +93,7 @@ def test_installed_plugins_come_under_their_names_and_stay_in_place(cli, machine
     write_skill(machine / ".codex" / "skills" / ".system", "codexs-own")
     before = tree(plugins), tree(extension)
 
-    assert "for what they can do: maps/route." in cli("setup", "--yes", "--move").out
+    assert "  maps/route: " in cli("setup", "--yes", "--move").out
     assert ids(cli) == ["both", "deploy", "kit/lint", "maps/route", "review"]
     assert "Version 1.0.0." in cli("show", "lint").out and (tree(plugins), tree(extension)) == before
 
