@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import limits
 from ..errors import InvalidError
 from .encoding import decode
 from .lazy_pattern import LazyPattern
@@ -113,6 +114,8 @@ def load_cues(home: Path) -> Cues:
     """Returns the cues that ship with Skillkeep together with the home's own. A mistake in those is an error."""
     path = home / CUES_FILE
     try:
+        if path.stat().st_size > limits.CUES_BYTES:
+            raise InvalidError(f"{path} is past the limit of {limits.CUES_BYTES // limits.KIB} KiB.", "Shorten it.")
         return _cues_with(decode(path.read_bytes()).text, path)
     except (FileNotFoundError, NotADirectoryError):
         return shipped_cues()

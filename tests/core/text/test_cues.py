@@ -139,3 +139,8 @@ def test_a_mistake_in_them_is_named(home, line, says):
     (home / "cues.txt").write_text(f"ab sofort\n{line}\n", encoding="utf-8")
     with pytest.raises(InvalidError, match=says):
         load_cues(home)
+
+
+def test_a_file_of_cues_past_its_limit_is_named(home, cli):
+    (home / "cues.txt").write_text("# A note.\n" * 7000, encoding="utf-8")
+    assert "past the limit of 64 KiB" in cli("doctor", code=None).out
