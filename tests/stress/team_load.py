@@ -1,9 +1,10 @@
 """Many HTTP clients read and write at once, while a backup is taken and restored.
 
-    python tests/stress/team_load.py [--clients 50] [--seconds 60]
+    python tests/stress/team_load.py [--clients 50] [--seconds 60] [--python PATH]
 
 Every client has its own token, and every other one speaks the older protocol era. All of them add lines to one shared
 skill, so a lost update shows as a missing line. Exit 1 on any error, lost write or difference in the restored home.
+`make bench` runs it on the last release too, and compares the writes a second.
 """
 
 import argparse
@@ -24,7 +25,7 @@ import anyio
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support.agent import http_server, over_http
-from support.cli import SKILLKEEP, run_cli
+from support.cli import SKILLKEEP, run_cli, run_process
 from support.skills import make_skill, skill_text
 
 END = "END OF LOG"
@@ -36,6 +37,7 @@ class Load:
         self.errors = []
         self.written = []
         """Each write that the server acknowledged, in order: (file in the home, text that it added)."""
+        self.writes_a_second = 0.0
         self.stop = False
 
     async def call(self, agent, kind, tool, adds=None, /, **arguments):
@@ -66,6 +68,11 @@ class Load:
                     return
 
 
+def cli(*args, **options):
+    """Runs a command of the Skillkeep that is under load. This checkout's needs no new process."""
+    return (run_cli if SKILLKEEP[0] == sys.executable else run_process)(*args, **options)
+
+
 def missing(home, writes):
     texts = {file: (home / file).read_text(encoding="utf-8") for file, _ in set(writes) if (home / file).exists()}
     return [
@@ -78,7 +85,7 @@ def missing(home, writes):
 def differences(home, restored, before_backup):
     """The restored home must be the live one as it was at one moment: no later, no earlier, and no mixture."""
     found = missing(restored, before_backup)
-    log, live_log = (run_cli("log", "--json", home=place).json for place in (restored, home))
+    log, live_log = (cli("log", "--json", home=place).json for place in (restored, home))
     if log != live_log[-len(log) :]:
         found.append("the restored history is not the start of the live one")
     paths = [path for change in log for path in change["paths"]]
@@ -87,7 +94,7 @@ def differences(home, restored, before_backup):
         if marks != paths.count(file) - file.endswith("SKILL.md"):
             found.append(f"the restored {file} has {marks} marks for {paths.count(file)} changes")
     skills, live = (
-        {skill["id"]: (skill["origin"], skill["pinned"]) for skill in run_cli("list", "--json", home=place).json}
+        {skill["id"]: (skill["origin"], skill["pinned"]) for skill in cli("list", "--json", home=place).json}
         for place in (restored, home)
     )
     if not skills.items() <= live.items() or any(not id.startswith("own-") for id in live.keys() - skills.keys()):
@@ -100,8 +107,8 @@ async def run(folder, clients, seconds, skills=200):
     home, restored, backup = folder / "home", folder / "restored", folder / "backup.tar.gz"
     for number in range(skills):
         make_skill(home / "skills", f"topics/topic-{number}")
-    run_cli("pin", "topic-0", home=home)
-    tokens = [run_cli("token", "create", f"c{n}", "--scope", "write", "--json", home=home).json for n in range(clients)]
+    cli("pin", "topic-0", home=home)
+    tokens = [cli("token", "create", f"c{n}", "--scope", "write", "--json", home=home).json for n in range(clients)]
     load = Load()
     with http_server(home) as server:
         async with over_http(server.url, tokens[0]["token"]) as agent:
@@ -115,8 +122,8 @@ async def run(folder, clients, seconds, skills=200):
             before_backup = list(load.written)
             await anyio.run_process([*SKILLKEEP, "backup", backup, "--home", home], stderr=subprocess.STDOUT)
             await anyio.sleep(max(0, started + seconds - time.monotonic()))
-            load.stop = True
-    run_cli("backup", "--restore", backup, home=restored)
+            load.stop, load.writes_a_second = True, len(load.written) / (time.monotonic() - started)
+    cli("backup", "--restore", backup, home=restored)
     complaints = [line for line in server.output.splitlines() if line.startswith(("skillkeep: ", "Traceback"))]
     return load, load.errors + complaints + missing(home, load.written) + differences(home, restored, before_backup)
 
@@ -125,7 +132,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--clients", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--python", default=sys.executable, help="one that has another Skillkeep installed")
     args = parser.parse_args()
+    SKILLKEEP[0] = args.python
     os.environ.pop("SKILLKEEP_SKILLS", None)
     with tempfile.TemporaryDirectory() as folder:
         load, faults = anyio.run(run, Path(folder), args.clients, args.seconds)
@@ -134,7 +143,8 @@ def main():
         print(
             f"{kind}: {len(seconds):,} calls, p50 {statistics.median(seconds) * 1000:.0f} ms, p95 {slow * 1000:.0f} ms"
         )
-    print(*faults[:20], f"{args.clients} clients, {len(load.written):,} writes, {len(faults)} faults", sep="\n")
+    writes = f"{len(load.written):,} writes, {load.writes_a_second:.1f} a second"
+    print(*faults[:20], f"{args.clients} clients, {writes}, {len(faults)} faults", sep="\n")
     return 1 if faults else 0
 
 
