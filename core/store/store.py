@@ -316,7 +316,7 @@ class Store:
         if not news:
             return
         present, gone, before = await identify(news, self.catalogue, self.db, self.clock().timestamp())
-        async with self.db.transaction() as tx:
+        async with self.db.transaction(is_small=len(present) + len(gone) <= _TRACKED_AT_ONCE) as tx:
             keys = await save_skills(tx, [(skill, False) for skill in gone] + [(skill, True) for skill in present])
         were_present = self.catalogue.rows.keys() & before.keys()
         # Let go before the rows are read back, or a large library is in memory twice, and the process stays that size.

@@ -60,7 +60,10 @@ class ShippedEvals:
     async def probes(self, skills: Iterable[Skill], warnings: list[str]) -> list[Probe]:
         """Returns the cases that these skills ship. Each file that cannot be read adds a warning."""
         unknown = [skill for skill in skills if not skill.stamp or self._without.get(skill.key) != skill.stamp]
-        return await asyncio.to_thread(self._probes, unknown, warnings) if unknown else []
+        if len(unknown) <= 1 and all(skill.in_home for skill in unknown):
+            # Every edit of a skill waits for this, and a trip to a thread would take longer.
+            return self._probes(unknown, warnings)
+        return await asyncio.to_thread(self._probes, unknown, warnings)
 
     def _probes(self, skills: list[Skill], warnings: list[str]) -> list[Probe]:
         probes: list[Probe] = []

@@ -20,9 +20,10 @@ from ...errors import Action, StorageError
 from ..layout import DATABASE, FIRST_FOLDERS, TOKENS_NEEDED
 from ..lock import HomeLock, locks_folder
 from ..waiting import BusyError, Waiter, holder_of, hurry, is_suspended
+from .connections import BEGIN, Connections, QuickReader, is_busy
 from .migrations import FORMAT, format_of, is_misshapen, migrate
 from .snapshot import finish_restore, restoring_folder
-from .statements import SET_VALUE, Params, Row, Transaction, is_busy, ran
+from .statements import SET_VALUE, Params, Row, Transaction
 from .write_log import SUFFIXES, WriteLog, inode_of
 
 LOSS_KEY = "database_lost"
@@ -49,7 +50,7 @@ class Database:
         self._records: deque[tuple[str, Params]] = deque(maxlen=_MOST_RECORDS)
         self._upkeep: asyncio.Task[None] | None = None
         self._has_committed = False
-        self._connections: tuple[aiosqlite.Connection, aiosqlite.Connection] | None = None
+        self._connections: Connections | None = None
         self._inode = 0
         self._damaged: int | None = None
         self._durable = False
@@ -77,16 +78,19 @@ class Database:
                 await self._write_records()
 
     @asynccontextmanager
-    async def transaction(self, durable: bool = False) -> AsyncGenerator[Transaction]:
-        """A write transaction that cancellation cannot split. Keep it short; `durable` syncs it to disk."""
-        async with self._begun(durable, "BEGIN IMMEDIATE") as connection:
+    async def transaction(self, durable: bool = False, is_small: bool = False) -> AsyncGenerator[Transaction]:
+        """A write transaction that cancellation cannot split. Keep it short; `durable` syncs it to disk.
+
+        The statements of a small one run in place, and only its commit goes to a thread.
+        """
+        async with self._begun(durable, BEGIN) as (_, _, writer, bare_writer):
             try:
-                yield Transaction(connection)
-                await connection.commit()
+                yield Transaction(writer, bare_writer if is_small else None)
+                await writer.commit()
                 self._has_committed |= durable
             except BaseException:
                 with suppress(sqlite3.Error):
-                    await connection.rollback()
+                    await writer.rollback()
                 raise
 
     async def get(self, key: str) -> Any:
@@ -98,7 +102,8 @@ class Database:
 
     async def data_version(self) -> int:
         """Returns a number that changes whenever any process, this one included, has committed."""
-        return (await self.rows("PRAGMA data_version"))[0][0]
+        # Each connection counts for itself, so this one always goes to the same.
+        return (await self._read("PRAGMA data_version", (), in_place=False))[0][0]
 
     async def check(self) -> None:
         """Reads every page, and sets the database aside if one is damaged."""
@@ -140,31 +145,31 @@ class Database:
                     await self._try_empty_log()
 
     async def _write_records(self) -> None:
-        async with self._writer(durable=False) as connection:
+        async with self._writer(durable=False) as connections:
             while self._records:
-                if not await ran(connection, *(record := self._records.popleft())):
+                if not await connections.try_write(*(record := self._records.popleft())):
                     self._records.appendleft(record)
                     break
 
     async def _try_empty_log(self) -> bool:
         with suppress(BusyError):
-            async with self._writer(durable=False) as connection:
-                return await self._log.empty(connection)
+            async with self._writer(durable=False) as connections:
+                return await self._log.empty(connections.writer)
         return False
 
     @asynccontextmanager
-    async def _begun(self, durable: bool, sql: str, params: Params = ()) -> AsyncGenerator[aiosqlite.Connection]:
+    async def _begun(self, durable: bool, sql: str, params: Params = ()) -> AsyncGenerator[Connections]:
         """Gives the connection once a first statement has run. Between tries, other tasks may have the connection."""
         since = time.monotonic()
         await self._ready()
         epoch = self.epoch
         while True:
-            async with self._writer(durable) as connection:
+            async with self._writer(durable) as connections:
                 if epoch != self.epoch:
                     raise self._replaced()
-                if await ran(connection, sql, params):
+                if await connections.try_write(sql, params):
                     self._waiter.done()
-                    yield connection
+                    yield connections
                     return
             await self._waiter.pause(since, _BUSY_SECONDS)
 
@@ -176,21 +181,26 @@ class Database:
         return DamagedError(f"{self.path} was replaced during this call. Nothing was changed.", "Try again.")
 
     async def _disconnect(self) -> None:
-        connections, self._connections = self._connections or (), None
+        connections, self._connections = self._connections, None
+        if connections is None:
+            return
+        connections.quick_reader.close()
         with anyio.CancelScope(shield=True):
-            for connection in connections:
+            for connection in (connections.reader, connections.writer):
                 with suppress(sqlite3.Error):
                     await connection.close()
 
-    async def _read(self, sql: str, params: Params) -> list[Row]:
-        reader, _ = await self._ready()
+    async def _read(self, sql: str, params: Params, in_place: bool = True) -> list[Row]:
+        connections = await self._ready()
+        if in_place and (rows := connections.quick_reader.rows(sql, params)) is not None:
+            return rows
         try:
-            return cast(list[Row], await reader.execute_fetchall(sql, params))
+            return cast(list[Row], await connections.reader.execute_fetchall(sql, params))
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
     @asynccontextmanager
-    async def _writer(self, durable: bool) -> AsyncGenerator[aiosqlite.Connection]:
+    async def _writer(self, durable: bool) -> AsyncGenerator[Connections]:
         connections = await self._ready()
         async with self._writing:
             if connections is not self._connections:
@@ -198,9 +208,9 @@ class Database:
             try:
                 with anyio.CancelScope(shield=True):
                     if durable != self._durable:
-                        await connections[1].execute_fetchall(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                        connections.bare_writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                         self._durable = durable
-                    yield connections[1]
+                    yield connections
             except sqlite3.Error as error:
                 raise self._explain(error) from error
 
@@ -225,7 +235,7 @@ class Database:
     def _usable(self) -> bool:
         return self._damaged is None and self._log.is_still_open()
 
-    async def _ready(self) -> tuple[aiosqlite.Connection, aiosqlite.Connection]:
+    async def _ready(self) -> Connections:
         while self._connections is None or not self._usable():
             if self._damaged is None and self._inode_on_disk():
                 with suppress(DamagedError):
@@ -265,7 +275,8 @@ class Database:
     async def _connect(self, repair: bool, loss: str) -> bool:
         opened: list[aiosqlite.Connection] = []
         try:
-            opened.append(writer := await aiosqlite.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None))
+            bare = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            opened.append(writer := await aiosqlite.Connection(lambda: bare, iter_chunk_size=64))
             self._inode = self._inode_on_disk()
             if (found := await format_of(writer, self.path)) < FORMAT:
                 if not repair:
@@ -279,7 +290,8 @@ class Database:
                 "SELECT 1 FROM kv LIMIT 1; PRAGMA wal_autocheckpoint = 0; PRAGMA busy_timeout = 0"
             )
             opened.append(reader := await aiosqlite.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None))
-            self._connections, self._durable, opened = (reader, writer), False, []
+            self._connections = Connections(QuickReader(self.path), reader, writer, bare)
+            self._durable, opened = False, []
             self._log.note_opened()
             if self.epoch:
                 self._records.clear()

@@ -1,4 +1,4 @@
-"""Running statements on one connection."""
+"""The statements of one write transaction."""
 
 import json
 import sqlite3
@@ -14,10 +14,14 @@ SET_VALUE = "INSERT OR REPLACE INTO kv VALUES (?, ?)"
 
 
 class Transaction:
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._connection = connection
+    """Runs statements in the connection's thread or, when it is given the connection `in_place`, in this one."""
+
+    def __init__(self, connection: aiosqlite.Connection, in_place: sqlite3.Connection | None = None) -> None:
+        self._connection, self._in_place = connection, in_place
 
     async def rows(self, sql: str, params: Params = ()) -> list[Row]:
+        if self._in_place:
+            return self._in_place.execute(sql, params).fetchall()
         return cast(list[Row], await self._connection.execute_fetchall(sql, params))
 
     async def execute(self, sql: str, params: Params = ()) -> None:
@@ -25,30 +29,20 @@ class Transaction:
 
     async def executemany(self, sql: str, params: Iterable[Params]) -> None:
         if batch := list(params):
-            await self._connection.executemany(sql, batch)
+            await self.stream(sql, batch)
 
     async def stream(self, sql: str, params: Iterable[Params]) -> None:
         """Works like `executemany`, but the database's thread draws the rows, one at a time."""
-        await self._connection.executemany(sql, params)
+        if self._in_place:
+            self._in_place.executemany(sql, params)
+        else:
+            await self._connection.executemany(sql, params)
 
     async def insert(self, sql: str, params: Params = ()) -> int:
         """Runs an INSERT and gives the new row's id."""
+        if self._in_place:
+            return cast(int, self._in_place.execute(sql, params).lastrowid)
         return cast(Row, await self._connection.execute_insert(sql, params))[0]
 
     async def set(self, key: str, value: object) -> None:
         await self.execute(SET_VALUE, (key, json.dumps(value)))
-
-
-async def ran(connection: aiosqlite.Connection, sql: str, params: Params) -> bool:
-    """Runs a statement, or returns False if another process is writing."""
-    try:
-        await connection.execute_fetchall(sql, params)
-    except sqlite3.Error as error:
-        if is_busy(error):
-            return False
-        raise
-    return True
-
-
-def is_busy(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)

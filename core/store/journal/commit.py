@@ -29,6 +29,8 @@ from .history import History, drop_change, pack, save_blobs, save_change
 
 T = TypeVar("T")
 
+_SMALL_BYTES, _SMALL_PARTS = 200_000, 50
+
 
 class StoreParts(Protocol):
     """What a commit needs of the `Store`, which itself calls `recover` and so cannot be imported here."""
@@ -83,11 +85,12 @@ async def _uninterrupted(work: Coroutine[Any, Any, T]) -> T:
 async def _commit(store: StoreParts, draft: Draft, change: Change) -> Change:
     store.lock.lend()
     contents = draft.contents()
-    packed = pack(contents) if sum(map(len, contents.values())) < 200_000 else await to_thread.run_sync(pack, contents)
+    is_small = _is_small(change) and sum(map(len, contents.values())) < _SMALL_BYTES
+    packed = pack(contents) if is_small else await to_thread.run_sync(pack, contents)
     await store.db.open()
     if store.db.epoch != draft.epoch:
         raise ConflictError("The database was replaced during this call. Nothing was changed.", "Try again.")
-    async with store.db.transaction(durable=True) as tx:
+    async with store.db.transaction(durable=True, is_small=is_small) as tx:
         change = await _with_keys(tx, draft, change)
         await save_blobs(tx, packed)
         change = replace(change, id=await save_change(tx, change, applied=False, tags=draft.tags))
@@ -112,6 +115,10 @@ async def _commit(store: StoreParts, draft: Draft, change: Change) -> Change:
         # The files are in place and the change is on record, so it stands. The next writer marks it.
         store.warnings.append(str(error))
     return change
+
+
+def _is_small(change: Change) -> bool:
+    return len(change.edits) + len(change.transitions) < _SMALL_PARTS
 
 
 def _abandoned(store: StoreParts, change: Change) -> Path:
@@ -156,7 +163,7 @@ async def _settle(store: StoreParts, change: Change, conflicts: Sequence[Edit]) 
     """Brings the rows, the known files and the counts into line with an applied change, and marks it."""
     rows = [await _row(store, change, transition) for transition in change.transitions]
     written = [(e.skill, e.file, e.new.hash, _mode(store, e, e.new.mode)) for e in change.edits if e.new]
-    async with store.db.transaction() as tx:
+    async with store.db.transaction(is_small=_is_small(change)) as tx:
         await save_skills(tx, rows)
         await tx.executemany("INSERT OR IGNORE INTO tracked VALUES (?)", {(edit.skill,) for edit in change.edits})
         await tx.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", written)

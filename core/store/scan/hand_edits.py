@@ -106,7 +106,7 @@ class HandEdits:
             edits = tuple(edit for change in changes for edit in change.edits)
             transitions = tuple(transition for change in changes for transition in change.transitions)
             changes = [replace(changes[0], summary=summary, edits=edits, transitions=transitions)]
-        async with self._db.transaction() as tx:
+        async with self._db.transaction(is_small=not any(scan.blobs for scan in news)) as tx:
             for change in changes:
                 await save_change(tx, change, applied=True)
                 for transition in change.transitions:
@@ -152,7 +152,11 @@ class HandEdits:
                 scan.known = known.get(scan.key)
                 self._read(scan, store)
 
-        await to_thread.run_sync(read)
+        if len(scans) == 1 and scans[0].key in known:
+            # Every write waits for this look, which takes less than a trip to a thread.
+            read()
+        elif scans:
+            await to_thread.run_sync(read)
         return scans
 
     def _read(self, scan: _Scan, store: bool) -> None:

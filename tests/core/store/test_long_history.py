@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from skillkeep.core.store.db.connections import QuickReader
 from support.skills import skill_text
 
 PILE = """
@@ -33,6 +34,8 @@ def steps(monkeypatch):
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", counting)
+    # That reader counts steps for itself.
+    monkeypatch.setattr(QuickReader, "rows", lambda *_: None)
     return counted
 
 

@@ -13,6 +13,7 @@ ANALYSIS = 2
 
 _TERM = (1 << TERM_BITS) - 1
 _FEW_SKILLS, _FEW_BYTES = 32, 200_000
+_SMALL_BYTES = 10_000
 _IN = "IN (SELECT value FROM json_each(?))"
 # The same text as `mark_of` gives.
 _MARK = f"'{ANALYSIS} ' || substr(s.digest, 1, 16) || ' ' || s.id"
@@ -46,7 +47,7 @@ async def save(db: Database, skills: Sequence[Skill], batch: Batch, afresh: bool
     If another process got further with some of the skills, nothing is written and their keys are given.
     """
     keys = [skill.key for skill in skills]
-    async with db.transaction() as tx:
+    async with db.transaction(is_small=len(batch.terms) < _SMALL_BYTES and not afresh) as tx:
         found = await tx.rows(
             f"""SELECT s.key, s.root, {_MARK}, m.mark FROM skills s LEFT JOIN search_marks m ON m.skill = s.key
             WHERE s.present AND s.key {_IN}""",
