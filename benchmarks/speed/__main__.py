@@ -1,7 +1,6 @@
-"""Measures Skillkeep, a bare MCP server and two peers over stdio, and fills in docs/benchmarks.md.
+"""Measures Skillkeep beside its last release, a bare MCP server and two peers, over stdio.
 
-A run with the peers and with 100 and 10,000 skills writes the main tables and the chart. A run with 10,000 skills
-and a larger size writes the table of growth. It exits 1 when a target is missed.
+A run of all sizes and rows fills in docs/benchmarks.md. Any run exits 1 when a target is missed.
 """
 
 import argparse
@@ -16,11 +15,11 @@ from pathlib import Path
 from . import libraries, report
 from .chart import chart
 from .client import ServerError
-from .contenders import BARE, PEERS, SKILLKEEP
-from .measure import Round, Samples
-from .report import JUDGED, SMALL, Results
+from .contenders import BARE, OURS, PEERS, PROJECT, SKILLKEEP
+from .measure import JUDGED, ROWS, Round, Samples, writes_a_second
+from .report import LARGE, Results
 
-_PROJECT = Path(__file__).resolve().parents[2]
+_SIZES = [100, 1_000, JUDGED, LARGE]
 
 
 def _positive(text: str) -> int:
@@ -31,12 +30,12 @@ def _positive(text: str) -> int:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--sizes", type=_positive, nargs="+", default=[SMALL, 1_000, JUDGED], metavar="SKILLS")
-    parser.add_argument("--rounds", type=_positive, default=2)
+    parser.add_argument("--sizes", type=_positive, nargs="+", default=_SIZES, metavar="SKILLS")
+    parser.add_argument("--rows", choices=ROWS, nargs="+", default=ROWS, help="the groups of rows to measure")
+    parser.add_argument("--rounds", type=_positive, default=1)
     parser.add_argument("--no-peers", action="store_true", help="only Skillkeep and the bare server")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a machine that is busy with other work")
-    parser.add_argument("--no-write", action="store_true", help="leave the docs as they are")
-    parser.add_argument("--cache", type=Path, default=_PROJECT / ".cache" / "bench", help="for libraries and peers")
+    parser.add_argument("--cache", type=Path, default=PROJECT / ".cache" / "bench", help="for libraries and peers")
     return parser.parse_args()
 
 
@@ -49,35 +48,36 @@ def _measure(args: argparse.Namespace) -> Results:
     print(f"Preparing libraries and peers in {cache}", file=sys.stderr)
     for peer in peers:
         peer.install(cache)
-    for size in args.sizes:
+    sizes = args.sizes if set(args.rows) - {"load"} else []
+    for size in sizes:
         libraries.library(cache, size)
     # Nobody's first start should pay for compiling, or for files too new to trust their times.
-    for package in ("cli", "server", "tools", "resources", "core"):
-        compileall.compile_dir(_PROJECT / package, quiet=1)
+    for package in ("cli", "server", "web", "tools", "resources", "core"):
+        compileall.compile_dir(PROJECT / package, quiet=1)
     time.sleep(3)
     samples: Samples = {}
     for number in range(args.rounds):
-        for size in args.sizes:
+        for contender in OURS if "load" in args.rows else ():
+            if contender in (SKILLKEEP, *peers):
+                print(f"Round {number + 1} of {args.rounds}, load on {contender.name}", file=sys.stderr)
+                samples.setdefault((JUDGED, contender.name, "load"), []).append(writes_a_second(contender, cache))
+        for size in sizes:
             print(f"Round {number + 1} of {args.rounds}, {size:,} skills", file=sys.stderr)
             # skillport stops at 10,000 skills, and fastmcp would need minutes to start.
-            contenders = [BARE, SKILLKEEP, *(peers if size <= JUDGED else ())]
-            for key, values in Round(cache, size, number, args.cpu).run(contenders).items():
+            others = [peer for peer in peers if size == JUDGED or (size < JUDGED and peer not in OURS)]
+            for key, values in Round(cache, size, number, args.cpu).run([BARE, SKILLKEEP, *others], args.rows).items():
                 samples.setdefault(key, []).extend(values)
+            print(report.server_table(Results(samples), size), end="\n\n", flush=True)
     return Results(samples)
 
 
-def _write(results: Results, conditions: str, peers: bool) -> None:
-    page = _PROJECT / "docs" / "benchmarks.md"
-    if peers and {SMALL, JUDGED} <= set(results.sizes):
-        tables = [report.server_table(results, JUDGED), report.target_table(results)]
-        report.fill(page, "speed", "\n\n".join([conditions, "![The figures below as bars](benchmarks.svg)", *tables]))
-        smaller = [report.server_table(results, size) for size in reversed(results.sizes) if size < JUDGED]
-        report.fill(page, "smaller", "\n\n".join(smaller))
-        page.with_suffix(".svg").write_text(chart(results), encoding="utf-8")
-        print(f"Wrote the tables in {page}, and its chart.")
-    if JUDGED in results.sizes[:-1]:
-        report.fill(page, "growth", f"{conditions}\n\n{report.growth_table(results)}")
-        print(f"Wrote the table of growth in {page}.")
+def _write(results: Results, conditions: str) -> None:
+    page = PROJECT / "docs" / "benchmarks.md"
+    tables = [report.server_table(results, JUDGED), report.size_table(results)]
+    report.fill(page, "speed", "\n\n".join([conditions, *tables, report.lost_rows(results)]))
+    report.fill(page, "targets", report.target_table(results))
+    page.with_suffix(".svg").write_text(chart(results), encoding="utf-8")
+    print(f"Wrote the tables in {page}, and its chart.")
 
 
 def main() -> int:
@@ -91,12 +91,9 @@ def main() -> int:
         sys.exit("A peer could not be installed; pip's message is above. --no-peers goes on without them.")
     except ServerError as error:
         sys.exit(str(error))
-    tables = [report.server_table(results, size) for size in results.sizes]
-    if JUDGED in results.sizes:
-        tables.append(report.target_table(results))
-    print(conditions, *tables, sep="\n\n")
-    if not args.no_write:
-        _write(results, conditions, not args.no_peers)
+    print(conditions, report.target_table(results), report.lost_rows(results), sep="\n\n")
+    if set(args.sizes) == set(_SIZES) and set(args.rows) == set(ROWS) and not (args.no_peers or args.cpu):
+        _write(results, conditions)
     return int(not all(verdict.holds for verdict in report.verdicts(results)))
 
 

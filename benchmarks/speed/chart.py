@@ -1,10 +1,11 @@
 """The chart of docs/benchmarks.md: a panel of bars for each measure."""
 
 from .contenders import BARE
-from .report import JUDGED, MEASURES, TITLES, US, Results
+from .measure import JUDGED
+from .report import MEASURES, TITLES, US, Results
 
-_PANELS = ("start", "first start to search", "view", "search", "search after a pause", "memory")
-_WIDTH, _HEIGHT, _TOP, _LABELS, _BARS, _ROW = 430, 140, 50, 110, 230, 24
+_PANELS = ("search after a pause", "search", "view", "start", "first start to search", "memory")
+_WIDTH, _HEIGHT, _TOP, _LABELS, _BARS, _ROW = 430, 164, 50, 110, 230, 24
 _COLOURS = {US: "#1f6feb", BARE.name: "#c4c9cf"}
 
 

@@ -5,12 +5,13 @@ import subprocess
 import sys
 import venv
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .client import Server
 
 _HERE = Path(__file__).parent
+PROJECT = _HERE.resolve().parents[1]
 _QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_SHOW_SERVER_BANNER": "false", "DO_NOT_TRACK": "1"}
 
 
@@ -52,6 +53,8 @@ SKILLKEEP = Contender(
     view=lambda server, id: server.call("skill_view", name=id),
     search=lambda server, task: server.call("skill_search", query=task),
 )
+RELEASE = replace(SKILLKEEP, name="release", requirements=(f"git+{PROJECT.as_uri()}@ddb9a27",))
+OURS = (SKILLKEEP, RELEASE)
 BARE = Contender("bare", (str(_HERE / "serve_bare.py"),), view=lambda server, id: server.call("nothing"))
 SKILLPORT = Contender(
     "skillport",
@@ -66,4 +69,4 @@ FASTMCP = Contender(
     view=lambda server, id: server.request("resources/read", {"uri": f"skill://{id}/SKILL.md"})["contents"][0]["text"],
     requirements=("fastmcp==4.2.10",),
 )
-PEERS = (SKILLPORT, FASTMCP)
+PEERS = (RELEASE, SKILLPORT, FASTMCP)

@@ -13,6 +13,8 @@ from pathlib import Path
 VERSION = 1
 _VOCABULARY, _TOPICS, _CATEGORIES = 80_000, 400, 40
 _BODY_BYTES, _REFERENCE_BYTES = 4_700, 1_000
+_MOST_WITH_REFERENCES = 30_000
+"""The skills of a larger library have no reference files, which would take 300,000 more inodes."""
 _FUNCTION_WORDS = ("the", "to", "and", "a", "of", "for", "in", "with", "is", "or", "when", "that", "not", "on", "it")
 _SYLLABLES = [c + v for c in "bcdfgklmnprstvz" for v in "aeiou"]
 
@@ -93,10 +95,11 @@ def library(cache_folder: Path, size: int) -> Path:
         # A run that was stopped goes on from the last skill that it began.
         for number in range(max(0, sum(1 for _ in partial.glob("*/*")) - 1), size):
             skill, rng = made(number), random.Random(number)
-            (partial / skill.id / "references").mkdir(parents=True, exist_ok=True)
+            (partial / skill.id).mkdir(parents=True, exist_ok=True)
             (partial / skill.id / "SKILL.md").write_text(skill_text(skill), encoding="utf-8")
-            for name in ("usage", "pitfalls"):
+            for name in ("usage", "pitfalls") if size <= _MOST_WITH_REFERENCES else ():
                 path = partial / skill.id / "references" / f"{name}.md"
+                path.parent.mkdir(exist_ok=True)
                 path.write_text(_prose(rng, skill, _REFERENCE_BYTES), encoding="utf-8")
         partial.rename(folder)
     return folder

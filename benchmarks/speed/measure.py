@@ -11,120 +11,111 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from . import libraries
 from .client import Server, ServerError
-from .contenders import BARE, SKILLKEEP, Contender
+from .contenders import BARE, OURS, PROJECT, SKILLKEEP, Contender
 
+ROWS = ("first", "start", "calls", "pause", "patch", "idle", "load")
+"""The groups of rows that can be run apart."""
+JUDGED = 10_000
 CALLS, _BATCH = 1_000, 20
 PEER_SECONDS = 8
 """A peer gets no more calls once they have taken this long."""
 # One start of the same program can take twice as long as the next.
-_STARTS, _PATCHES = 15, 40
-_PATCHED = "bench-patched"
+_STARTS, _FIRST_STARTS = 11, 3
+_PATCHES, _PAUSES, _PAUSE_SECONDS, _IDLE_SECONDS = 40, 7, 3, 30
 
 Samples = dict[tuple[int, str, str], list[float]]
 """By size, server and measure. Times are seconds."""
-
-
-def time_hook(user: Path, skill: libraries.Made, cpu: bool) -> float:
-    """Runs the hook on a prompt that the skill fits, with settings to read, and returns its seconds."""
-    settings = user / ".skillkeep" / "config.toml"
-    settings.write_text("[curator]\nstale_after_days = 30\n", encoding="utf-8")
-    prompt = f"{skill.name.replace('-', ' ')}: {skill.description}"
-    event = json.dumps({"prompt": prompt, "session_id": os.urandom(8).hex(), "cwd": str(user)})
-    now = _cpu_of_children if cpu else time.perf_counter
-    command, environment = [sys.executable, "-m", "skillkeep", "hook", "gemini"], {"HOME": str(user)}
-    began = now()
-    ran = subprocess.run(command, input=event, capture_output=True, text=True, env=environment, cwd=user)
-    seconds = now() - began
-    settings.unlink()
-    if skill.id not in ran.stdout:
-        raise ServerError(f"The hook did not suggest {skill.id}: {ran.stdout}{ran.stderr}")
-    return seconds
-
-
-def _cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+Servers = dict[Contender, Server]
 
 
 class Round:
     def __init__(self, cache: Path, size: int, number: int, cpu: bool) -> None:
-        self._cache, self._size, self._number, self._cpu = cache, size, number, cpu
+        self._cache, self._size, self._cpu = cache, size, cpu
         self._skills = libraries.library(cache, size)
+        self._edited = libraries.made(0)
         self._rng = random.Random(number)
         self._scratch = Path()
         self.samples: Samples = defaultdict(list)
 
-    def run(self, contenders: Sequence[Contender]) -> Samples:
+    def run(self, contenders: Sequence[Contender], rows: Collection[str]) -> Samples:
         self._tidy()
         with tempfile.TemporaryDirectory(dir=self._cache, prefix="scratch-") as scratch, ExitStack() as stack:
             stack.callback(self._tidy)
             self._scratch = Path(scratch)
-            for contender in contenders:
-                if contender.search:
-                    self._first_start(contender)
-            for number in range(_STARTS - 1):
-                with self._start(SKILLKEEP, f"-new-{number}") as server:
-                    server.greet()
-                    self._note(SKILLKEEP, "first start", server.now())
-                for contender in (BARE, SKILLKEEP):
-                    with self._start(contender) as server:
-                        self._time_start(contender, server, "start")
-                user = self._scratch / SKILLKEEP.name
-                self._note(SKILLKEEP, "hook", time_hook(user, libraries.made(number), self._cpu))
-            servers: dict[Contender, Server] = {}
+            self._first_starts(contenders, _FIRST_STARTS if "first" in rows and self._size == JUDGED else 1)
+            if "start" in rows:
+                self._starts([contender for contender in contenders if contender in (BARE, *OURS)])
+            servers: Servers = {}
             for contender in contenders:
                 servers[contender] = stack.enter_context(self._start(contender))
                 self._time_start(contender, servers[contender], "start")
                 self._settle(servers[contender])
-            self._calls(servers)
-            for contender, server in servers.items():
-                self._note(contender, "memory", server.megabytes())
-            self._patch(servers[SKILLKEEP])
-            if self._number == 0:
-                self._idle(servers)
-            self._edit_by_hand(servers)
+            steps = {"calls": self._calls, "pause": self._pauses, "patch": self._patches, "idle": self._idle}
+            for name, step in steps.items():
+                if name in rows:
+                    step(servers)
         return self.samples
 
-    def _first_start(self, contender: Contender) -> None:
+    def _first_starts(self, contenders: Sequence[Contender], times: int) -> None:
         # Whoever comes first must not pay for bringing the files into the system's cache.
         for path in self._skills.glob("*/*/SKILL.md"):
             path.read_bytes()
-        with self._start(contender) as server:
-            self._time_start(contender, server, "first start")
-            if contender is SKILLKEEP:
-                for _ in range(CALLS // 2):
-                    skill = self._pick()
-                    contender.view(server, skill.id)
-                    contender.search(server, libraries.task(skill, self._rng))
-                # It stores a copy of every file in the background, once. Later starts meet a library seen before.
-                self._settle(server, quiet=6)
-                self._note(contender, "memory, first start", server.megabytes())
-                index = server.request("resources/read", {"uri": "skillkeep://index"})["contents"][0]["text"]
-                self._note(contender, "index", len(index))
+        for number in range(1, times):
+            for contender in (contender for contender in contenders if contender in OURS):
+                with self._start(contender, f"-new-{number}") as server:
+                    self._time_start(contender, server, "first start")
+        for contender in (contender for contender in contenders if contender.search):
+            with self._start(contender) as server:
+                self._time_start(contender, server, "first start")
+                if contender in OURS:
+                    # It stores a copy of every file in the background, once. Later starts meet a library seen before.
+                    self._settle(server, quiet=3)
+
+    def _starts(self, contenders: Sequence[Contender]) -> None:
+        for number in range(_STARTS - 1 if self._size == JUDGED else 2):
+            for contender in contenders:
+                with self._start(contender) as server:
+                    self._time_start(contender, server, "start")
+            self._time_hook(libraries.made(number))
 
     def _time_start(self, contender: Contender, server: Server, measure: str) -> None:
         server.greet()
         self._note(contender, measure, server.now())
         if contender.search:
-            skill = self._first
-            found = contender.search(server, skill.description)
+            found = contender.search(server, self._edited.description)
             self._note(contender, f"{measure} to search", server.now())
-            if contender is SKILLKEEP and skill.id not in found:
-                raise ServerError(f"The first search did not find {skill.id}: {found}")
+            if contender in OURS and self._edited.id not in found:
+                raise ServerError(f"The first search did not find {self._edited.id}: {found}")
 
-    def _calls(self, servers: dict[Contender, Server]) -> None:
+    def _time_hook(self, skill: libraries.Made) -> None:
+        """Runs the hook on a prompt that the skill fits, with settings to read."""
+        user = self._scratch / SKILLKEEP.name
+        settings = user / ".skillkeep" / "config.toml"
+        settings.write_text("[curator]\nstale_after_days = 30\n", encoding="utf-8")
+        prompt = f"{skill.name.replace('-', ' ')}: {skill.description}"
+        event = json.dumps({"prompt": prompt, "session_id": os.urandom(8).hex(), "cwd": str(user)})
+        now = _cpu_of_children if self._cpu else time.perf_counter
+        command, environment = [sys.executable, "-m", "skillkeep", "hook", "gemini"], {"HOME": str(user)}
+        began = now()
+        ran = subprocess.run(command, input=event, capture_output=True, text=True, env=environment, cwd=user)
+        self._note(SKILLKEEP, "hook", now() - began)
+        settings.unlink()
+        if skill.id not in ran.stdout:
+            raise ServerError(f"The hook did not suggest {skill.id}: {ran.stdout}{ran.stderr}")
+
+    def _calls(self, servers: Servers) -> None:
         spent = dict.fromkeys(servers, 0.0)
         for _ in range(CALLS // _BATCH // 2):
             skills = [self._pick() for _ in range(_BATCH)]
             tasks = [libraries.task(skill, self._rng) for skill in skills]
             for contender, server in servers.items():
-                if contender.requirements and spent[contender] > PEER_SECONDS:
+                if contender not in (BARE, *OURS) and spent[contender] > PEER_SECONDS:
                     continue
                 began = time.perf_counter()
                 for skill in skills * (1 if contender.search else 2):
@@ -136,49 +127,73 @@ class Round:
                     ids = list(dict.fromkeys(re.findall(r"[a-z]+/[a-z]+-[a-z]+-\d+", text)))
                     self._note(contender, "found", skill.id in ids[:5])
                 spent[contender] += time.perf_counter() - began
+        for contender, server in servers.items():
+            self._note(contender, "memory", server.megabytes())
         for skill in [self._pick() for _ in range(_BATCH)]:
             for contender, server in servers.items():
                 if contender.search:
                     self._time(contender, server, "keyword", contender.search, skill.own[0])
+        self._suggestions(servers[SKILLKEEP])
 
-    def _patch(self, server: Server) -> None:
-        model = libraries.made(self._size)
-        text = libraries.skill_text(model).replace(model.name, _PATCHED).rpartition("See [")[0] + "Step 0 of 1.\n"
-        server.call("skill_manage", action="create", name=_PATCHED, content=text)
+    def _suggestions(self, server: Server) -> None:
+        """Asks the same texts as searches and as prompts. Half are descriptions, which surely draw a suggestion."""
 
+        def suggest(server: Server, prompt: str) -> str:
+            return server.call("skill_search", query=prompt, suggest=True, conversation=os.urandom(8).hex())
+
+        for number in range(10 * _BATCH):
+            skill = self._pick()
+            text = skill.description if number % 2 else libraries.task(skill, self._rng)
+            for measure, call in self._rng.sample([("suggestion", suggest), ("same search", SKILLKEEP.search)], 2):
+                self._time(SKILLKEEP, server, measure, call, text)
+
+    def _pauses(self, servers: Servers) -> None:
+        searchers = {contender: server for contender, server in servers.items() if contender.search}
+        for _ in range(_PAUSES):
+            self._search_after_a_pause(searchers, "search after a pause")
+        for number in range(_PAUSES):
+            with (self._skills / self._edited.id / "SKILL.md").open("a", encoding="utf-8") as file:
+                file.write(f"Added: {(word := f'handwritten{number}')}.\n")
+            self._search_after_a_pause(searchers, "search after an edit")
+            for contender, server in servers.items():
+                # The search comes first, since a view would take the edit in by itself.
+                is_found = not contender.search or self._edited.id in contender.search(server, word)
+                if contender is not BARE:
+                    self._note(contender, "fresh", is_found and word in contender.view(server, self._edited.id))
+
+    def _search_after_a_pause(self, servers: Servers, measure: str) -> None:
+        task = libraries.task(self._pick(), self._rng)
+        time.sleep(_PAUSE_SECONDS)
+        for contender, server in self._rng.sample(list(servers.items()), len(servers)):
+            self._time(contender, server, measure, contender.search, task)
+            # So that each meets a machine at rest.
+            time.sleep(self._rng.uniform(0.1, 0.3))
+
+    def _patches(self, servers: Servers) -> None:
         def patch(server: Server, step: int) -> str:
             old, new = f"Step {step} of", f"Step {step + 1} of"
-            return server.call("skill_manage", action="patch", name=_PATCHED, old_string=old, new_string=new)
+            return server.call("skill_manage", action="patch", name=name, old_string=old, new_string=new)
 
-        for step in range(_PATCHES):
-            self._time(SKILLKEEP, server, "patch", patch, step)
-        if f"Step {_PATCHES} of" not in (self._skills / _PATCHED / "SKILL.md").read_text(encoding="utf-8"):
-            raise ServerError("The patches did not reach the disk.")
+        model = libraries.made(self._size)
+        for contender in (contender for contender in servers if contender in OURS):
+            name = f"bench-patched-{contender.name.lower()}"
+            text = libraries.skill_text(model).replace(model.name, name).rpartition("See [")[0] + "Step 0 of 1.\n"
+            servers[contender].call("skill_manage", action="create", name=name, content=text)
+            for server in servers.values():
+                self._settle(server)
+            for step in range(_PATCHES):
+                self._time(contender, servers[contender], "patch", patch, step)
+            if f"Step {_PATCHES} of" not in (self._skills / name / "SKILL.md").read_text(encoding="utf-8"):
+                raise ServerError("The patches did not reach the disk.")
 
-    def _idle(self, servers: dict[Contender, Server]) -> None:
+    def _idle(self, servers: Servers) -> None:
+        if self._size < JUDGED:
+            return
         self._settle(servers[SKILLKEEP], quiet=6)
-        # Up to 10,000 skills, long enough to hold one of an idle Skillkeep's looks at the disk.
-        seconds = 125 if 1_000 < self._size <= 10_000 else 15
         before = {contender: server.cpu_seconds() for contender, server in servers.items()}
-        time.sleep(seconds)
+        time.sleep(_IDLE_SECONDS)
         for contender, server in servers.items():
-            self._note(contender, "idle", (server.cpu_seconds() - before[contender]) / seconds)
-
-    def _edit_by_hand(self, servers: dict[Contender, Server]) -> None:
-        skill = self._first
-        with (self._skills / skill.id / "SKILL.md").open("a", encoding="utf-8") as file:
-            file.write("Handwritten addition.\n")
-        time.sleep(3)
-        for contender, server in servers.items():
-            if contender.search:
-                self._time(contender, server, "search after a pause", contender.search, skill.description)
-                self._note(contender, "edit in search", skill.id in contender.search(server, "handwritten addition"))
-            if contender is not BARE:
-                self._note(contender, "edit in view", "Handwritten" in contender.view(server, skill.id))
-
-    @property
-    def _first(self) -> libraries.Made:
-        return libraries.made(0)
+            self._note(contender, "idle", (server.cpu_seconds() - before[contender]) / _IDLE_SECONDS)
 
     def _pick(self) -> libraries.Made:
         return libraries.made(self._rng.randrange(self._size))
@@ -205,7 +220,22 @@ class Round:
 
     def _tidy(self) -> None:
         """Leaves the library as it was made."""
-        shutil.rmtree(self._skills / _PATCHED, ignore_errors=True)
-        path, text = self._skills / self._first.id / "SKILL.md", libraries.skill_text(self._first)
+        for folder in self._skills.glob("bench-patched*"):
+            shutil.rmtree(folder)
+        path, text = self._skills / self._edited.id / "SKILL.md", libraries.skill_text(self._edited)
         if path.read_text(encoding="utf-8") != text:
             path.write_text(text, encoding="utf-8")
+
+
+def writes_a_second(contender: Contender, cache: Path) -> float:
+    """Runs `make load` on a version of Skillkeep."""
+    command = [sys.executable, PROJECT / "tests/stress/team_load.py", "--python", contender.python(cache)]
+    ran = subprocess.run(command, capture_output=True, text=True, cwd=cache)
+    if not (found := re.search(r"([\d.]+) a second", ran.stdout)) or (ran.returncode and contender is SKILLKEEP):
+        raise ServerError(f"The load on {contender.name} failed:\n{ran.stdout}{ran.stderr}")
+    return float(found[1])
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

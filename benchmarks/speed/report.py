@@ -6,16 +6,22 @@ import re
 import statistics
 from collections.abc import Callable
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from .contenders import BARE, FASTMCP, SKILLKEEP, SKILLPORT
-from .measure import Samples
+from .contenders import BARE, FASTMCP, RELEASE, SKILLKEEP, SKILLPORT
+from .measure import JUDGED, Samples
 
-JUDGED, SMALL = 10_000, 100
-HOOK_SHARE = 0.35
+LARGE = 100_000
 US = SKILLKEEP.name
-TITLES = {US: US, BARE.name: "bare `mcp`", SKILLPORT.name: "skillport-mcp", FASTMCP.name: "fastmcp"}
+TITLES = {
+    US: US,
+    RELEASE.name: "Last release",
+    BARE.name: "bare `mcp`",
+    SKILLPORT.name: "skillport",
+    FASTMCP.name: "fastmcp",
+}
 
 
 def duration(seconds: float) -> str:
@@ -40,24 +46,24 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    "start": Measure("Start to `tools/list`, library seen before"),
-    "first start": Measure("Start to `tools/list`, library never seen"),
-    "start to search": Measure("Start to the first search result, seen before"),
-    "first start to search": Measure("Start to the first search result, never seen"),
-    "hook": Measure("`skillkeep hook`, from its start to its end"),
-    "view": Measure("View a skill (bare: a no-op), p50"),
-    "search": Measure("Search with one sentence, p50"),
-    "keyword": Measure("Search with one rare word, p50"),
-    "search after a pause": Measure("Search after a pause and an edit by hand"),
-    "patch": Measure("Patch, p50"),
-    "memory": Measure("Memory after 1,000 calls", megabytes),
-    "memory, first start": Measure("Memory after 1,000 calls, library never seen", megabytes),
-    "idle": Measure("Idle, share of a core", "{:.2%}".format, best=None),
-    "found": Measure("The task's own skill is among the first five", "{:.0%}".format, statistics.fmean, max),
-    "edit in view": Measure("A view shows an edit by hand", _yes, min, None),
-    "edit in search": Measure("A search finds an edit by hand", _yes, min, None),
-    "index": Measure("The index, in characters", "{:,.0f}".format, max, None),
+    "search after a pause": Measure("Search after a pause"),
+    "search after an edit": Measure("Search after a pause and a hand edit"),
+    "search": Measure("Search in a burst"),
+    "keyword": Measure("Search for one rare word"),
+    "view": Measure("View (bare: a no-op)"),
+    "patch": Measure("Patch"),
+    "start": Measure("Start to `tools/list`"),
+    "start to search": Measure("First search, from the start"),
+    "first start to search": Measure("First search, library never seen"),
+    "hook": Measure("`skillkeep hook`"),
+    "memory": Measure("Memory", megabytes),
+    "idle": Measure("Idle, share of a core", "{:.2%}".format),
+    "load": Measure("Writes a second, 50 clients", "{:.0f}".format, best=max),
+    "found": Measure("Right skill in the first five", "{:.0%}".format, statistics.fmean, max),
+    "fresh": Measure("Shows a hand edit", _yes, min, None),
 }
+_UNLISTED = Measure("")
+"""Stands for what is measured only to be judged."""
 
 
 class Results:
@@ -67,11 +73,11 @@ class Results:
 
     def get(self, measure: str, server: str = US, size: int = JUDGED) -> float | None:
         values = self._samples.get((size, server, measure))
-        return MEASURES[measure].summary(values) if values else None
+        return MEASURES.get(measure, _UNLISTED).summary(values) if values else None
 
 
 class Verdict(NamedTuple):
-    measure: str
+    ratio: str
     target: str
     measured: str
     holds: bool
@@ -79,64 +85,89 @@ class Verdict(NamedTuple):
 
 def verdicts(results: Results) -> list[Verdict]:
     """Of the targets whose figures were measured."""
-    floor, no_op, memory = (results.get(measure, BARE.name) for measure in ("start", "view", "memory"))
-    targets = [
-        ("start", 1.25, "the bare server", floor),
-        ("first start", 1.25, "the bare server", floor),
-        ("start to search", 1.5, "the bare server's start", floor),
-        ("first start to search", 1, "skillport's first start", results.get("first start", SKILLPORT.name)),
-        ("hook", HOOK_SHARE, "the bare server's start", floor),
-        ("view", 5, "the bare no-op", no_op),
-        ("search", 15, "the bare no-op", no_op),
-        ("search", 1, "skillport's", results.get("search", SKILLPORT.name)),
-        ("patch", 3, f"a patch among {SMALL} skills", results.get("patch", size=SMALL)),
-        ("memory", 1.5, "the bare server", memory),
-        ("memory, first start", 1.5, "the bare server", memory),
+    get, found = results.get, list[Verdict]()
+
+    def judge(title: str, ours: float | None, base: float | None, bound: float, is_least: bool = False) -> None:
+        if ours and base:
+            holds = ours >= bound * base if is_least else ours <= bound * base
+            found.append(Verdict(title, f"{'≥' if is_least else '≤'} {bound}", f"{ours / base:.2f}", holds))
+
+    floor, no_op = get("start", BARE.name), get("view", BARE.name)
+    judge("Search after a pause / in a burst", get("search after a pause"), get("search"), 3)
+    judge("The same, after a hand edit", get("search after an edit"), get("search"), 3)
+    ratios = [
+        ours / theirs
+        for size in results.sizes
+        for measure in ("search after a pause", "search after an edit")
+        if (ours := get(measure, US, size)) and (theirs := get(measure, SKILLPORT.name, size))
     ]
-    found = [
-        Verdict(MEASURES[measure].title, f"at most {most} × {what}", f"{ours / base:.2f} ×", ours <= most * base)
-        for measure, most, what, base in targets
-        if base and (ours := results.get(measure))
-    ]
-    if (idle := results.get("idle")) is not None:
-        found.append(Verdict(MEASURES["idle"].title, "under 1%", f"{idle:.2%}", idle < 0.01))
+    judge("Either / skillport's, at the worst size", max(ratios, default=None), 1, 1)
+    judge("First search, never seen / bare start", get("first start to search"), floor, 5)
+    judge("Start / bare start", get("start"), floor, 1.1)
+    judge("View / bare no-op", get("view"), no_op, 3)
+    judge("Search / bare no-op", get("search"), no_op, 8)
+    judge("Hook / bare start", get("hook"), floor, 0.35)
+    judge("Suggestion / search", get("suggestion"), get("same search"), 1.2)
+    judge("Memory / bare memory", get("memory"), get("memory", BARE.name), 1.6)
+    judge("Idle / 1% of a core", get("idle"), 0.01, 1)
+    judge("Writes a second / last release's", get("load"), get("load", RELEASE.name), 1.5, is_least=True)
+    for title, measure, most in [
+        ("search after a pause", "search after a pause", 10),
+        ("first search", "first start to search", 12),
+        ("memory", "memory", 3),
+    ]:
+        judge(f"{LARGE:,} / {JUDGED:,} skills: {title}", get(measure, US, LARGE), get(measure), most)
     return found
 
 
-def _table(header: list[str], rows: list[list[str]], words: int = 1) -> str:
-    rule = "|---" * words + "|--:" * (len(header) - words) + "|"
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    rule = "|---" + "|--:" * (len(header) - 1) + "|"
     first, *rest = ("| " + " | ".join(row) + " |" for row in (header, *rows))
     return "\n".join([first, rule, *rest])
 
 
 def target_table(results: Results) -> str:
-    rows = [[v.measure, v.target, v.measured, "yes" if v.holds else "**no**"] for v in verdicts(results)]
-    return _table(["Measure", "Target", "Measured", "Holds"], rows, words=2)
+    rows = [[v.ratio, v.target, v.measured if v.holds else f"**{v.measured}, missed**"] for v in verdicts(results)]
+    return _table(["Ratio", "Target", "Measured"], rows)
 
 
 def server_table(results: Results, size: int) -> str:
     """The best of the skill servers is bold."""
-    servers = [server for server in TITLES if results.get("start", server, size)]
+    servers = [server for server in TITLES if any(results.get(name, server, size) for name in MEASURES)]
     rows = []
     for name, measure in MEASURES.items():
         values = {server: results.get(name, server, size) for server in servers}
         rivals = [value for server, value in values.items() if value is not None and server != BARE.name]
         best = measure.best(rivals) if measure.best and len(rivals) > 1 else None
         cells = [
-            "–" if value is None else f"**{measure.show(value)}**" if value == best else measure.show(value)
+            "" if value is None else f"**{measure.show(value)}**" if value == best else measure.show(value)
             for value in values.values()
         ]
-        rows.append([measure.title, *cells])
+        rows += [[measure.title, *cells]] if any(cells) else []
     return _table([f"{size:,} skills", *(TITLES[server] for server in servers)], rows)
 
 
-def growth_table(results: Results) -> str:
-    rows, largest = [], results.sizes[-1]
-    for name, measure in MEASURES.items():
-        before, after = results.get(name), results.get(name, size=largest)
-        growth = f"{after / before:.1f} ×" if measure.best is min else ""
-        rows.append([measure.title, measure.show(before), measure.show(after), growth])
-    return _table([US, f"{JUDGED:,} skills", f"{largest:,} skills", "Growth"], rows)
+def size_table(results: Results) -> str:
+    """Skillkeep at each size, with skillport's searches."""
+    listed = [(name, US) for name in ("search after a pause", "search", "first start to search", "memory")]
+    listed.insert(1, ("search after a pause", SKILLPORT.name))
+    rows = []
+    for name, server in listed:
+        measure, values = MEASURES[name], [results.get(name, server, size) for size in results.sizes]
+        title = measure.title if server == US else f"The same, {TITLES[server]}"
+        rows.append([title, *("" if value is None else measure.show(value) for value in values)])
+    return _table(["Skills", *(f"{size:,}" for size in results.sizes)], rows)
+
+
+def lost_rows(results: Results) -> str:
+    """Says where a peer beats Skillkeep, at any size."""
+    lines = []
+    for size, (name, measure), peer in product(results.sizes, MEASURES.items(), (SKILLPORT.name, FASTMCP.name)):
+        ours, theirs = results.get(name, US, size), results.get(name, peer, size)
+        if measure.best and None not in (ours, theirs) and measure.best(ours, theirs) != ours:
+            figures = f"{TITLES[peer]} {measure.show(theirs)}, Skillkeep {measure.show(ours)}"
+            lines.append(f"- {measure.title}, at {size:,} skills: {figures}.")
+    return "\n".join(["A peer wins here:\n", *lines]) if lines else "No peer wins a row at any size."
 
 
 def conditions(rounds: int, cpu: bool, load: float) -> str:

@@ -34,9 +34,10 @@ def test_a_run_fills_in_the_page_and_marks_a_missed_target(tmp_path):
     servers = {"bare": 1.0, "Skillkeep": 1.3, "skillport": 1.2}
     results = report.Results({(10_000, server, "start"): [seconds] for server, seconds in servers.items()})
     page = Path(shutil.copy(PROJECT / "docs" / "benchmarks.md", tmp_path))
-    for block in ("speed", "smaller", "growth"):
-        report.fill(page, block, f"{report.server_table(results, 10_000)}\n{report.target_table(results)}")
+    report.fill(page, "speed", f"{report.server_table(results, 10_000)}\n{report.lost_rows(results)}")
+    report.fill(page, "targets", report.target_table(results))
     text = page.read_text(encoding="utf-8")
-    assert text.count("| 1.30 s | 1.00 s | **1.20 s** |") == 3
-    assert text.count("| at most 1.25 × the bare server | 1.30 × | **no** |") == 3
+    assert "| 1.30 s | 1.00 s | **1.20 s** |" in text
+    assert "- Start to `tools/list`, at 10,000 skills: skillport 1.20 s, Skillkeep 1.30 s." in text
+    assert "| Start / bare start | ≤ 1.1 | **1.30, missed** |" in text
     assert "1.30 s" in "".join(ElementTree.fromstring(chart.chart(results)).itertext())
