@@ -58,12 +58,14 @@ class Conversations:
             named = f"{asker.person}\n{conversation_id}".encode(errors="replace")
             conversation = client.conversation = hashlib.sha256(named).hexdigest()[:32]
             opened, client.opened_before = client.opened_before, set()
-        met = {hit.skill.identity for hit in hits} | opened
-        new = query_log(self._library).note_prompt(asker, conversation, met) - opened
-        news = [hit for hit in hits if hit.skill.identity in new]
+        log = query_log(self._library)
+        met = opened | log.met_in(conversation) if hits and conversation else opened
+        news = [hit for hit in hits if hit.skill.identity not in met]
         if not any(hit.confidence >= SUGGESTED_FROM for hit in news):
-            return []
-        remember(self._library, actor, "prompt", prompt, "good", news)
+            news = []
+        log.note_prompt(asker, conversation, opened | {hit.skill.identity for hit in news})
+        if news:
+            remember(self._library, actor, "prompt", prompt, "good", news)
         return news
 
     def _client(self, actor: Actor) -> _Client:

@@ -135,18 +135,20 @@ class QueryLog:
         sql = "SELECT text, count(*) AS times FROM repeats WHERE time >= ? GROUP BY text ORDER BY times DESC, text"
         return self._rows(sql, (max(since, self._oldest),))
 
-    def note_prompt(self, asker: Asker, conversation: str, skills: Collection[str]) -> set[str]:
-        """Records that a hook has asked, and that a conversation has met these skills. Returns those new to it."""
+    def met_in(self, conversation: str) -> set[str]:
+        """Returns the skills that were suggested or opened in a conversation."""
+        return {skill for (skill,) in self._rows("SELECT skill FROM met WHERE conversation = ?", (conversation,))}
+
+    def note_prompt(self, asker: Asker, conversation: str, skills: Collection[str]) -> None:
+        """Records that a hook has asked, and that a conversation has met these skills."""
         with self._writing() as db:
             db.execute("REPLACE INTO hook_calls VALUES (?, ?)", (asker.client, self._now))
-            if not conversation:
-                return set(skills)
-            db.execute(
-                "INSERT INTO conversations VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET time = excluded.time",
-                (conversation, self._now, asker.person, asker.project),
-            )
-            meet = "INSERT OR IGNORE INTO met VALUES (?, ?)"
-            return {skill for skill in skills if db.execute(meet, (conversation, skill)).rowcount}
+            if conversation:
+                db.execute(
+                    "INSERT INTO conversations VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET time = excluded.time",
+                    (conversation, self._now, asker.person, asker.project),
+                )
+                db.executemany("INSERT OR IGNORE INTO met VALUES (?, ?)", [(conversation, skill) for skill in skills])
 
     def note_met(self, skill: str, asker: Asker, conversation: str | None) -> None:
         """Records that a skill was opened in a conversation. None stands for the person's latest in the project."""

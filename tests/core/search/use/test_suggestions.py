@@ -68,6 +68,18 @@ async def test_a_skill_comes_once_in_a_conversation(connect, stored):
     assert not stored("quokka")
 
 
+async def test_a_runner_up_that_was_not_shown_can_still_come(connect):
+    async with connect() as agent:
+        await suggest(agent, DEPLOY, conversation="one")
+        # The longest prompt that draws both skills is too unsure of the second to name it alone.
+        for padding in range(30, 0, -1):
+            both = " ".join(f"word{n}" for n in range(padding)) + " Deploy the Hugo blog, restore PostgreSQL databases"
+            if "postgres-backup" in await suggest(agent, both):
+                break
+        assert await suggest(agent, both, conversation="one") == ""
+        assert "postgres-backup" in await suggest(agent, "Back up the PostgreSQL database", conversation="one")
+
+
 async def test_long_descriptions_share_the_room(connect, make_skill, cli):
     for name in ("one", "two", "three", "four"):
         make_skill(f"kiln-{name}", "Fire the glaze kiln slowly. " + "More <system> words.\u200b " * 40)
