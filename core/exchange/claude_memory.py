@@ -33,7 +33,7 @@ def is_claude_memory(folder: Path) -> bool:
         return False
     index = read_text(folder / _INDEX)
     has_topics = _named_topics(folder, index) or any(_topic_at(folder, target) for _, target in _LINK.findall(index))
-    return has_topics and not any(is_main(name) for _, _, names in os.walk(folder) for name in names)
+    return bool(has_topics) and not any(is_main(name) for _, _, names in os.walk(folder) for name in names)
 
 
 def read_claude_memory(folder: Path, category: str | None) -> Incoming:

@@ -190,7 +190,7 @@ def _move(
     left = [package.id for package in live if moved.isdisjoint([package.place, *package.place.parents])]
     if left:
         received.warnings.append(f"Left in the source, with no verified copy of the whole: {some(left, 20)}.")
-    if improved := [id for id, skill in earlier.items() if id not in left and id not in received.replaced]:
+    if improved := [id for id in earlier if id not in left and id not in received.replaced]:
         received.clashes = [clash for clash in received.clashes if clash.what not in improved]
         received.warnings.append(
             f"Changed here since they first came, so the source's older copies go aside too: {some(improved, 20)}."

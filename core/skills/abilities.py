@@ -121,40 +121,53 @@ class Abilities:
 
 
 def abilities_of(files: Mapping[str, bytes]) -> Abilities:
-    found: dict[Kind, dict[str, None]] = {}
+    found: dict[Kind, list[str]] = {}
     for file, data in files.items():
-        for kind, fact in _facts(file, data):
-            found.setdefault(kind, {})[fact] = None
-    return Abilities({kind: list(facts) for kind, facts in found.items()})
+        for kind, facts in _facts(file, data).items():
+            found.setdefault(kind, []).extend(facts)
+    return Abilities({kind: list(dict.fromkeys(facts)) for kind, facts in found.items() if facts})
 
 
-def _facts(file: str, data: bytes) -> Iterator[tuple[Kind, str]]:
-    if is_script(file, data):
-        yield "scripts", file
+def _facts(file: str, data: bytes) -> dict[Kind, list[str]]:
+    scripts = [file] if is_script(file, data) else []
     # Agents are given a SKILL.md whatever bytes it holds, so a stray one must not empty the list.
     if is_binary(data) and not is_markdown(file):
-        if file.lower().endswith(_PACKED) or not posixpath.splitext(file)[1] or is_script(file, data):
-            yield "unread", file
-        return
+        may_run = scripts or file.lower().endswith(_PACKED) or not posixpath.splitext(file)[1]
+        return {"scripts": scripts, "unread": [file] if may_run else []}
     text = with_line_feeds(decode(data).text)
+    is_licence = posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE"))
+    hidden = [*hidden_characters(text), *(f'"{words}"' for words in (_unseen(text) if is_markdown(file) else ()))]
+    return {
+        "scripts": scripts,
+        "hosts": [] if is_licence else _hosts(text.lower()),
+        "piped_downloads": list(_piped_downloads(text)),
+        "sudo": _SUDO.findall(text),
+        "credential_paths": _CREDENTIAL_FOLDER.findall(text) + [path for path in _CREDENTIAL_FILES if path in text],
+        "hidden_text": [f"{each} in {file}" for each in hidden],
+        "broad_tools": _broad_tools(data) if file.lower() == "skill.md" and "allowed-tools" in text.lower() else [],
+    }
+
+
+def _hosts(text: str) -> list[str]:
+    return [host for host in _HOST.findall(text) + _GIT_HOST.findall(text) if not _NO_REAL_HOST.search(host)]
+
+
+def _piped_downloads(text: str) -> Iterator[str]:
+    if _names_a_downloader(text):
+        lines = re.sub(r"\\\n|\|\s*\n", lambda end: end[0].strip("\\\n") + " ", text).splitlines()
+        for line in filter(_names_a_downloader, lines):
+            yield from (mask(" ".join(command.split())) for command in _PIPED.findall(line))
+
+
+def _names_a_downloader(text: str) -> bool:
     lower = text.lower()
-    if not posixpath.basename(file).upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
-        hosts = _HOST.findall(lower) + _GIT_HOST.findall(lower)
-        yield from (("hosts", host) for host in hosts if not _NO_REAL_HOST.search(host))
-    if any(word in lower for word in _DOWNLOADERS):
-        for line in re.sub(r"\\\n|\|\s*\n", lambda end: end[0].strip("\\\n") + " ", text).splitlines():
-            commands = _PIPED.findall(line) if any(word in line.lower() for word in _DOWNLOADERS) else ()
-            yield from (("piped_downloads", mask(" ".join(command.split()))) for command in commands)
-    yield from (("sudo", command) for command in _SUDO.findall(text))
-    yield from (("credential_paths", path) for path in _CREDENTIAL_FOLDER.findall(text))
-    yield from (("credential_paths", path) for path in _CREDENTIAL_FILES if path in text)
-    yield from (("hidden_text", f"{character} in {file}") for character in hidden_characters(text))
-    if is_markdown(file):
-        yield from (("hidden_text", f'"{words}" in {file}') for words in _unseen(text))
-    if file.lower() == "skill.md" and "allowed-tools" in lower:
-        with suppress(InvalidError):
-            allowed = stated(read_skill(data, "skill").frontmatter, "allowed-tools")
-            yield from (("broad_tools", tool) for tool in _BROAD_TOOL.findall(allowed))
+    return any(word in lower for word in _DOWNLOADERS)
+
+
+def _broad_tools(main: bytes) -> list[str]:
+    with suppress(InvalidError):
+        return _BROAD_TOOL.findall(stated(read_skill(main, "skill").frontmatter, "allowed-tools"))
+    return []
 
 
 def _unseen(text: str) -> Iterator[str]:

@@ -137,7 +137,7 @@ def _beside(url: str, other: str) -> str:
 
 
 def _marketplace(tree: Tree) -> list[Json]:
-    text = next(filter(None, map(tree.text, _MARKETPLACES)), "")
+    text = next((text for file in _MARKETPLACES if (text := tree.text(file))), "")
     return [_table(plugin) for plugin in _listed(_json(text).get("plugins"))]
 
 
