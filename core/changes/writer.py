@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .. import limits
 from ..errors import Action, ConflictError, InvalidError, NotFoundError, RefusedError
-from ..library.callers.access import Actor
+from ..library.callers.access import Actor, require_readable
 from ..library.library import Library
 from ..library.resolve import absorber, legal_spelling, resolve_archived
 from ..library.view import check_revision
@@ -174,7 +174,11 @@ class Writer:
             case "guidance":
                 return apply_guidance(self.draft, operation)
             case "undo":
-                return await build_undo(store, self.draft, await store.history.get(operation.change), self._dry_run)
+                change = await store.history.get(operation.change)
+                for edit in change.edits:
+                    # First, since a refusal to build the undo quotes the change's summary.
+                    require_readable(self._actor, edit.path)
+                return await build_undo(store, self.draft, change, self._dry_run)
 
     async def _edit(self, operation: SkillOperation) -> str:
         skill = None if operation.action == "create" else await self._subject(operation)

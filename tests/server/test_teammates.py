@@ -77,6 +77,12 @@ async def test_each_token_has_a_profile_that_no_other_sees(team):
     async with over_http(team.url, team.owner) as agent:
         assert "oat milk" in agent.client.instructions and "lapsang" not in agent.client.instructions
 
+    async with over_http(team.url, alice) as agent, over_http(team.url, bob) as other:
+        saved = await agent.ok("memory", action="add", target="user", content="Sleeps late.", reason="insomnia")
+        await agent.ok("memory", action="remove", target="user", old_text="Sleeps late.")
+        change = int(re.search(r"change (\d+)", saved)[1])
+        assert "insomnia" not in await other.error("skill_manage", action="undo", change=change)
+
     team.cli("token", "revoke", "alice")
     assert "lapsang" not in "".join(await all_that_is_shown(team, team.token("alice", "write"), "tea with smoke"))
 
