@@ -26,7 +26,7 @@ def test_the_file_is_read_however_it_was_saved(home, encoding, newline):
     [
         ("write = 'review'", "unknown key write. Did you mean writes?"),
         ("writes = 'never'", "writes has a wrong value"),
-        ("model = 'gpt-5'", "Write [model] on a line of its own, and below it any of: name, base_url"),
+        ("model = 'gpt-5'", "Write [model] on a line of its own, and below it any of: client, name"),
         ("[curator]\nidle_hours = nan", "finite"),
         ("[curator]\nmax_tokens = true", "a whole number"),
         ("[guidance.clients]\ncodex = 5", "guidance.clients.codex has a wrong value"),
