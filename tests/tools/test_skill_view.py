@@ -35,7 +35,8 @@ Folder: FOLDER
 Its folder was filled in above. Before an edit, get the exact text with file_path="SKILL.md".
 Files (open one with skill_view(name="ops/deploy", file_path="<path>")):
 - SKILL.md
-- scripts/go.sh\
+- scripts/go.sh
+If it proves wrong, propose a fix with skill_manage(action="patch"), which waits for a person.\
 """)
         assert body in await agent.ok("skill_view", name="deploy", file_path="skill.md")
 
