@@ -26,7 +26,7 @@ from .callers import Request
 
 # Waking up is most of an idle server's cost.
 _LOOK_SECONDS = 1
-_POKED_SECONDS = 0.05
+_POKED_SECONDS = 0.25
 # A look at a subscription takes about 100 µs. This pause keeps that well under 1% of a core.
 _PAUSE_PER_SUBSCRIPTION = 0.05
 _MOST_SUBSCRIPTIONS = 1000

@@ -47,7 +47,7 @@ class Memory(SessionPart):
         self._library.store.db.require_home()
         holder = self._memory_project(target, scope) or (self.actor.profile if target == "user" else None)
         text, settings = memory.read_text(self.home, target, holder), self._library.config.memory
-        entries = memory.texts_of(memory.form_of(target, text))
+        entries = memory.form_of(target, text).texts()
         size, limit = memory.size_of(entries, target), memory.limit_of(target, settings)
         usage = memory.usage(entries, target, settings, holder)
         return MemoryFile(target, memory.file_name(target, holder), text, entries, size, limit, usage)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ..errors import SkillkeepError
-from ..library.memory import form_of, texts_of
+from ..library.memory import form_of
 from ..skills.document import read_skill
 from ..store.files import is_main
 from ..store.journal.history import History
@@ -25,7 +25,7 @@ async def memory_said(history: History, change: Change) -> list[str]:
                 # There may be thousands of facts, and as many changes. Only the lines that differ need parsing.
                 before, after = (text.split("\n") for text in texts)
                 texts = ["\n".join(_not_in(before, after)), "\n".join(_not_in(after, before))]
-            old, new = (texts_of(form_of(target, text)) for text in texts)
+            old, new = (form_of(target, text).texts() for text in texts)
             added += _not_in(new, old)
             removed += _not_in(old, new)
     return added or removed

@@ -13,7 +13,7 @@ from .. import limits
 from ..config import MemorySettings
 from ..errors import Action, InvalidError
 from ..library.guidance import GUIDANCE_CHARACTERS
-from ..library.memory import file_name, form_of, limit_of, size_of, texts_of, unit_of
+from ..library.memory import file_name, form_of, limit_of, size_of, unit_of
 from ..library.memory_entries import as_fact
 from ..skills.lint import check_edit
 from ..store.files import own_files
@@ -131,7 +131,7 @@ def _readings(entry: str) -> list[str]:
 
 
 def _entries(data: bytes | None, target: MemoryTarget) -> list[str]:
-    return texts_of(form_of(target, decode(data or b"").text))
+    return form_of(target, decode(data or b"").text).texts()
 
 
 def _text(data: bytes | None) -> str:

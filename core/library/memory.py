@@ -55,7 +55,7 @@ def refuse_broken_link(home: Path, target: MemoryTarget, holder: str | None = No
 
 
 def read_entries(home: Path, target: MemoryTarget, holder: str | None = None) -> list[str]:
-    return texts_of(form_of(target, read_text(home, target, holder)))
+    return form_of(target, read_text(home, target, holder)).texts()
 
 
 def entries_for(home: Path, actor: Actor, project: str | None) -> list[str]:
@@ -103,7 +103,7 @@ def words_that_pick(form: Notes, content: str) -> str:
 def size_of(entries: list[str], target: MemoryTarget) -> int:
     """The size of entries: characters with the separators, as Hermes Agent counts, or bytes for facts."""
     if target == "fact":
-        return sum(len(entry.encode("utf-8", "replace")) + 1 for entry in entries)
+        return len("".join(entries).encode("utf-8", "replace")) + len(entries)
     return len(SEPARATOR.join(entries))
 
 
@@ -134,10 +134,6 @@ def decode_memory(data: bytes, target: MemoryTarget, holder: str | None = None) 
 
 def form_of(target: MemoryTarget, text: str, newline: str = "\n") -> Notes:
     return (Facts if target == "fact" else Notes)(text, newline)
-
-
-def texts_of(form: Notes) -> list[str]:
-    return [entry.text for entry in form.entries()]
 
 
 def unit_of(target: MemoryTarget) -> str:

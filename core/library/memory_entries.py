@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..errors import InvalidError
@@ -37,6 +38,9 @@ class Notes:
         edges = [0, *(edge for gap in gaps for edge in gap), len(self.text)]
         found = (_entry(self.text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
         return [entry for entry in found if entry.text]
+
+    def texts(self) -> list[str]:
+        return [entry.text for entry in self.entries()]
 
     def parsed(self, content: str) -> str:
         if _SEPARATOR_LINE.search(content):
@@ -90,6 +94,12 @@ class Facts(Notes):
         markers = merge_markers(self.text)
         return [entry for entry in found if entry.text and not _is_among(entry.start, markers)]
 
+    def texts(self) -> list[str]:
+        if merge_markers(self.text):
+            return Notes.texts(self)
+        # Every search and every write reads them all, and their places would take ten times as long.
+        return list(filter(None, map(str.strip, with_line_feeds(self.text).split("\n"))))
+
     def parsed(self, content: str) -> str:
         if not re.match(r'\{|\[\s*[{"]', content):
             return _line({"fact": content})
@@ -106,7 +116,8 @@ class Facts(Notes):
 
     def superseded(self, content: str) -> list[MemoryEntry]:
         identity = fact_identity(content)
-        return [entry for entry in self.entries() if fact_identity(entry.text) == identity]
+        same = {text for text in self.texts() if fact_identity(text) == identity}
+        return [entry for entry in self.entries() if entry.text in same] if same else []
 
     def exactly(self, wanted: str) -> list[MemoryEntry]:
         line = canonical(wanted)
@@ -127,6 +138,8 @@ class Facts(Notes):
 def merge_markers(text: str) -> list[tuple[int, int]]:
     """Returns the spans of the lines that an unfinished merge left. The sides' common base counts as part of them."""
     spans: list[tuple[int, int]] = []
+    if "<" * 7 not in text and ">" * 7 not in text:
+        return spans
     last = ">"
     for match in _MERGE_MARKER.finditer(text):
         kind = match[1][0]
@@ -160,6 +173,8 @@ def canonical(line: str) -> str:
         return line
 
 
+# A new fact is compared with all the others, which seldom change.
+@lru_cache(maxsize=8192)
 def fact_identity(line: str) -> tuple[str, ...]:
     fact = as_fact(line) or {}
     kind, key = fact.get("type"), fact.get("key")

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, permutations
+from itertools import groupby, islice, permutations
 
 from ..library.callers.audience import Audience
 from ..store.records import Skill
@@ -24,6 +24,7 @@ STANDING = {"active": 1.0, "stale": 0.97, "archived": 0.9}
 
 _TERMS_READ_FOR_PAIRS = 4000
 _GLANCED = 400
+_RUN = BLOCK // 16
 _BACKUP_FOLDER = re.compile(
     r"(?<![a-z])(bak|backups?|old|orig|copy|archived?|previous|deprecated|trash)(?![a-z]).*/", re.IGNORECASE
 )
@@ -137,16 +138,16 @@ def _best(
     view: IndexView, points: list[int], blocks: Sequence[int], shown: Shown, most: int
 ) -> dict[int, tuple[Skill, int]]:
     """Maps the places of the best skills that are shown to those skills and their points. Ties go by state and id."""
-    found: list[tuple[int, Skill, int]] = []
+    found: dict[int, tuple[Skill, int]] = {}
     # Asking whether every skill is shown would cost more than scoring them all.
-    for at in _by_points(points, 2 * most):
-        if len(found) >= most and points[at] < found[-1][2]:
-            break
-        place = _place(at, blocks)
-        if (skill := view.skill_at(place)) and shown(skill):
-            found.append((place, skill, points[at]))
-    found.sort(key=lambda one: (-one[2], -STANDING[one[1].state], one[1].id))
-    return {place: (skill, score) for place, skill, score in found[:most]}
+    for score, tied in groupby(_by_points(points, 2 * most), points.__getitem__):
+        skills = [(place, skill) for at in tied if (skill := view.skill_at(place := _place(at, blocks)))]
+        for place, skill in sorted(skills, key=lambda one: (-STANDING[one[1].state], one[1].id)):
+            if shown(skill):
+                found[place] = skill, score
+                if len(found) == most:
+                    return found
+    return found
 
 
 def _place(position: int, blocks: Sequence[int]) -> int:
@@ -155,6 +156,9 @@ def _place(position: int, blocks: Sequence[int]) -> int:
 
 def _by_points(points: list[int], first: int) -> Iterator[int]:
     """The positions that have points, the highest first. Those after the `first` are sorted only if they are wanted."""
-    least = max(1, min(heapq.nlargest(first, points), default=0))
-    yield from sorted([at for at, got in enumerate(points) if got >= least], key=points.__getitem__, reverse=True)
+    # `max` is several times as quick as a loop of ours, and most runs of points hold none of the highest.
+    tops = {start: max(points[start : start + _RUN]) for start in range(0, len(points), _RUN)}
+    least = max(1, min(heapq.nlargest(first, tops.values() if len(tops) > first else points), default=0))
+    runs = [range(start, start + _RUN) for start, top in tops.items() if top >= least]
+    yield from sorted([at for run in runs for at in run if points[at] >= least], key=points.__getitem__, reverse=True)
     yield from sorted([at for at, got in enumerate(points) if 0 < got < least], key=points.__getitem__, reverse=True)

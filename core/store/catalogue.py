@@ -81,6 +81,10 @@ class Catalogue:
     def problems(self) -> list[Skill]:
         return [skill for skill in self.rows.values() if skill.problem]
 
+    def prepare(self) -> None:
+        """Works out which rows are served, and by which names, so that no request has to."""
+        self._current().names()
+
     def live(self, id: str) -> Skill | None:
         return self.rows.get(self._current().ids.get(id, 0))
 

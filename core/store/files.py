@@ -180,6 +180,8 @@ def _inside(real: str, places: tuple[str, str]) -> str | None:
 
 def real_file(skill: Skill, file: str) -> str:
     """Where a file's content lies once links are followed: relative if that is in the skill's folder, else absolute."""
+    if file == skill.main and not os.path.islink(f"{skill.directory}/{file}"):
+        return file
     places = _places(skill)
     real = os.path.realpath(f"{skill.directory}/{file}")
     relative = _inside(real, places)

@@ -198,7 +198,7 @@ class Store:
         """Records hand edits to any file of these skills. None stands for memory and guidance."""
         if self.catalogue.unapplied and self.lock.is_stalled():
             return
-        if suspects := await self.tracker.suspects(skills, busy=lambda: not self.lock.held and self.lock.is_taken()):
+        if suspects := await self.tracker.suspects(skills, busy=self._is_busy):
             with self.reading():
                 async with self.locked():
                     rows = self.catalogue.rows
@@ -276,8 +276,10 @@ class Store:
         slow = {root: looks.pop(root) for root in roots if may_hang(root)}
         news = await self._scan(looks)
         outside = await self._slow_roots.scan(slow, self.catalogue.folders, self.db.epoch)
+        if not news.can_wait and self._is_busy():
+            await self._drop_being_written(news)
         can_wait = news.can_wait and outside.can_wait
-        if (news or outside) and not (can_wait and not self.lock.held and self.lock.is_taken()):
+        if (news or outside) and not (can_wait and self._is_busy()):
             async with self.locked():
                 if seen != (self.db.epoch, self.catalogue.seq):
                     # The scan may have met a change half made. Mostly that is all its news, and writers need not
@@ -293,7 +295,21 @@ class Store:
         self._swept, self._swept_epoch = earlier | {root.name: started for root in roots}, self.db.epoch
         self._put_off &= not has_home
         note_swept(self.home, [root.name for root in roots], started)
-        await self.notice_edits([None])
+        await self.catalogue.refresh()
+        # A change that is half made would pass for a hand edit, and the next sweep is soon enough.
+        if not (self.catalogue.unapplied and self._is_busy()):
+            await self.notice_edits([None])
+
+    def _is_busy(self) -> bool:
+        return not self.lock.held and self.lock.is_taken()
+
+    async def _drop_being_written(self, news: News) -> None:
+        """Takes out the edits that a scan met as writers made them, so that it need not wait among those writers."""
+        await self.catalogue.refresh()
+        for old, _ in news.changed if self.catalogue.unapplied else ():
+            await self._stalled_change(old)
+        rows = self.catalogue.rows
+        news.changed = [(old, new) for old, new in news.changed if rows.get(old.key, old).digest == old.digest]
 
     def _look_for(self, root: Root, by_events: bool) -> Look:
         watch = self._watches.get(root.name)

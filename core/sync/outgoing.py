@@ -8,7 +8,7 @@ from .. import limits
 from ..changes.validation import secrets_in_entry
 from ..errors import Action, InvalidError, SkillkeepError
 from ..exchange.reading.members import is_safe
-from ..library.memory import form_of, texts_of
+from ..library.memory import form_of
 from ..library.projects.registry import parse_projects
 from ..store.layout import PROJECTS_FILE, memory_target
 from ..store.records import Skill
@@ -151,8 +151,8 @@ class Outgoing:
         if found := added_secrets(new, old):
             where = f"Line {found[0].line} of {path}"
         elif memory_target(path) == "fact":
-            known = set(texts_of(form_of("fact", old)))
-            facts = (fact for fact in texts_of(form_of("fact", new)) if fact not in known)
+            known = set(form_of("fact", old).texts())
+            facts = (fact for fact in form_of("fact", new).texts() if fact not in known)
             found, where = [secret for fact in facts for secret in secrets_in_entry(fact)], "A fact"
         else:
             return

@@ -31,6 +31,7 @@ class Upkeep(SessionPart):
 
     async def prepare_search(self) -> None:
         await prepare(self._library)
+        self._library.catalogue.prepare()
 
     async def record_hand_edits(self, max_age: float) -> None:
         await self._library.store.track(max_age)

@@ -1,7 +1,7 @@
 """Adding, replacing and removing the entries of memory, the profile and facts."""
 
 from ...errors import Action, InvalidError, NotFoundError, StorageError
-from ...library.memory import decode_memory, file_name, form_of, refuse_broken_link, require_project_target, texts_of
+from ...library.memory import decode_memory, file_name, form_of, refuse_broken_link, require_project_target
 from ...library.memory_entries import Facts, MemoryEntry, Notes, canonical
 from ...store.journal.draft import Draft
 from ...store.layout import PROJECT_TARGETS, MemoryTarget, memory_path
@@ -133,12 +133,12 @@ def _pick(form: Notes, old_text: str | None, name: str) -> MemoryEntry:
     wanted = with_line_feeds(old_text or "").strip()
     if not wanted:
         raise InvalidError(
-            f"old_text is needed: a few words that pick one entry of {name}.", list_entries(texts_of(form))
+            f"old_text is needed: a few words that pick one entry of {name}.", list_entries(form.texts())
         )
     found = form.exactly(wanted) or form.containing(wanted)
     if not found:
         raise NotFoundError(
-            f"No entry of {name} contains that text.", f"Copy it from one. {list_entries(texts_of(form))}"
+            f"No entry of {name} contains that text.", f"Copy it from one. {list_entries(form.texts())}"
         )
     texts = list(dict.fromkeys(entry.text for entry in found))
     if len(texts) > 1:

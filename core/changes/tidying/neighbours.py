@@ -53,7 +53,7 @@ def find_neighbours(home: Path, actor: Actor, project: str | None, saved: Memory
         with suppress(SkillkeepError):
             form = memory.form_of(target, memory.read_text(home, target, holder))
             is_beside = (target, holder) == own_file
-            others = [entry for entry in memory.texts_of(form) if not (is_beside and entry == text)]
+            others = [entry for entry in form.texts() if not (is_beside and entry == text)]
             found += [
                 Neighbour(
                     each.entry, each.relation, target, holder, memory.words_that_pick(form, each.entry), is_beside

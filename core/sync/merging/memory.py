@@ -3,7 +3,7 @@
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ...library.memory import form_of, joined, texts_of
+from ...library.memory import form_of, joined
 from ...library.memory_entries import canonical, fact_identity
 from ...store.layout import MemoryTarget
 from ...text.encoding import decode
@@ -18,7 +18,7 @@ class Rivals(NamedTuple):
 
 def merge_memory(target: MemoryTarget, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[Rivals]]:
     """Gives our entries with what the other side added, replaced and removed. Of two rivals, ours stays."""
-    old, our, their = (texts_of(form_of(target, decode(data).text)) for data in (base, ours, theirs))
+    old, our, their = (form_of(target, decode(data).text).texts() for data in (base, ours, theirs))
     entries, rivals = _merge_facts(old, our, their) if target == "fact" else _merge_notes(old, our, their)
     if entries in (their, our):
         return theirs if entries == their else ours, rivals
