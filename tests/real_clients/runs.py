@@ -62,7 +62,8 @@ def test_claude_code_when_the_server_starts_late(real, tmp_path):
     slow = "import sys, time\nif 'serve' in sys.orig_argv:\n    time.sleep(6)\n"
     (tmp_path / "sitecustomize.py").write_text(slow, encoding="utf-8")
     client.env["PYTHONPATH"] = str(tmp_path)
-    model = client.converse(*LOOK_UP)
+    # A prompt hook would wait five seconds more, and the server would not be late.
+    model = client.converse(*LOOK_UP, connect=["--no-hooks"])
 
     assert model.waits
     assert_looked_up(model)
