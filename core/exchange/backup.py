@@ -21,7 +21,7 @@ from ..errors import Action, InvalidError, NotFoundError, RefusedError, Skillkee
 from ..library.library import Library
 from ..store.db.snapshot import BEFORE_RESTORE, check_database, copy_database, finish_restore, restoring_folder, swap_in
 from ..store.files import TEMPORARY, is_within, skips_folder
-from ..store.layout import CONTENT, DATABASE
+from ..store.layout import CONTENT, DATABASE, HOME
 from ..store.lock import HomeLock, locks_folder
 from ..text.phrases import counted
 from ..version import VERSION
@@ -50,8 +50,10 @@ async def make_backup(library: Library, target: Path, overwrite: bool = False) -
     _check_target(library.home, target)
     _check_disks(library.home)
     await library.fresh(force=True)
-    if os.path.exists(target) and os.path.getsize(target) and not overwrite:
-        await _check_replaceable(library, target)
+    if os.path.exists(target) and os.path.getsize(target):
+        _check_skills_are_there(library, target)
+        if not overwrite:
+            await _check_replaceable(library, target)
     with scratch_in(target.parent, f"write the backup {target}") as scratch:
         async with library.store.locked():
             skills = _count_skills(library)
@@ -164,8 +166,26 @@ def _check_target(home: Path, target: Path) -> None:
         raise InvalidError(f"{target} is part of the home that it would back up.", "Name a file somewhere else.")
 
 
+def _check_skills_are_there(library: Library, target: Path) -> None:
+    """Keeps a backup that has more skills while skills/ is empty, as it is when its disk is not mounted.
+
+    This holds with --yes too, since a scheduled backup passes that every time.
+    """
+    if library.catalogue.folders[HOME]:
+        return
+    try:
+        earlier = describe_backup(target)
+    except SkillkeepError:
+        return
+    if earlier.skills > _count_skills(library):
+        raise RefusedError(
+            f"{target} holds {counted(earlier.skills, 'skill')} and {library.home / HOME} has none, so it was kept.",
+            "Add --restore to restore it, or name another file. If a disk is away, connect it first.",
+        )
+
+
 async def _check_replaceable(library: Library, target: Path) -> None:
-    """Refuses to overwrite any file but this home's own backup: whoever forgets --restore would lose theirs."""
+    """Refuses to overwrite any file but this home's own backup, so that a forgotten --restore destroys nothing."""
     try:
         earlier = describe_backup(target)
     except SkillkeepError:
@@ -175,7 +195,6 @@ async def _check_replaceable(library: Library, target: Path) -> None:
             f"{target} is the backup of another home, with {counted(earlier.skills, 'skill')}, and was kept.",
             "Add --restore to restore it, or --yes to replace it.",
         )
-    # A disk that is not mounted leaves an empty folder, which looks as if its skills had been removed.
     if 2 * (skills := _count_skills(library)) < earlier.skills:
         raise RefusedError(
             f"{target} holds {counted(earlier.skills, 'skill')} and the home now has {skills}, so it was kept.",

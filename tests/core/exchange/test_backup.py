@@ -160,3 +160,16 @@ def test_a_waiting_dream_applies_to_the_restored_home_alone(cli, home, other, tm
     other("dream", "apply", dream, "--approve", "all")
     assert "Fire slowly." in other("memory", "show").out
     assert tree(home / "dreams", home / "memories") == before
+
+
+def test_a_backup_holds_cues_projects_and_profiles_but_no_queries_or_remote(cli, other, home, make_skill, tmp_path):
+    make_skill("@blog/deploy")
+    kept = ["cues.txt", "projects.toml", "memories/@blog/MEMORY.md", "memories/tokens/ann-0123456789/USER.md"]
+    left_out = ["queries.db", "sync/repository/HEAD"]
+    for name in kept + left_out:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(b"# Mine.\n")
+    cli("backup", file := tmp_path / "home.tar.gz")
+    other("backup", "--restore", file)
+    kept.append("skills/@blog/deploy/SKILL.md")
+    assert [name for name in kept + left_out if (tmp_path / "other" / name).exists()] == kept

@@ -59,11 +59,20 @@ def test_a_backup_without_the_skills_keeps_the_good_one(cli, make_skill, home, t
     (disk := tmp_path / "disk").mkdir()
     (home / "skills").symlink_to(disk)
     make_skill("mine")
+    make_skill("retired")
+    cli("archive", "retired")
     cli("backup", file := tmp_path / "b.tar.gz")
     good = file.read_bytes()
     disk.rename(tmp_path / "away")
     if mount_point_stays:
         disk.mkdir()
     assert "disk" in cli("backup", file, code=1).err
+    assert "disk" in cli("backup", file, "--yes", code=1).err
     assert file.read_bytes() == good
-    cli("backup", file, "--yes", code=0 if mount_point_stays else 1)
+
+
+def test_a_home_whose_skills_are_all_archived_still_replaces_its_backup(cli, make_skill, tmp_path):
+    make_skill("mine")
+    cli("backup", file := tmp_path / "b.tar.gz")
+    cli("archive", "mine")
+    assert cli("backup", file, "--json").json["skills"] == 1
