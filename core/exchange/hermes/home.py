@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import yaml
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from ... import limits
 from ...errors import Action, InvalidError
@@ -23,6 +24,7 @@ Record = dict[str, Any]
 
 _STATE_FILES = (".usage.json", ".bundled_manifest", ".curator_state", ".hub")
 _CLASH_SUFFIX = re.compile(r"-\d{14}$")
+_COUNT = TypeAdapter[int](NonNegativeInt)
 _MOST_USES = 2**31
 _LEFT = {
     "config.yaml": "If you changed Hermes' curator or memory limits, set [curator] and [memory] in config.toml.",
@@ -113,11 +115,20 @@ def _set_standing(package: Package, records: list[Record], hub: dict[str, Record
 
 def _set_activity(package: Package, records: list[Record], now: float) -> None:
     """Adds up a skill's records of use, since Hermes keeps one for each name that it was opened by."""
-    counts = [record.get("use_count") for record in records]
-    package.uses = min(sum(count for count in counts if type(count) is int and count > 0), _MOST_USES)
+    package.uses = min(sum(_use_count(package, record) for record in records), _MOST_USES)
     package.last_used_at = max(_times(records, "last_used_at", now), default=None)
     touches = ("created_at", "last_patched_at", "last_viewed_at")
     package.since = max((time for key in touches for time in _times(records, key, now)), default=None)
+
+
+def _use_count(package: Package, record: Record) -> int:
+    """Reads a count that was saved as 3, 3.0 or "3". Anything else counts as no use, and the package gets a warning."""
+    saved = record.get("use_count") or 0
+    try:
+        return _COUNT.validate_python(saved)
+    except ValidationError:
+        package.warnings.append(f"{package.id}: the use_count {saved!a:.40} in .usage.json is no count, so 0 is used.")
+        return 0
 
 
 def _times(records: list[Record], key: str, now: float) -> list[float]:
@@ -132,7 +143,7 @@ def _times(records: list[Record], key: str, now: float) -> list[float]:
 
 
 def _json(path: Path) -> Record:
-    """Reads a state file. A damaged one stops the import, which would else drop every pin and origin unsaid."""
+    """Reads a state file. A damaged one stops the import, or every pin and origin would be lost."""
     data = read_small(path)
     try:
         value: object = json.loads((data or b"").strip() or b"{}")

@@ -33,7 +33,7 @@ def hermes(tmp_path, clock):
         "wedge": {"created_by": "agent", "use_count": 1, "last_used_at": ago(9)},
         "kiln/deep/wedge": {"created_by": None, "use_count": 2, "last_used_at": ago(4)},
         "slip": {"created_by": "agent", "state": "archived", "use_count": 3, "pinned": False},
-        "stock": {"created_by": None, "use_count": "many", "last_used_at": "never"},
+        "stock": {"created_by": None, "use_count": None, "last_used_at": "never"},
         "orphan": {"use_count": 5},
         "odd": 3,
     }
@@ -193,3 +193,13 @@ def test_a_live_root_without_memory_keeps_flat_skills_beside_folders(cli, tmp_pa
     root = put(tmp_path / "live", {"skills/trim.md": "Trim when leather-hard.", ".dreaming/state.json": {}})
     make_skill(root / "skills", "fire")
     assert cli("import", root, "--json").json["added"] == ["fire", "trim"]
+
+
+def test_a_use_count_is_read_however_it_was_saved_and_any_other_value_is_named(cli, tmp_path):
+    saved = {"text": "3", "float": 3.0, "none": None, "word": "many", "negative": -3, "half": 2.5}
+    for id in saved:
+        make_skill(tmp_path / "hermes/skills", id)
+    put(tmp_path / "hermes", {"skills/.usage.json": {id: {"use_count": count} for id, count in saved.items()}})
+    said = cli("import", tmp_path / "hermes").err
+    assert {row["id"]: row["uses"] for row in cli("list", "--json").json if row["uses"]} == {"text": 3, "float": 3}
+    assert [id for id in saved if f"{id}: the use_count" in said] == ["word", "negative", "half"]
