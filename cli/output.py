@@ -22,11 +22,17 @@ _DIFF_STYLES = (("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green")
 _CONTROL = re.compile(
     r"\x1b\[(?:0|1|2|3[1-6])m|(?P<bad>[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n))"
 )
+_ESCAPE = re.compile(r"[\x07\x08\x1b\x80-\x9f]")
 
 
 def harmless(text: str) -> str:
     """Spells out the control characters with which a skill's text could move the cursor or hide part of a diff."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1] if found["bad"] else found[0], text)
+
+
+def _without_escapes(text: str) -> str:
+    """Spells out only what starts a terminal's commands. A pipe keeps its other bytes, but often ends in a terminal."""
+    return _ESCAPE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def tell(*lines: str) -> None:
@@ -56,7 +62,7 @@ class Output(GlobalOptions):
         else:
             with _reader_may_leave():
                 for line in lines:
-                    print(harmless(line) if self.terminal else line)
+                    print(harmless(line) if self.terminal else _without_escapes(line))
 
     def warn(self, *lines: str) -> None:
         tell(*(f"warning: {line}" for line in lines))

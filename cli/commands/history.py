@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ...core.api import Change, one_line
+from ...core.api import Change, one_line, unhidden
 from ...core.errors import Action, NotFoundError
 from ..context import Cli, skill_argument
 from ..display.tables import table
@@ -47,7 +47,7 @@ async def diff(cli: Cli, number: Annotated[str, Argument(metavar="CHANGE", help=
     """Show what a change did."""
     change, text = await cli.session.changes.diff(_parsed(number))
     head = f"Change {change.id}, {when(change.time)}, {change.author}: {change.summary}"
-    cli.report({**_json(change), "diff": text}, [cli.style(head, "bold"), cli.diff(text)])
+    cli.report({**_json(change), "diff": text}, [cli.style(unhidden(head), "bold"), cli.diff(text)])
 
 
 @app.command("undo")

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from ...core.api import unhidden
 from ..output import Output
 
 
 def table(cli: Output, header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Gives the lines of a table. A terminal cuts the last column at its width; a pipe gets it whole."""
-    cells = [list(header), *([" ".join(str(cell).split()) for cell in row] for row in rows)]
+    cells = [list(header), *([unhidden(" ".join(str(cell).split())) for cell in row] for row in rows)]
     widths = [max(cell_len(row[column]) for row in cells) for column in range(len(header) - 1)]
     room = max(shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), 20)
     lines: list[str] = []

@@ -12,6 +12,7 @@ from skillkeep.cli.reference import reference
 from skillkeep.core.version import VERSION
 from support.cli import SKILLKEEP, run_cli
 from support.skills import make_skill as write_skill
+from support.skills import skill_text
 
 
 def test_global_flags_stand_anywhere_and_roots_add_up(home, tmp_path):
@@ -162,3 +163,12 @@ def test_a_slip_is_explained_in_the_words_of_the_command(cli, make_skill, tmp_pa
     assert "Missing argument 'PATH'" in cli("export", code=2).err
     assert "skillkeep export FOLDER db" in cli("export", tmp_path / "db").err
     assert "TEXT is empty" in cli("memory", "remove", " ", code=1).err
+
+
+async def test_an_agents_reason_brings_no_escapes_into_a_pipe_or_a_terminal(cli, connect):
+    async with connect() as agent:
+        await agent.ok("skill_manage", action="create", name="sly", content=skill_text("sly"), reason="A\x1b[31m\x07B")
+    number = str(cli("log", "--json").json[0]["id"])
+    for shown in (cli("log"), cli("log", tty=True), cli("diff", number), cli("undo", number)):
+        assert "\x1b[31m" not in shown.out and "\x07" not in shown.out
+    assert "A\\x1b[31m\\x07B" in cli("log").out
