@@ -7,6 +7,7 @@ from ..dreams import folder as dream_folder
 from ..dreams import inbox
 from ..errors import SkillkeepError
 from ..library.library import Library
+from ..store.layout import HOME
 from ..store.records import Skill
 from ..store.tables import dreams as dream_tables
 
@@ -15,22 +16,29 @@ async def erase_from_dreams(library: Library, skill: Skill) -> None:
     """Removes a skill's proposals, its copies in backups, and any dream that is then empty. Hold the home's lock."""
     db = library.store.db
     recorded = set(await dream_tables.proposals_for(db, skill))
-    # A skill that a dream created had no key when it was staged, so its proposals are known by their paths.
-    places = (f"skills/{skill.live_folder}", skill.place)
-    inner = tuple(
-        f"{other.place}/"
+    live_place = f"{HOME}/{skill.live_folder}"
+    inner = [
+        other.place.removeprefix(f"{live_place}/")
         for other in library.catalogue.rows.values()
-        if other.key != skill.key and other.place.startswith(f"{places[0]}/")
-    )
-    made_it = {change.id for change in await library.store.history.log(skill.key)}
+        if other.key != skill.key and other.place.startswith(f"{live_place}/")
+    ]
+    place_after = {
+        change.id: step.path
+        for change in await library.store.history.log(skill.key)
+        for step in change.transitions
+        if step.skill == skill.key
+    }
     for row in await dream_tables.all_dreams(db):
         folder = dream_tables.folder_of(db, row)
         ids = {proposal for dream, proposal in recorded if dream == row.id}
-        concerned = bool(ids or made_it.intersection(await dream_tables.applying_changes(db, row.id)))
+        applied = place_after.keys() & await dream_tables.applying_changes(db, row.id)
+        concerned = bool(ids or applied)
+        # A dream names the skill by the place that it had then, and it may have been moved since.
+        places = {live_place, *(place_after[change] for change in applied)}
         for backup in await dream_tables.backups_of(db, row.id) if concerned else ():
-            for place in places:
-                if os.path.lexists(db.path.parent / backup / dream_folder.BACKUP_MARK):
-                    shutil.rmtree(db.path.parent / backup / place, ignore_errors=True)
+            if os.path.lexists(library.home / backup / dream_folder.BACKUP_MARK):
+                for place in {*places, skill.place}:
+                    shutil.rmtree(library.home / backup / place, ignore_errors=True)
         try:
             dream = await inbox.load(library, folder)
         except SkillkeepError:
@@ -39,9 +47,9 @@ async def erase_from_dreams(library: Library, skill: Skill) -> None:
             if concerned and os.path.isdir(folder):
                 library.store.warnings.append(f"{folder} cannot be read, and may quote {skill.id}. Delete it by hand.")
             continue
+        # A skill that a dream created had no key when it was staged, so its proposals are known by their paths.
         for proposal in dream.content:
-            paths = [file.path for file in proposal.expects]
-            if any(path.startswith(f"{places[0]}/") and not path.startswith(inner) for path in paths):
+            if any(_is_own(file.path, place, inner) for file in proposal.expects for place in places):
                 ids.add(proposal.id)
         if not ids:
             continue
@@ -55,3 +63,8 @@ async def erase_from_dreams(library: Library, skill: Skill) -> None:
                 shutil.rmtree(folder)
         # Last, since a purge that is repeated finds the proposals by these rows.
         await dream_tables.forget(db, row.id, sorted(ids))
+
+
+def _is_own(path: str, place: str, inner: list[str]) -> bool:
+    """Whether a file lies in the skill at this place, and not in one of the skills inside it."""
+    return path.startswith(f"{place}/") and not any(path.startswith(f"{place}/{folder}/") for folder in inner)

@@ -54,3 +54,14 @@ def test_a_dream_that_is_partly_purged_quotes_nothing_and_still_reverts(cli, hom
     assert [path for path in home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
     dreams("revert", id)
     assert dreams.read() == ""
+
+
+def test_a_skill_that_a_dream_made_is_erased_from_it_after_a_move(cli, home, tmp_path):
+    dreams = Dreams(cli, home, tmp_path)
+    dreams("apply", dreams.stage(f"skill: path=db | {SECRET}"), "--approve", "all")
+    dreams("apply", dreams.stage("skill: path=db | More."), "--approve", "all")
+    cli("move", "db", "ops/store")
+    another = dreams.stage("skill: path=web | Another skill.")
+    cli("purge", "ops/store", "--yes")
+    assert [path for path in home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
+    dreams("apply", another, "--approve", "all")
