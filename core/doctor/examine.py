@@ -10,7 +10,7 @@ from ..errors import Action, SkillkeepError
 from ..library.callers.access import PERSON
 from ..library.library import Library
 from ..skills.repair import fixed
-from ..store.layout import BUNDLED, memory_files, memory_path
+from ..store.layout import BUNDLED, memory_path
 from ..store.records import Change, Skill
 from ..store.scan.slow_roots import is_hanging
 from ..text.credentials import mask
@@ -60,7 +60,7 @@ async def fix(library: Library, findings: Sequence[Finding]) -> Change | None:
         guard = Guard(change.draft, PERSON, library.config, change.scopes.audience)
         skills = [skill for skill in library.catalogue.served.values() if may_fix(skill) and main_path(skill) in paths]
         files = [(skill, skill.main) for skill in skills]
-        memories = (memory_path(*file) for file in memory_files(library.projects.projects))
+        memories = (memory_path(*file) for file in home.all_memory_files(library))
         files += [(None, file) for file in memories if str(library.home / file) in paths]
         for skill, file in files:
             try:

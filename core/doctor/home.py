@@ -16,7 +16,19 @@ from ..library.memory_entries import merge_markers
 from ..llm.programs.known import PROGRAMS
 from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
-from ..store.layout import ARCHIVE, BUNDLED, HOME, MEMORIES, PROJECTS_FILE, SYNC, memory_files, memory_path
+from ..store.files import entries
+from ..store.layout import (
+    ARCHIVE,
+    BUNDLED,
+    HOME,
+    MEMORIES,
+    PROJECTS_FILE,
+    SYNC,
+    TOKEN_PROFILES,
+    MemoryTarget,
+    memory_files,
+    memory_path,
+)
 from ..store.scan.disks import network_disk
 from ..store.scan.slow_roots import not_answering, peek_into
 from ..store.sync_link import read_link
@@ -103,10 +115,19 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
         yield Finding(str(library.home / CUES_FILE), "error", str(error))
 
 
+def all_memory_files(library: Library) -> list[tuple[MemoryTarget, str | None]]:
+    """The target and the holder of every memory file of the home, with the profile of each token that saved one."""
+    files = memory_files(library.projects.projects)
+    for token in entries(str(library.home / TOKEN_PROFILES)):
+        if token.is_dir():
+            files.append(("user", token.name))
+    return files
+
+
 def check_memory(library: Library) -> Iterator[Finding]:
     if library.projects.fault:
         yield Finding(str(library.home / PROJECTS_FILE), "error", library.projects.fault)
-    for target, project in memory_files(library.projects.projects):
+    for target, project in all_memory_files(library):
         path = str(library.home / memory_path(target, project))
         try:
             held = memory.read_entries(library.home, target, project)

@@ -32,7 +32,7 @@ def check_sync_service(home: Path) -> Iterator[Finding]:
                 message = (
                     f"The home is in a folder that is synced by {service}. When two machines write, one's history and "
                     "pins replace the other's. Move the home out of that folder. To keep a copy there, use "
-                    f"{Action('backup', 'FILE')}."
+                    f"{Action('backup', 'FILE')}. To share it between machines, use {Action('sync init', 'GIT_URL')}."
                 )
                 yield Finding(str(home), "warning", message)
                 return

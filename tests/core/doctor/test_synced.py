@@ -99,3 +99,13 @@ def test_an_address_is_no_home(cli, tmp_path, monkeypatch, address):
     monkeypatch.chdir(tmp_path)
     assert "not an address" in cli("list", home=address, code=1).err
     assert not list(tmp_path.glob("*:"))
+
+
+def test_doctor_checks_and_mends_a_tokens_profile(cli, home):
+    profile = home / "memories/tokens/ann-0123456789/USER.md"
+    profile.parent.mkdir(parents=True)
+    profile.write_text(MERGES[0], encoding="utf-16")
+    found = [one["message"] for one in cli("doctor", "--json", code=None).json if one["path"] == str(profile)]
+    assert len(found) == 2 and "conflict markers" in found[0] and "not UTF-8" in found[1]
+    cli("doctor", "--fix", code=None)
+    assert profile.read_text(encoding="utf-8") == MERGES[0]
