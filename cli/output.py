@@ -107,6 +107,9 @@ class Output(GlobalOptions):
         if not self.interactive:
             cause = f"{question} There is no terminal to ask on, so nothing was changed."
             raise RefusedError(cause, "Add --yes to go on.")
+        # Under --json, what the question is about has not been shown yet.
+        tell(*self._said)
+        self._said.clear()
         print(harmless(question), "[y/N]", end=" ", file=sys.stderr if self.json else sys.stdout, flush=True)
         with _interruptible():
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):

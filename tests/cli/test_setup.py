@@ -57,6 +57,12 @@ def test_a_yes_on_a_terminal_goes_on_and_only_named_clients_are_touched(cli, mac
     assert "There is no client 'emacs'" in cli("setup", "emacs", code=2).err
 
 
+def test_with_json_a_terminal_is_shown_the_plan_before_the_question(cli, machine):
+    ran = cli("setup", "codex", "--json", tty=True, input="y\n")
+    assert ran.err.index("Would connect Codex") < ran.err.index("Go ahead?")
+    assert ran.json["changed"] and ran.err.count("Would connect Codex") == 1
+
+
 def test_an_entry_that_the_person_made_is_kept(cli, machine):
     cli("connect", "codex", "--url", "http://127.0.0.1:1/mcp")
     before = tree(machine / ".codex")

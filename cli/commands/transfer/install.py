@@ -11,7 +11,6 @@ from ....core.errors import Action
 from ...context import Cli, Scope, UsageError, skill_argument
 from ...display.received import ClashChoice, OnlySkills, reasons, received_json, received_lines, warn_of_some
 from ...options import DryRun, IntoCategory
-from ...output import tell
 
 app = Typer()
 
@@ -62,7 +61,7 @@ async def update(
 
     def confirm(preview: Updated) -> None:
         shown.extend(_changes(cli, preview))
-        (tell if cli.json else cli.say)(*shown)
+        cli.say(*shown)
         cli.confirm("Update?")
 
     asks = cli.interactive and not cli.yes
