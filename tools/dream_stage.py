@@ -102,7 +102,7 @@ async def _one_dream(session: Session, action: str, id: str) -> str:
         dream = await session.dreams.show_staged(id)
         if dream.problems:
             raise InvalidError("\n".join([f"Dream {dream.id} is not valid.", *dream.problems]))
-        warnings = [f"Warning: {one.id}: {one_line(warning)}" for one in dream.proposals for warning in one.warnings]
+        warnings = [f"Warning: {one_line(warning)}" for warning in dream.warnings]
         return "\n".join([f"Dream {dream.id} is valid: all that is undecided can be applied.", *warnings])
     dream = await session.dreams.show(id)
     if action == "status":

@@ -125,13 +125,11 @@ async def diff(cli: DreamCli, name: DreamOrOnly = None) -> None:
 async def validate(cli: DreamCli, name: DreamOrOnly = None) -> int:
     """Check the result that applying would give. Exit 1 if it cannot be applied."""
     dream = await cli.dreams.show_staged(name)
-    warnings = [f"{p.id}: {warning}" for p in dream.proposals if p.id in dream.undecided for warning in p.warnings]
-    said = "not valid" if dream.problems else f"valid: {counted(len(dream.undecided), 'proposal')} can be applied"
-    lines = [f"Dream {dream.id} is {said}.", *dream.problems, *(f"Warning: {one_line(one)}" for one in warnings)]
-    cli.report(
-        dream_json(dream) | {"valid": not dream.problems, "problems": dream.problems, "warnings": warnings}, lines
-    )
-    return 1 if dream.problems else 0
+    problems, warnings = dream.problems, dream.warnings
+    said = "not valid" if problems else f"valid: {counted(len(dream.undecided), 'proposal')} can be applied"
+    lines = [f"Dream {dream.id} is {said}.", *problems, *(f"Warning: {one_line(one)}" for one in warnings)]
+    cli.report(dream_json(dream) | {"valid": not problems, "problems": problems, "warnings": warnings}, lines)
+    return 1 if problems else 0
 
 
 @app.command("review")

@@ -252,6 +252,16 @@ async def test_a_new_skill_that_the_library_nearly_has_is_flagged(connect, make_
         assert "much like rotate-certs" in await agent.ok("dream_stage", proposals=[twin])
 
 
+async def test_validating_leaves_out_the_warnings_of_what_was_rejected(connect, cli):
+    cli("memory", "add", "The staging database is rebuilt from the nightly dump, so never store anything there.")
+    shorter = {"action": "replace", "old_text": "staging", "content": "No staging.", "reason": "Gone."}
+    async with connect() as agent:
+        id = id_in(await agent.ok("dream_stage", proposals=[shorter], text="DREAM: user: Likes tea."))
+        assert "Warning: p1: content took the place" in await agent.ok("dream_stage", action="validate", id=id)
+        cli("dream", "reject", id, "p1")
+        assert "Warning" not in await agent.ok("dream_stage", action="validate", id=id)
+
+
 async def test_tokens_stage_apply_and_read_only_as_far_as_their_scope(connect, dreams):
     dreams.write("Lives in Lyon.", "memories/USER.md")
     profile = dreams.stage("user: Has a cat.")

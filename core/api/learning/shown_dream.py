@@ -64,6 +64,13 @@ class ShownDream:
         found = [f"{id}: {why}" for id, why in self.conflicts.items()]
         return [*found, self.problem] if self.problem else found
 
+    @property
+    def warnings(self) -> list[str]:
+        """The warnings of the proposals that may yet be applied, each after its proposal's id."""
+        return [
+            f"{one.id}: {warning}" for one in self.proposals if one.id in self.undecided for warning in one.warnings
+        ]
+
     def report(self, page: str = "") -> str:
         return render_report(self.manifest, self.proposals, [], page)
 
