@@ -9,7 +9,7 @@ from functools import cache
 import mcp_types as types
 
 from ..core import limits
-from ..core.api import Session, Skill, shorten, tool_call
+from ..core.api import PUT_AWAY, Session, Skill, shorten, tool_call
 
 MARKDOWN = "text/markdown"
 Contents = types.TextResourceContents | types.BlobResourceContents
@@ -36,7 +36,9 @@ async def read_skill_file(session: Session, uri: str) -> list[Contents]:
     if skill is not found.asked:
         address = session.published.addresses.uri(skill, found.file)
         notes.append(f"{found.asked.id} was merged into {skill.id}: this is {address}.")
-    if skill.state == "archived":
+    if skill.put_away:
+        notes.append(PUT_AWAY)
+    elif skill.state == "archived":
         notes.append(f"{skill.id} is archived. {tool_call('curate', action='restore', name=skill.id)} brings it back.")
     contents = [_contents(uri, found.file, found.data)]
     if notes:

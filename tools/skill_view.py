@@ -8,7 +8,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import PLATFORM, OpenFile, Session, some, tool_call, visible
+from ..core.api import PLATFORM, PUT_AWAY, OpenFile, Session, some, tool_call, visible
 from ..core.errors import Action, InvalidError
 from .calls.arguments import Arguments
 from .calls.base import Call, Image, Reply, Tool
@@ -69,7 +69,7 @@ def _marks(session: Session, opened: OpenFile) -> str:
     if opened.was_merged:
         marks.append(f"{opened.asked.id} was merged into {skill.id}, which follows.")
     if skill.put_away:
-        marks.append("The user archived this skill. Do not follow or restore it unless they ask you to.")
+        marks.append(PUT_AWAY)
     elif skill.state == "archived":
         restore = spell(session.page_url, Action("restore", skill.id))
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")

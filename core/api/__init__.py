@@ -11,7 +11,7 @@ from ..library.notice import Waiting
 from ..library.overview.gather import Overview
 from ..library.overview.index_layout import skill_line
 from ..library.projects.registry import Project
-from ..library.view import OpenFile
+from ..library.view import PUT_AWAY, OpenFile
 from ..store.layout import MemoryTarget, WriteScope
 from ..store.records import PLATFORM, Change, Origin, Skill
 from ..text.encoding import decode
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PERSON",
     "PLATFORM",
+    "PUT_AWAY",
     "Actor",
     "Change",
     "CopyOperation",

@@ -20,6 +20,9 @@ from ..text.phrases import some
 from .callers.audience import Audience
 from .neighbours import Neighbours
 
+PUT_AWAY = "The user archived this skill. Do not follow or restore it unless they ask you to."
+"""What an agent is told when it opens such a skill, by whichever way."""
+
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/" if os.name != "nt" else r"/|~/|[A-Za-z]:")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _LONGEST_PATH = 1024

@@ -225,6 +225,14 @@ async def test_an_archived_skill_is_marked_and_a_merged_one_leads_on(connect):
         assert "name: whole" in text.text and "merged into whole" in note.text
 
 
+async def test_a_skill_that_the_person_archived_does_not_invite_a_restore(connect, cli, make_skill):
+    make_skill("old")
+    cli("archive", "old")
+    async with connect() as agent:
+        _, note = (await agent.client.read_resource("skill://old/SKILL.md")).contents
+        assert note.text == "The user archived this skill. Do not follow or restore it unless they ask you to."
+
+
 async def test_the_rest_of_the_home_is_listed_and_read(connect, cli, home, make_skill):
     make_skill("ops/deploy")
     cli("memory", "add", "Uses make.")
