@@ -152,14 +152,15 @@ class Round:
         for _ in range(_PAUSES):
             self._search_after_a_pause(searchers, "search after a pause")
         for number in range(_PAUSES):
+            added = f"Handwritten{number} addition{number} here{number}"
             with (self._skills / self._edited.id / "SKILL.md").open("a", encoding="utf-8") as file:
-                file.write(f"Added: {(word := f'handwritten{number}')}.\n")
+                file.write(f"{added}.\n")
             self._search_after_a_pause(searchers, "search after an edit")
             for contender, server in servers.items():
                 # The search comes first, since a view would take the edit in by itself.
-                is_found = not contender.search or self._edited.id in contender.search(server, word)
+                is_found = not contender.search or self._edited.id in contender.search(server, added)
                 if contender is not BARE:
-                    self._note(contender, "fresh", is_found and word in contender.view(server, self._edited.id))
+                    self._note(contender, "fresh", is_found and added in contender.view(server, self._edited.id))
 
     def _search_after_a_pause(self, servers: Servers, measure: str) -> None:
         task = libraries.task(self._pick(), self._rng)

@@ -47,8 +47,9 @@ def read_data(home: Path, target: MemoryTarget, holder: str | None = None) -> by
 
 def refuse_broken_link(home: Path, target: MemoryTarget, holder: str | None = None) -> None:
     """Refuses to take a broken link for an empty file, since its target may be on a disk that is not mounted."""
-    path = home / memory_path(target, holder)
-    if any(os.path.islink(link) and not os.path.exists(link) for link in (path, path.parent, home / MEMORIES)):
+    path = f"{home}/{memory_path(target, holder)}"
+    links = {path, os.path.dirname(path), f"{home}/{MEMORIES}"}
+    if any(os.path.islink(link) and not os.path.exists(link) for link in links):
         raise StorageError(
             f"{memory_path(target, holder)} cannot be read: its link leads nowhere.", "Mend or remove the link."
         )

@@ -4,7 +4,7 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from ..errors import InvalidError, SkillkeepError
@@ -14,7 +14,9 @@ from ..library.view import read_file
 from ..store.files import is_main, real_file, served_files
 from ..store.records import Skill, digest_of
 from .addresses import MAIN, Addresses, Place, addresses
-from .for_hosts import for_hosts
+
+if TYPE_CHECKING:
+    from ..skills.repair import Conforming
 
 
 class ManifestFile(NamedTuple):
@@ -50,7 +52,7 @@ def served_bytes(book: Addresses, place: Place) -> bytes:
     if not place.file:
         raise InvalidError(f"That is the folder of {place.skill.id}.", f"Read {book.uri(place.skill)}.")
     data = read_file(*place)
-    return for_hosts(data, book.name(place.skill)).data if is_main(place.file) else data
+    return _for_hosts(data, book.name(place.skill)).data if is_main(place.file) else data
 
 
 class Manifests:
@@ -73,7 +75,7 @@ class Manifests:
         data = read_file(skill, MAIN)
         source = (digest_of(data), name)
         if (known := self._known.get(skill.key)) is None or known.source != source:
-            served = for_hosts(data, name)
+            served = _for_hosts(data, name)
             known = _Main(source, digest_of(served.data), len(served.data), json.dumps(served.frontmatter))
             self._known[skill.key] = known
         return known
@@ -113,3 +115,10 @@ def _is_folder(place: Place) -> bool:
         return os.path.isdir(os.path.join(place.skill.directory, real_file(place.skill, f"{place.file}/.")))
     except SkillkeepError:
         return False
+
+
+def _for_hosts(data: bytes, name: str) -> "Conforming":
+    # It brings in the YAML parser, for which a server's start need not wait.
+    from .for_hosts import for_hosts
+
+    return for_hosts(data, name)

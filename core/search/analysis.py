@@ -105,7 +105,7 @@ def _post(lists: defaultdict[int, list[int]], counts: Counter[int], key: int, le
 
 def _work() -> None:
     gc.disable()
-    analyser = Analyser()
+    analyser = Analyser(is_large_job=True)
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
             send(analyse_files(map(Subject._make, pickle.load(sys.stdin.buffer)), analyser), sys.stdout.buffer)

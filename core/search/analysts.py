@@ -110,7 +110,7 @@ class _Analyst:
     """Analyses here or, if `apart`, in a process of its own. Should that process fail, the work is done here."""
 
     def __init__(self, apart: bool) -> None:
-        self._analyser = Analyser()
+        self._analyser = Analyser(is_large_job=apart)
         self._process: subprocess.Popen[bytes] | None = None
         if apart and sys.executable:
             with suppress(OSError):

@@ -21,7 +21,13 @@ class LazyPattern:
         self._source = source
 
     def is_in(self, text: str) -> bool:
-        return _has_one(self._needs, text.lower()) and bool(self._compiled.search(text))
+        lower = text.lower()
+        may_be_in = any(map(lower.__contains__, self._signs)) and _has_one(self._needs, lower)
+        return may_be_in and bool(self._compiled.search(text))
+
+    @cached_property
+    def _signs(self) -> set[str]:
+        return _signs(self._needs)
 
     @cached_property
     def _needs(self) -> Choices:
@@ -55,6 +61,15 @@ def _choices(tokens: Iterator[re.Match[str]]) -> Choices:
             case _:
                 parts.append("")
     return choices
+
+
+def _signs(choices: Choices) -> set[str]:
+    """Returns words of which a text must have one. They rule most texts out, in a fraction of `_has_one`'s time."""
+    signs: set[str] = set()
+    for parts in choices:
+        each = [{part} if isinstance(part, str) else _signs(part) for part in parts if part]
+        signs |= max(each, key=lambda words: min(map(len, words)), default={""})
+    return signs
 
 
 def _has_one(choices: Choices, text: str) -> bool:

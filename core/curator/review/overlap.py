@@ -40,7 +40,7 @@ async def find_overlaps(library: Library, skills: Sequence[Skill] | None = None)
 
 def _find(projects: Sequence[Sequence[Skill]], everything: Sequence[Skill]) -> list[Overlap]:
     """Looks within each project, and among the global skills. Two projects may well each have their own `deploy`."""
-    analyser = Analyser()
+    analyser = Analyser(is_large_job=True)
     having = Counter(chain.from_iterable(set(analyser.terms(about(skill))) for skill in everything))
     found = [pair for skills in projects for pair in _pairs(skills, analyser, having, len(everything))]
     return sorted(found, key=lambda overlap: (-overlap.score, overlap.a.id, overlap.b.id))

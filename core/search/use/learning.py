@@ -1,7 +1,7 @@
 """Learning from use: a query that led to a skill being opened helps to find that skill again."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from ...library.callers.access import Actor
 from ...library.library import Library
 from ...store.records import Skill
 from ...store.tables.search.postings import TERM_BITS
-from ...store.tables.search.queries import Asker, QueryKind, QueryLog
+from ...store.tables.search.queries import Asker, QueryKind, QueryLog, TaughtQuery
 from ...text.credentials import mask
 from ..confidence import Fit
 from ..hits import CANDIDATES, Hit, best_first
@@ -61,6 +61,12 @@ def unlearn(library: Library, actor: Actor, skill: Skill) -> None:
     """Takes back what was learned when the agent last opened the skill."""
     with suppress(StorageError):
         query_log(library).take_back(skill.identity, asker_of(library, actor).person)
+
+
+def taught_queries(library: Library, terms: Collection[int] | None = None) -> list[TaughtQuery]:
+    """Returns the queries that led to a skill. Those that surely have none of a few `terms` are left out."""
+    holding = None if terms is None or len(terms) > _TERMS_KEPT else [term.to_bytes(_TERM_BYTES) for term in terms]
+    return query_log(library).taught(holding, _TERMS_KEPT * _TERM_BYTES)
 
 
 def with_learning(library: Library, query: str, hits: list[Hit]) -> list[Hit]:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,7 +17,7 @@ from ...skills.triggers import SUFFIXES, Trigger, read_triggers
 from ...store.files import read_bytes, stamp_of
 from ...store.records import Skill
 from ...store.scan.slow_roots import is_hanging
-from .learning import query_log
+from .learning import taught_queries
 
 _SHOWN_HITS = 5
 _EVAL_FOLDERS = ("evals", "eval", "tests")
@@ -35,9 +35,9 @@ class Probe:
     """Whether it led to the skill by a suggestion."""
 
 
-def remembered_probes(library: Library) -> list[Probe]:
+def remembered_probes(library: Library, terms: Collection[int] | None = None) -> list[Probe]:
     """Returns the queries that led to a skill, the newest first. Those of a merged skill go to its absorber."""
-    if not (taught := query_log(library).taught()):
+    if not (taught := taught_queries(library, terms)):
         return []
     catalogue = library.catalogue
     skills = {skill.identity: skill for skill in catalogue.served.values()}

@@ -64,7 +64,8 @@ async def _losses(
     own = [draft.before[skill.key] for skill in (*changed, *gone) if skill.key in draft.before]
     described = any(_is_described_anew(draft, skill) for skill in changed)
     sources = list(library.catalogue.served.values()) if described else own
-    probes = [*remembered_probes(library), *(await library.cache(ShippedEvals).probes(sources, []))]
+    reworded = None if described or gone else _reworded(draft, changed)
+    probes = [*remembered_probes(library, reworded), *(await library.cache(ShippedEvals).probes(sources, []))]
     replay = Replay(library, here, probes)
     probes = [probe for probe in distinct(probes) if probe.case.wanted and replay.applies(probe)]
     rewrites = list(_rewrites(draft, changed)) if probes else []
@@ -101,6 +102,13 @@ def _is_rewritten(draft: Draft, skill: Skill) -> bool:
 
 def _is_described_anew(draft: Draft, skill: Skill) -> bool:
     return not _was_live(draft, skill) or any(about(one.new) != about(skill) for one in _rewrites(draft, [skill]))
+
+
+def _reworded(draft: Draft, skills: Sequence[Skill]) -> set[int]:
+    """Returns the terms that edits to these skills may add or take away. Only a query with one of them can shift."""
+    differing = Analyser().differing
+    texts = [(read_main(draft.before[skill.key]), draft.read(skill, skill.main) or b"") for skill in skills]
+    return {term for old, new in texts for term in differing(decode(old).text, decode(new).text)}
 
 
 def _rewrites(draft: Draft, skills: Sequence[Skill]) -> Iterator[_Rewrite]:

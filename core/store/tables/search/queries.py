@@ -90,13 +90,17 @@ class QueryLog:
             (_json(skills), self._oldest),
         )
 
-    def taught(self) -> list[TaughtQuery]:
-        """Returns each query that led to a skill in a search of the whole library, once, the newest first."""
+    def taught(self, holding: Collection[bytes] | None = None, most_bytes: int = 0) -> list[TaughtQuery]:
+        """Returns each query that led to a skill in a search of the whole library, once, the newest first.
+
+        With `holding`, a query must have one of these terms, or so many that not all were stored: `most_bytes`.
+        """
         rows = self._rows(
             """SELECT o.skill, q.text, q.project, o.rank, q.kind, max(q.id) AS latest
             FROM offers o JOIN queries q ON q.id = o.query WHERE o.terms IS NOT NULL AND o.rank AND q.time >= ?
+            AND (length(o.terms) >= ? OR EXISTS (SELECT 1 FROM json_each(?) WHERE instr(hex(o.terms), value)))
             GROUP BY o.skill, q.text, q.project ORDER BY latest DESC""",
-            (self._oldest,),
+            (self._oldest, 0 if holding is None else most_bytes, _json([t.hex().upper() for t in holding or ()])),
         )
         return [TaughtQuery(*row[:-1]) for row in rows]
 
