@@ -44,6 +44,8 @@ LASTING = [
     "记住：测试环境每周一重置。",
     "每次提交前都要跑测试",
     "别再加注释了",
+    "所有接口都必须加鉴权",
+    "绝不要直接推到 main",
     "我们团队统一用四个空格缩进。",
     "我更喜欢简短的回答。",
 ]
@@ -114,6 +116,8 @@ def test_the_instruction_is_its_own_sentences_and_says_whom_it_is_about(home, pr
         ("No, the port is 8443.", True),
         ("That's not what I asked for", True),
         ("You forgot the migration.", True),
+        ("Not that one, the staging one.", True),
+        ("It's pytest, not unittest.", True),
         ("不对，应该改另一个文件", True),
         ("No.", False),
         ("No, thanks, that's all.", False),
