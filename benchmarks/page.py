@@ -136,6 +136,8 @@ def measure(site: Site, skills: list[libraries.Made], options: argparse.Namespac
     chance, ratios = random.Random(1), []
     print("| Screen | After a use, ms | After a write, ms | `skill_view`, ms | Ratios |\n|---|--:|--:|--:|--:|")
     for title, path in screens(skills[0], options.changes).items():
+        if options.only and title not in options.only:
+            continue
         while "data-unfinished" in site.get(path):
             time.sleep(2)
         views, after_use, after_write = [], [], []
@@ -161,6 +163,7 @@ def main() -> int:
         parser.add_argument(name, type=int, default=default)
     parser.add_argument("--cpu", action="store_true", help="time the server's CPU, for a busy machine (Linux)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="build the home here, or use the one that is")
+    parser.add_argument("--only", nargs="+", metavar="SCREEN", help="measure these alone, such as Overview")
     options = parser.parse_args()
     skills = [libraries.made(number) for number in range(options.skills)]
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...changes.said import memory_said, skills_said
 from ...errors import Action, StorageError
+from ...library.library import Library
 from ...library.merges import absorber
 from ...library.notice import Waiting, notice
 from ...library.spending import Spending, spending
@@ -57,6 +58,13 @@ class Digest:
     spent: Spending
     dreams_waiting: int
     notices: list[Waiting]
+
+
+class _KnownMisses:
+    """The misses as they were last tried again, with all that they depend on. An open page asks after every use."""
+
+    def __init__(self, library: Library) -> None:
+        self.by_fit: dict[Fit, tuple[object, list[Miss]]] = {}
 
 
 class Digests(PersonalPart):
@@ -113,10 +121,15 @@ class Digests(PersonalPart):
 
     async def _misses(self, start: float, fit: Fit, most: int | None) -> list[Miss]:
         library = self._library
-        if not (misses := grouped(query_log(library).unanswered(start, fit))[:most]):
+        if not (queries := query_log(library).unanswered(start, fit)):
             return []
         await prepare(library)
-        return await tried_again(await library.cache(Indexer).view(), misses, shown_to(self._audience))
+        kept = library.cache(_KnownMisses).by_fit
+        asked = (queries, most, self._audience, library.catalogue.epoch, library.catalogue.seq)
+        if fit not in kept or kept[fit][0] != asked:
+            view = await library.cache(Indexer).view()
+            kept[fit] = asked, await tried_again(view, grouped(queries)[:most], shown_to(self._audience))
+        return kept[fit][1]
 
     async def _learned(self, start: float, most: int | None) -> list[Learned]:
         """The changes in which agents wrote something, but for those that were undone."""

@@ -209,10 +209,9 @@ def require_free(draft: Draft, id: str) -> None:
             taken = f"A skill named {twin.id} already exists. Nothing was changed."
             raise ConflictError(taken, "Patch it, or choose another name.")
         raise ConflictError(f"A read-only skill named {twin.id} already exists.", "Choose another name.")
-    if any(
-        not (other.in_home or other.in_checkout) and other.id.startswith(id + "/")
-        for other in draft.catalogue.served.values()
-    ):
+    below = id + "/"
+    inside = [other for other in draft.catalogue.served.values() if other.id.startswith(below)]
+    if any(not (other.in_home or other.in_checkout) for other in inside):
         raise ConflictError(f"A category named {id} already exists. Nothing was changed.", "Choose another name.")
 
 
