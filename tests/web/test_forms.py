@@ -247,6 +247,15 @@ async def test_a_skills_use_feedback_and_queries_are_shown(owner, shared):
         assert owner.get("/skills", order="uses", q=query).texts(".uses")[0] != "Not used"
 
 
+async def test_a_search_that_found_nothing_is_listed_until_a_skill_answers_it(owner, shared):
+    query = "descale the espresso machine"
+    async with shared.connect() as agent:
+        await agent.ok("skill_search", query=query)
+    assert query in owner.get("/").texts("#digest a")
+    owner.post("/new", leaf="descale", description="Descale the espresso machine. Use when it is slow.", text="Acid.")
+    assert query not in owner.get("/").texts("#digest a")
+
+
 async def test_a_tried_prompt_shows_what_an_agent_gets(owner, shared):
     shared.make_skill("kombucha", "Ferment kombucha from a scoby and sweet tea. Use when brewing kombucha.")
     prompt = "Ferment kombucha from a scoby and sweet tea"
