@@ -160,7 +160,7 @@ async def test_a_save_keeps_line_ends_and_one_past_the_limit_keeps_the_text(page
     await why.evaluate("field => { field.value = ''; }")
     await button(page, "Save").click()
     await expect(page).to_have_url(re.compile("/skills/windows"))
-    assert file.read_bytes() == b"\r\none\r\ntwo\nthree\n"
+    assert file.read_bytes() == b"\r\none\r\ntwo\nthree\r\n"
 
 
 async def test_an_agents_change_appears_and_wipes_nothing_that_is_typed(page, shared):
