@@ -31,7 +31,7 @@ async def edit_proposal(cli: Output, dreams: Dreams, dream: str, id: str) -> Pro
     """Opens each text of a proposal in the editor. Gives the proposal, or None when nothing was changed."""
     edited: Proposal | None = None
     for number in range(len(await dreams.review.texts(dream, id))):
-        # Taken anew, since each edit makes another proposal of it.
+        # Read again each time, since an edit changes the proposal's digest.
         was = (await dreams.review.texts(dream, id))[number]
         edited = await edit_text(cli, was.text, was.file_name, partial(dreams.review.edit, dream, id, was)) or edited
     return edited

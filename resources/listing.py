@@ -76,8 +76,7 @@ async def _candidates(session: Session, params: types.CompleteRequestParams) -> 
         case "id":
             return [skill.id for skill in await session.skills.served()]
         case "category":
-            ids = [skill.id.split("/") for skill in await session.skills.served()]
-            return sorted({"/".join(parts[:depth]) for parts in ids for depth in range(1, len(parts))})
+            return await session.skills.categories()
         case "model":
             return session.memory.guided_models()
         case "file":

@@ -1,6 +1,7 @@
 """Pages of a listing. A cursor names the last item given, so a change between two pages repeats and skips nothing."""
 
 import base64
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -17,7 +18,7 @@ _MARK = "after:"
 def paged(items: Sequence[T], key: Callable[[T], str], cursor: str | None, size: int) -> tuple[Sequence[T], str | None]:
     """One page of items that are sorted by `key`, and the cursor of the next."""
     start = bisect_right(items, _last_key(cursor), key=key) if cursor else 0
-    end = start + max(size, -(-len(items) // _MOST_PAGES))
+    end = start + max(size, math.ceil(len(items) / _MOST_PAGES))
     if end >= len(items):
         return items[start:], None
     return items[start:end], base64.urlsafe_b64encode((_MARK + key(items[end - 1])).encode()).decode()

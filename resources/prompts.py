@@ -48,7 +48,7 @@ async def get_prompt(session: Session, params: types.GetPromptRequestParams) -> 
         # A client may hold an older list, from before the skill left the core set.
         known = (await session.published.prompts(ANY_SKILL)).get(params.name)
         # OpenCode fetches every template to list its commands. The prompt hook counts the one that is used.
-        opened = await session.skills.open(known.id if known else params.name, again=words == _TEMPLATE)
+        opened = await session.skills.open(known.id if known else params.name, is_use=words != _TEMPLATE)
     text = _template(opened) if words == _TEMPLATE else _instructions(opened, words)
     if given.get(_LATER_WORDS[-1]):
         text += "\n\nThe user's words may have been cut short here. <command-args> has all of them."

@@ -17,11 +17,11 @@ _MORE_TYPES = {".md": MARKDOWN, ".yaml": "application/yaml", ".yml": "applicatio
 
 
 def describe_skills(session: Session, skills: Sequence[Skill]) -> list[types.Resource]:
-    book = session.published.addresses
+    addresses = session.published.addresses
     return [
         types.Resource(
-            uri=book.uri(skill),
-            name=book.name(skill),
+            uri=addresses.uri(skill),
+            name=addresses.name(skill),
             description=shorten(skill.purpose, limits.DESCRIPTION_CHARACTERS),
             mime_type=MARKDOWN,
         )

@@ -36,7 +36,7 @@ async def run(call: Call, arguments: SearchArguments) -> str:
     memory = [f"Memory: {one_line(entry, _MEMORY_WIDTH)}" for entry in found.memory]
     room = call.page_bytes - _CLOSING_BYTES - len("\n".join(memory).encode())
     lines = [*([] if found.fit == "none" else _hit_lines([hit.skill for hit in found.hits], room)), *memory]
-    lines += [*([""] if lines else []), _next_step(found, category, call.session.actor.scope != "read")]
+    lines += [*([""] if lines else []), _next_step(found, category, call.session.actor.may_write)]
     if call.first("search") and (waiting := await call.session.skills.notice()):
         lines.append(notice_line(waiting, call.session.page_url))
     return "\n".join(lines)

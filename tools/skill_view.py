@@ -49,7 +49,7 @@ async def run(call: Call, arguments: ViewArguments) -> Reply:
     session = call.work_in(workdir.folder) if workdir and workdir.folder else call.session
     skills, file = session.skills, given.get("file_path")
     if "name" in given:
-        opened = await skills.open(arguments.name, file, again=arguments.offset > 0)
+        opened = await skills.open(arguments.name, file, is_use=arguments.offset == 0)
         if file and (opened.is_binary or _image_type(opened)):
             return _binary_file(session, opened)
         text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(call, session, opened)

@@ -39,7 +39,7 @@ class Visit:
     @property
     def may_write(self) -> bool:
         """Whether to offer forms at all. The session decides what comes of each."""
-        return self.session.actor.scope != "read"
+        return self.session.actor.may_write
 
     def asked(self, name: str) -> str:
         """A field of the form, or else a part of the address."""

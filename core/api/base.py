@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ..clock import Clock
 from ..config import find_home
 from ..library.callers.access import Actor, require_person
 from ..library.callers.audience import Audience
 from ..library.library import Library
-from ..library.memory import require_project_target
+from ..library.memory import entries_for, require_project_target
 from ..library.projects.registry import Project
 from ..store.layout import WRITABLE_ROOTS, MemoryTarget, WriteScope
 from ..store.scan.slow_roots import peek_into
+
+Part = TypeVar("Part", bound="SessionPart")
 
 
 class Libraries:
@@ -62,6 +65,11 @@ class SessionPart:
         """The project that the caller works in."""
         return self._library.project_of(self.actor)
 
+    @property
+    def _project_name(self) -> str | None:
+        project = self.project
+        return project.name if project else None
+
     def _project_for(self, scope: WriteScope | None) -> Project | None:
         """The project that a scope means, or None for what is global."""
         return self._library.required_project(self.actor) if scope == "project" else None
@@ -72,6 +80,14 @@ class SessionPart:
             return None
         require_project_target(target)
         return self._library.required_project(self.actor).name
+
+    def _memory_entries(self) -> list[str]:
+        """Every memory entry and fact that the caller is given."""
+        return entries_for(self.home, self.actor, self._project_name)
+
+    def _part(self, kind: type[Part]) -> Part:
+        """Another part of the same session."""
+        return kind(self._libraries, self.actor, self.local, self.cwd, self.page_url)
 
     @property
     def _audience(self) -> Audience:

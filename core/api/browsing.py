@@ -1,14 +1,13 @@
 """The skills and their use, a page at a time, for a reader who looks around. Nothing here counts as a use."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
 from ..clock import from_epoch
 from ..library.callers.audience import Audience
+from ..library.categories import count_below
 from ..library.library import Library
-from ..library.view import OpenFile
 from ..search.query import search
 from ..search.use.reasons import Reasons, reasons_for
 from ..store.layout import ARCHIVE, BUNDLED, project_folder
@@ -17,7 +16,7 @@ from ..store.tables.feedback import Feedback, latest_feedback
 from ..store.tables.usage import DAY, Use
 from .base import SessionPart
 from .paging import Paged, paged
-from .skills import Skills
+from .skills import is_in_state
 
 GLOBAL = "-"
 """Stands for no project where a project's name is asked for. No project can have this name."""
@@ -99,10 +98,6 @@ class Browsing(SessionPart):
         counts = await library.store.usage.among([skill.key for skill in found.items]) if self.actor.is_owner else {}
         return found.of([(skill, counts.get(skill.key, Use())) for skill in found.items])
 
-    async def look(self, name: str, file: str | None = None) -> OpenFile:
-        """Opens a skill's file as `Skills.open` does, whoever asks, and counts no use."""
-        return await Skills(self._libraries, self.actor, self.local, self.cwd).open(name, file, again=True)
-
     async def use_over_time(self, days: int, skill: Skill | None = None) -> UseOverTime | None:
         """How often agents opened one skill, or any, on each of the last days. Only an owner is told."""
         if not self.actor.is_owner:
@@ -170,19 +165,16 @@ class _Shelves:
                 skills = [skill for skill in served if audience.shows(skill) and not skill.hidden]
             skills.sort(key=lambda skill: skill.id)
             live = [skill for skill in skills if skill.state != "archived"]
-            tops = Counter(skill.id.partition("/")[0] for skill in live if "/" in skill.id)
             projects = set(map(project_folder, audience.projects))
-            categories = {name: count for name, count in tops.items() if name not in projects}
+            categories = {name: count for name, count in count_below(live).items() if name not in projects}
             self._shelves[audience] = _Shelf(live, [one for one in skills if one.state == "archived"], categories)
         return self._shelves[audience]
 
 
 def _filtered(shelf: _Shelf, wanted: SkillFilter, audience: Audience) -> list[Skill]:
     skills = shelf.archived if wanted.state == "archived" else shelf.live
-    if wanted.state in ("active", "stale"):
-        skills = [skill for skill in skills if skill.state == wanted.state]
-    elif wanted.state in ("pinned", "disabled"):
-        skills = [skill for skill in skills if (skill.pin if wanted.state == "pinned" else skill.disabled)]
+    if wanted.state:
+        skills = [skill for skill in skills if is_in_state(skill, wanted.state)]
     if wanted.origin:
         skills = [skill for skill in skills if skill.origin == wanted.origin]
     if wanted.category:

@@ -65,7 +65,7 @@ class Memory(SessionPart):
         """The entries that repeat a saved one or seem to contradict it, among all that the caller is given."""
         from ..changes.tidying.neighbours import find_neighbours
 
-        return find_neighbours(self.home, self.actor, self.project and self.project.name, saved)
+        return find_neighbours(self.home, self.actor, self._project_name, saved)
 
     def guided_models(self) -> list[str]:
         """The models and families that have approved guidance."""

@@ -1,5 +1,6 @@
 """One page of a long list."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -23,7 +24,7 @@ class Paged(Generic[Item]):
 
     @property
     def pages(self) -> int:
-        return max(1, -(-self.total // self.size))
+        return _page_count(self.total, self.size)
 
     def of(self, items: Sequence[Other]) -> "Paged[Other]":
         """The same page, with other items in the place of these."""
@@ -32,5 +33,9 @@ class Paged(Generic[Item]):
 
 def paged(items: Sequence[Item], number: int, size: int) -> Paged[Item]:
     """A page past the end is the last one, since a list may have shrunk since its link was made."""
-    number = min(max(number, 1), max(1, -(-len(items) // size)))
+    number = min(max(number, 1), _page_count(len(items), size))
     return Paged(items[(number - 1) * size : number * size], number, size, len(items))
+
+
+def _page_count(total: int, size: int) -> int:
+    return max(1, math.ceil(total / size))

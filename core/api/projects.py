@@ -30,7 +30,7 @@ class Projects(PersonalPart):
     async def listing(self) -> list[ListedProject]:
         """The recorded projects, by name."""
         skills = Counter(project_in(skill.id) for skill in await self._library.skills(hidden=True))
-        current = self.project and self.project.name
+        current = self._project_name
 
         def listed(name: str, project: Project) -> ListedProject:
             entries, facts = read_entries(self.home, "memory", name), read_entries(self.home, "fact", name)

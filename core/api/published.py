@@ -42,7 +42,7 @@ class Published(SessionPart):
         return addresses(self._library)
 
     async def read(self, uri: str) -> PublishedFile:
-        """Reading counts as a use."""
+        """The file at an address. Reading it counts as a use."""
         asked, file = await locate(self._library, self._audience, to_path(uri))
         skill = absorber(self._library.catalogue, asked)
         whole = await self._library.store.whole(skill)
@@ -57,8 +57,8 @@ class Published(SessionPart):
         # Few servers are ever asked for one, and the rest would start later.
         from ..exchange.packages import read_files, write_zip
 
-        opened, archive = await Skills(self._libraries, self.actor, self.local).open(name, again=True), io.BytesIO()
-        skill = opened.whole or opened.skill
+        opened = await self._part(Skills).open(name, is_use=False)
+        skill, archive = opened.whole or opened.skill, io.BytesIO()
         await to_thread.run_sync(lambda: write_zip(archive, {opened.skill.leaf_name: read_files(skill, opened.files)}))
         return archive.getvalue()
 
@@ -72,14 +72,14 @@ class Published(SessionPart):
         return status and (status.st_size, status.st_mtime_ns, status.st_ino, skill.root)
 
     async def manifests(self, skills: Sequence[Skill]) -> list[SkillManifest]:
-        """A skill that cannot be read is left out."""
-        book, manifests, found = self.addresses, self._library.cache(Manifests), list[SkillManifest]()
+        """The manifests of these skills. A skill that cannot be read is left out."""
+        published, manifests, found = self.addresses, self._library.cache(Manifests), list[SkillManifest]()
         audience = self._audience
 
         def read() -> None:
             for skill in (skill for skill in skills if not is_hanging(skill.base)):
                 try:
-                    found.append(manifests.of(book, audience, skill, book.uri(skill)))
+                    found.append(manifests.of(published, audience, skill, published.uri(skill)))
                 except (SkillkeepError, ValueError) as error:
                     logger.warning("%s is left out of skills/list: %s", skill.id, error)
 
@@ -89,13 +89,13 @@ class Published(SessionPart):
     async def manifest(self, uri: str) -> SkillManifest:
         path = to_path(uri)
         skill, _ = await locate(self._library, self._audience, path)
-        book = self.addresses
+        published = self.addresses
         if (target := absorber(self._library.catalogue, skill)) is not skill:
             # Reading this URI gives the other skill's bytes, which no manifest of this one could match.
-            raise NotFoundError(f"{skill.id} was merged into {target.id}.", f"Get {book.uri(target)}.")
-        if path != f"{book.path(skill)}/{MAIN}":
-            raise NotFoundError(f"No skill has the URI {uri}.", f"The nearest is {book.uri(skill)}.")
-        return await to_thread.run_sync(self._library.cache(Manifests).of, book, self._audience, skill, uri)
+            raise NotFoundError(f"{skill.id} was merged into {target.id}.", f"Get {published.uri(target)}.")
+        if path != f"{published.path(skill)}/{MAIN}":
+            raise NotFoundError(f"No skill has the URI {uri}.", f"The nearest is {published.uri(skill)}.")
+        return await to_thread.run_sync(self._library.cache(Manifests).of, published, self._audience, skill, uri)
 
     async def folder(self, uri: str) -> list[FolderEntry]:
         path = to_path(uri)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from ..library.memory import entries_for
 from ..search.confidence import Fit
 from ..search.hits import Hit
 from ..search.in_memory import MemorySearch
@@ -20,21 +19,17 @@ class Found:
     """The memory entries and facts that fit."""
 
 
-class SearchPart(SessionPart):
-    def _entries(self) -> list[str]:
-        return entries_for(self.home, self.actor, self.project and self.project.name)
-
-
-class Search(SearchPart):
+class Search(SessionPart):
     async def find(self, query: str, limit: int = 5, category: str | None = None) -> Found:
         """The best skills for a task, and what memory holds on it. An agent's query is remembered."""
         library = self._library
         hits = await search(library, query, limit, category, audience=self._audience)
         fit = judge(query, hits)
-        memory = [] if category else await library.cache(MemorySearch).fitting(query, self._entries())
-        # What memory answers, or what only one category lacks, is no skill to write.
-        if self.actor.kind == "agent" and not (fit == "none" and (category or memory)):
-            # A place within one category is none that `check` could hold the skill to.
+        memory = [] if category else await library.cache(MemorySearch).fitting(query, self._memory_entries())
+        # Such a search is not a miss: memory answered it, or another category may hold the skill.
+        is_false_miss = fit == "none" and bool(category or memory)
+        if self.actor.kind == "agent" and not is_false_miss:
+            # `check` replays a query on the whole library, so a rank within one category is not kept.
             shown = [replace(hit, rank=0) for hit in hits] if category else hits
             remember(library, self.actor, "search", query, fit, [] if fit == "none" else shown)
         return Found(fit, hits, memory)

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from ..clock import Clock, system_clock
 from ..library.callers.access import PERSON, Actor
@@ -37,8 +37,6 @@ if TYPE_CHECKING:
     from .writing.feedback import SkillFeedback
     from .writing.history import HistoryPages
     from .writing.tidying import Tidying
-
-Part = TypeVar("Part", bound=SessionPart)
 
 
 class Session(SessionPart):
@@ -209,9 +207,6 @@ class Session(SessionPart):
         from .care.doctor import Doctor
 
         return self._part(Doctor)
-
-    def _part(self, kind: type[Part]) -> Part:
-        return kind(self._libraries, self.actor, self.local, self.cwd, self.page_url)
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from ..library.callers.access import why_read_only
 from ..library.callers.agent_paths import Workdir, find_workdir
 from ..library.callers.audience import Audience
 from ..library.callers.switches import Switch, switches_of
-from ..library.categories import find_category, within
+from ..library.categories import all_categories, find_category, within
 from ..library.guidance import model_of_client
 from ..library.merges import absorber
 from ..library.neighbours import Neighbours
@@ -66,6 +66,9 @@ class Skills(SessionPart):
         """The live skills, by id. `hidden` adds those that agents open by name only."""
         return await self._library.skills(hidden=hidden, audience=self._audience)
 
+    async def categories(self) -> list[str]:
+        return sorted(all_categories(await self.served()))
+
     async def listing(
         self,
         category: str | None = None,
@@ -86,7 +89,7 @@ class Skills(SessionPart):
             [
                 self._listed(skill, counts.get(skill.key, Use()), audience)
                 for skill in sorted(skills, key=attrgetter("id"))
-                if origin in (None, skill.origin) and _is_in_state(skill, state)
+                if origin in (None, skill.origin) and is_in_state(skill, state)
                 if scope is None or audience.project_of(skill) == (project and project.name)
             ],
             is_new=all(skill.root == BUNDLED for skill in library.catalogue.served.values()),
@@ -118,10 +121,10 @@ class Skills(SessionPart):
     def is_read_only(self, skill: Skill) -> bool:
         return bool(why_read_only(self._library.catalogue, skill))
 
-    async def open(self, name: str, file: str | None = None, again: bool = False) -> OpenFile:
+    async def open(self, name: str, file: str | None = None, *, is_use: bool = True) -> OpenFile:
         """A skill's SKILL.md or another of its files. A name that was merged away opens the skill that absorbed it.
 
-        An agent's opening counts as a use, unless it comes `again` for a later page. A person's never does.
+        An agent's opening counts as a use, unless `is_use` is false, as for a later page. A person's never does.
         """
         library, audience = self._library, self._audience
         skill = asked = await library.resolve(name, follow=False, audience=audience)
@@ -138,7 +141,7 @@ class Skills(SessionPart):
             file = find_file(whole, meant[1])
         audience.require_file(whole, file)
         opened = OpenFile(skill, asked, file, read_file(whole, file), self.local, audience, whole)
-        if self.actor.kind == "agent" and not again:
+        if self.actor.kind == "agent" and is_use:
             await library.use(skill, audience)
             revision = opened.revision if file == skill.main else ""
             for each in (asked, skill) if opened.was_merged else (skill,):
@@ -183,7 +186,7 @@ class Skills(SessionPart):
         return model_of_client(self._library.config.guidance.clients, client)
 
 
-def _is_in_state(skill: Skill, state: ListedState | None) -> bool:
+def is_in_state(skill: Skill, state: str | None) -> bool:
     if state == "disabled":
         return bool(skill.disabled)
     return skill.pinned if state == "pinned" else state in (None, skill.state)

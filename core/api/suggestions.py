@@ -10,7 +10,7 @@ from ..search.use.reminding import Reminder, reminder_for
 from ..search.use.suggesting import started_skill, sure_hits, typed_part
 from ..store.layout import DATABASE
 from ..store.records import Skill
-from .search import SearchPart
+from .base import SessionPart
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Suggestion:
     reminder: Reminder | None = None
 
 
-class Suggestions(SearchPart):
+class Suggestions(SessionPart):
     async def for_prompt(self, prompt: str, conversation: str = "") -> Suggestion:
         """The skills that surely fit a prompt, as a client sent it. A fault or a cold index gives none, and no error.
 
@@ -35,7 +35,7 @@ class Suggestions(SearchPart):
         """
         typed, reminder = typed_part(prompt), None
         try:
-            reminder = reminder_for(self._library, self.actor, typed, self._entries)
+            reminder = reminder_for(self._library, self.actor, typed, self._memory_entries)
             if (self.home / DATABASE).is_file():
                 with anyio.move_on_after(_PATIENCE_SECONDS):
                     await self._count_command(prompt)

@@ -15,6 +15,16 @@ EVERYTHING = "/"
 _NAMED_IN_A_HINT = 12
 
 
+def all_categories(skills: Iterable[Skill]) -> set[str]:
+    """The categories that hold any of the skills, at every depth."""
+    known: set[str] = set()
+    for skill in skills:
+        parent = skill.id
+        while (parent := parent.rpartition("/")[0]) and parent not in known:
+            known.add(parent)
+    return known
+
+
 def count_below(skills: Iterable[Skill], category: str = "") -> dict[str, int]:
     """The categories directly below one, by name, each with the number of skills at any depth in it."""
     prefix = category + "/" if category else ""
@@ -36,11 +46,7 @@ def find_category(skills: list[Skill], given: str) -> str:
     wanted = given.strip().replace("\\", "/").strip("/")
     if wanted in ("", "."):
         return ""
-    known: set[str] = set()
-    for skill in skills:
-        parent = skill.id
-        while (parent := parent.rpartition("/")[0]) and parent not in known:
-            known.add(parent)
+    known = all_categories(skills)
     if wanted in known:
         return wanted
     folded = fold(wanted)

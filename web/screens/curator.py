@@ -32,7 +32,7 @@ async def overlaps(visit: Visit) -> Response:
 
 async def compare(visit: Visit) -> Response:
     session = visit.session
-    both = [await session.browsing.look(visit.asked(side)) for side in ("a", "b")]
+    both = [await session.skills.open(visit.asked(side), is_use=False) for side in ("a", "b")]
     sides = [
         (
             one.skill,

@@ -44,7 +44,7 @@ async def listing(visit: Visit) -> Response:
 
 async def skill(visit: Visit) -> Response:
     session, tab = visit.session, visit.choice("tab", ("content", "history", "use"))
-    opened = await session.browsing.look(visit.asked("name"), visit.asked("file") or None)
+    opened = await session.skills.open(visit.asked("name"), visit.asked("file") or None, is_use=False)
     skill, shown = opened.skill, dict[str, object]()
     if tab == "history":
         shown["page"] = await session.history.page(visit.number("page"), skill=skill)
@@ -73,7 +73,7 @@ async def skill(visit: Visit) -> Response:
 
 async def raw(visit: Visit) -> Response:
     """A skill's file as a download or an image. Whatever it holds, it cannot run, and never as the page."""
-    opened = await visit.session.browsing.look(visit.asked("name"), visit.asked("file") or None)
+    opened = await visit.session.skills.open(visit.asked("name"), visit.asked("file") or None, is_use=False)
     name = quote(opened.file.rpartition("/")[2], safe="", errors="replace")
     headers = {
         "Content-Security-Policy": "sandbox; default-src 'none'",

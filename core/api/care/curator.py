@@ -27,7 +27,7 @@ class Ageing:
 
 @dataclass(frozen=True, slots=True)
 class Reviewing:
-    """One of the two is set."""
+    """What came of a review: the work of the model or, with no model, a briefing. Exactly one is set."""
 
     by_model: Review | None = None
     briefing: Briefing | None = None
@@ -53,7 +53,7 @@ class Curator(SessionPart):
         return replace(known, paused=(await load_state(self._library)).paused), is_behind
 
     async def age(self, dry_run: bool = False, as_of: float | None = None) -> Ageing:
-        """A pass that an agent asks for has the caution of an unattended one."""
+        """Marks and archives unused skills. When an agent asks, the rules of an unattended pass apply."""
         if not dry_run:
             require_writer(self.actor)
         barred = "" if dry_run else await self._barred()

@@ -53,7 +53,7 @@ class Doctor(PersonalPart):
             await rebuild(library)
         probes = [*await probe_clients(self.home), *probe_hooks(self.home, query_log(library).hook_calls())]
         findings += [Finding(path, level, message, cause="client") for path, level, message in probes if level != "ok"]
-        # What is a finding is not said again as a warning.
+        # A warning that is also a finding would be printed twice.
         told = {finding.message for finding in findings}
         library.store.warnings[:] = [warning for warning in library.store.warnings if warning not in told]
         working = [probe.message for probe in probes if probe.level == "ok"]

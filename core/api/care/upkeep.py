@@ -37,7 +37,7 @@ class Upkeep(SessionPart):
         await self._library.store.track(max_age)
 
     async def do_due_chores(self) -> None:
-        """Each import waits until it is needed, since what a server imports stays in its memory."""
+        """Does the curator's chores that are due. It imports late, since what a server imports stays in its memory."""
         from ...curator.schedule import what_is_due
 
         if await what_is_due(self._library):

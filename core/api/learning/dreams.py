@@ -29,7 +29,7 @@ from .dream_review import DreamReview
 from .shown_dream import ShownDream, dream_action, show
 
 _MOST_REQUESTS_OF_AN_AGENT = 20
-"""Its client gives up on a call that takes longer."""
+"""An agent's client would give up on a call that makes more requests to the model."""
 _CLOSED_SHOWN = 5
 
 
@@ -130,7 +130,7 @@ class Dreams(SessionPart):
         return await self._today(*await self._open(given))
 
     async def show_staged(self, given: str | None) -> ShownDream:
-        """The same, for a dream that must still be open to a decision."""
+        """As `show`, but a dream that is no longer open to a decision is refused."""
         library, dream = await self._open(given)
         dream.require_staged()
         return await self._today(library, dream)

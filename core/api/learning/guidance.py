@@ -72,7 +72,7 @@ class PlannedRun:
     """A run of which nothing has been sent. Show its cost, and then `start` it."""
 
     clients: Sequence[ModelClient]
-    """That of the model to measure comes first."""
+    """The first is the client of the model to measure."""
     cost: str
     most: Estimate
     _asked: Measuring

@@ -45,16 +45,17 @@ class Inbox(Dreams):
         return await inbox.count_open(self._library)
 
     async def page(self, number: int = 1) -> Paged[InboxItem]:
-        """The oldest come first, so that a new one moves nothing that is being read."""
-        dreams = (await inbox.recent_dreams(self._library))[0][::-1]
+        """A page of proposals. The oldest come first, so that a new one moves nothing that is being read."""
+        dreams = await self._oldest_first()
         found = paged([(dream, proposal.id) for dream in dreams for proposal in dream.undecided], number, _ON_A_PAGE)
         wanted = [(dream.id, id) for dream, id in found.items]
-        items = [item for dream in {one.id: one for one, _ in found.items}.values() for item in await self._all(dream)]
+        on_this_page = {dream.id: dream for dream, _ in found.items}.values()
+        items = [item for dream in on_this_page for item in await self._items_of(dream)]
         return found.of([item for item in items if (item.seen.dream, item.seen.proposal) in wanted])
 
     async def oldest(self, most: int) -> list[tuple[ShownDream, Proposal]]:
         """The first few proposals as they were staged. None is tried on today's library, so this is quick."""
-        dreams = (await inbox.recent_dreams(self._library))[0][: -most - 1 : -1]
+        dreams = (await self._oldest_first())[:most]
         shown = [show(dream, self.actor, self.home, audience=self._audience) for dream in dreams]
         return [(dream, one) for dream in shown for one in dream.proposals if one.id in dream.undecided][:most]
 
@@ -62,7 +63,7 @@ class Inbox(Dreams):
         return await self.review.texts(str(await inbox.find_folder(self._library, seen.dream)), seen.proposal)
 
     async def item(self, dream_id: str, id: str) -> InboxItem:
-        for item in await self._all(await inbox.open_dream(self._library, dream_id)):
+        for item in await self._items_of(await inbox.open_dream(self._library, dream_id)):
             if item.proposal.id == id:
                 return item
         raise NotFoundError(f"Dream {dream_id} has no proposal {id[:20]} that is still to decide.")
@@ -80,7 +81,8 @@ class Inbox(Dreams):
                         raise refusals[0]
                     plan = (await self.apply(folder)).plan
                 done.applied.extend(plan.proposals)
-                done.changes.extend([plan.change] if plan.change else [])
+                if plan.change:
+                    done.changes.append(plan.change)
             except SkillkeepError as error:
                 done.refusals.append(error)
         return done
@@ -96,7 +98,7 @@ class Inbox(Dreams):
     async def amend(self, seen: Seen, texts: Mapping[int, str]) -> Seen:
         """Puts the person's texts, by operation, in a proposal that is still as they saw it.
 
-        What it gives can be accepted, since the person has seen or written all of it.
+        It gives the edited proposal, ready for `accept`, since the person has seen or written all of it.
         """
         require_person(self.actor)
         folder = str(await inbox.find_folder(self._library, seen.dream))
@@ -107,13 +109,17 @@ class Inbox(Dreams):
                     "Open it again in another tab, and carry your edit over.",
                 )
             for operation, text in texts.items():
-                # Taken anew, since each edit makes another proposal of it.
+                # Read again each time, since an edit changes the proposal's digest.
                 for was in await self.texts(seen):
                     if was.operation == operation and was.text.splitlines() != text.splitlines():
                         await self.review.edit(folder, seen.proposal, was, with_line_ends_of(was.text, text))
             return (await self.item(seen.dream, seen.proposal)).seen
 
-    async def _all(self, dream: inbox.Dream) -> list[InboxItem]:
+    async def _oldest_first(self) -> list[inbox.Dream]:
+        newest_first, _ = await inbox.recent_dreams(self._library)
+        return newest_first[::-1]
+
+    async def _items_of(self, dream: inbox.Dream) -> list[InboxItem]:
         preview = await validate(self._library, dream)
         shown = show(dream, self.actor, self.home, preview, self._audience)
         today = {proposal.id: proposal for proposal in shown.proposals}

@@ -22,14 +22,14 @@ from ...store.records import Skill
 from ...store.tables import moments as table
 from ...store.tables.moments import Moment
 from ...text.phrases import some
-from ..search import SearchPart
+from ..base import SessionPart
 
 __all__ = ["HandedOut", "Listed", "Moment", "Moments", "Nearby"]
 
 _AT_A_TIME = 10
 _NEAREST = 2
 _SECONDS_OF_AN_AGENT = 20
-"""Its client gives up on a call that takes much longer."""
+"""An agent's client gives up on a call that takes much longer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class HandedOut:
     left_out: list[Skipped]
 
 
-class Moments(SearchPart):
+class Moments(SessionPart):
     async def all(self, sources: Sequence[Path] = ()) -> Listed:
         """The moments of every project that wait in these sources, or else in those of the settings."""
         require_person(self.actor)
@@ -86,7 +86,8 @@ class Moments(SearchPart):
         return HandedOut(moments, len(own), project and project.name, _left_out(gathered))
 
     async def _nearby(self, text: str) -> Nearby:
-        hits, entries = await search(self._library, text, _NEAREST, audience=self._audience), self._entries()
+        hits = await search(self._library, text, _NEAREST, audience=self._audience)
+        entries = self._memory_entries()
         memory = [related.entry for related in related_entries(text, entries)]
         memory += await self._library.cache(MemorySearch).fitting(text, entries)
         hits = [hit for hit in hits if hit.skill.origin != "bundled"]

@@ -33,7 +33,7 @@ class Connected:
     notes: list[str]
     """What the person must still do, or know, for the entry to work."""
     next_steps: list[tuple[str, Action]]
-    """Each with its purpose."""
+    """What each step is for, and its command."""
 
 
 class Clients(PersonalPart):

@@ -20,11 +20,11 @@ from ..base import Libraries, PersonalPart
 from .clients import Clients, Connected
 from .exchange import Exchange, Imported
 
-__all__ = ["ClientStep", "ImportStep", "MoveIn", "Setup", "Wishes"]
+__all__ = ["ClientStep", "ImportStep", "MoveIn", "Setup", "SetupOptions"]
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class SetupOptions:
     clients: Sequence[Client]
     """Empty for every client that is found."""
     hooks: bool
@@ -75,26 +75,26 @@ class MoveIn:
 
 
 class Setup(PersonalPart):
-    async def run(self, wishes: Wishes, progress: Progress, dry_run: bool) -> MoveIn:
+    async def run(self, options: SetupOptions, progress: Progress, dry_run: bool) -> MoveIn:
         """Imports first, so that connecting then indexes the skills for the hooks."""
-        clients, done = wishes.clients or [client for client in CLIENTS.values() if client.is_installed], MoveIn()
+        clients, done = options.clients or [client for client in CLIENTS.values() if client.is_installed], MoveIn()
         # Broken settings fail every step alike, so they are an error of the whole.
         self._libraries.get()
         async with self._exchange(dry_run) as exchange:
-            for source in skill_sources([client.name for client in wishes.clients or CLIENTS.values()]):
+            for source in skill_sources([client.name for client in options.clients or CLIENTS.values()]):
                 if not self._is_served(source.folder):
-                    done.imports.extend(await _import(exchange, source, wishes.move, progress, dry_run))
+                    done.imports.extend(await _import(exchange, source, options.move, progress, dry_run))
         if dry_run:
             _count_each_skill_once(done.imports)
         for client in clients:
-            done.clients.append(await self._connect(client, wishes, dry_run))
+            done.clients.append(await self._connect(client, options, dry_run))
         return done
 
     @asynccontextmanager
     async def _exchange(self, dry_run: bool) -> AsyncGenerator[Exchange]:
-        """A plan for a home that is not there yet is made on a scratch one, so that a no leaves nothing behind."""
+        """A dry run for a home that does not exist yet uses a scratch home, so that it leaves nothing behind."""
         if not dry_run or any((self.home / name).exists() for name in (DATABASE, HOME)):
-            yield Exchange(self._libraries, self.actor)
+            yield self._part(Exchange)
             return
         with tempfile.TemporaryDirectory() as scratch:
             libraries = Libraries(scratch, self._libraries.roots, self._libraries.clock)
@@ -107,16 +107,16 @@ class Setup(PersonalPart):
         roots = self._library.catalogue.roots.values()
         return any(is_within(os.path.realpath(folder), os.path.realpath(root.path)) for root in roots)
 
-    async def _connect(self, client: Client, wishes: Wishes, dry_run: bool) -> ClientStep:
+    async def _connect(self, client: Client, options: SetupOptions, dry_run: bool) -> ClientStep:
         try:
             wanted = local_target(self.home, self._libraries.roots, None).command
             entry = current_entry(Connection(client))
             # The program's own path may differ, as it does after a new installation.
-            if entry and (not entry.enabled or _from_serve(entry.command) != _from_serve(wanted)):
+            if entry and (not entry.enabled or _serve_arguments(entry.command) != _serve_arguments(wanted)):
                 return ClientStep(client, kept=entry.address)
-            learn = wishes.learn and transcripts_of(client.name) is not None
-            clients = Clients(self._libraries, self.actor)
-            connected = await clients.connect(client.name, hooks=wishes.hooks, learn=learn, dry_run=dry_run)
+            learn = options.learn and transcripts_of(client.name) is not None
+            clients = self._part(Clients)
+            connected = await clients.connect(client.name, hooks=options.hooks, learn=learn, dry_run=dry_run)
         except SkillkeepError as error:
             return ClientStep(client, problem=str(error))
         return ClientStep(client, connected)
@@ -155,5 +155,5 @@ def _count_each_skill_once(steps: Sequence[ImportStep]) -> None:
         first |= {package.id: package.contents for package in received.added}
 
 
-def _from_serve(command: Sequence[str]) -> list[str]:
+def _serve_arguments(command: Sequence[str]) -> list[str]:
     return list(command[command.index("serve") :]) if "serve" in command else []

@@ -22,7 +22,7 @@ class Sync(PersonalPart):
             return await sync(self._library, yes=yes)
 
     async def status(self, count_ahead: bool = False) -> SyncStatus:
-        """It reads one small file, unless it is to `count_ahead`, for which it looks at every file of the library."""
+        """The state of syncing, from one small file. `count_ahead` is slow: it looks at every file of the library."""
         return await joining.status(self._library, count_ahead)
 
     async def leave(self) -> str | None:

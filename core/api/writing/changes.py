@@ -26,7 +26,7 @@ from ...text.periods import start_of
 from ..base import SessionPart
 
 _MOST_ROWS = 2**62
-"""SQLite refuses a limit that is much larger."""
+"""SQLite refuses a LIMIT that does not fit in 64 bits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,8 @@ class Changes(SessionPart):
         except NeedsApproval as needed:
             from ...dreams.staged_writes import stage_write
 
-            staged, why = await stage_write(self._library, self.actor, operations, reason), needed.reasons
+            staged = await stage_write(self._library, self.actor, operations, reason)
+            why = needed.reasons
         except (InvalidError, NotFoundError) as failure:
             if self.actor.kind == "person":
                 raise
@@ -140,8 +141,9 @@ class Changes(SessionPart):
         """A change with its diff: all of that, or what it did to the named skill."""
         skill = await self._recall(name) if name else None
         change = await self._change(number, skill)
-        for edit in () if skill else change.edits:
-            require_readable(self.actor, edit.path)
+        if skill is None:
+            for edit in change.edits:
+                require_readable(self.actor, edit.path)
         diff = await self._library.store.history.diff(change, skill and skill.key)
         # A credential that a person took out of a skill is still in its history.
         return change, diff if self.actor.kind == "person" else mask(diff)

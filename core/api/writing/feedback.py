@@ -45,5 +45,7 @@ class SkillFeedback(SessionPart):
         try:
             needs_person = guard.writing() + guard.editing(skill)
         except RefusedError:
-            return "tell" if self.actor.scope == "read" else "report"
-        return "report" if skill.state == "archived" else "propose" if needs_person else "patch"
+            return "report" if self.actor.may_write else "tell"
+        if skill.state == "archived":
+            return "report"
+        return "propose" if needs_person else "patch"

@@ -25,27 +25,27 @@ class HistoryPages(SessionPart):
         await store.fresh()
         if skill:
             await store.notice_edits([skill])
-        wanted = ChangeFilter(author, project, skill and skill.key, self._kept_from())
+        wanted = ChangeFilter(author, project, skill and skill.key, self._denied_keys())
         found = paged(range(await store.history.count(wanted)), number, _ON_A_PAGE)
         changes = await store.history.page(wanted, found.start, found.size, whole=False)
         undone = await store.history.undoers([change.id for change in changes])
         return found.of([Logged(change, undone.get(change.id)) for change in changes])
 
     async def authors(self) -> list[str]:
-        return await self._library.store.history.authors(ChangeFilter(without=self._kept_from()))
+        return await self._library.store.history.authors(ChangeFilter(without=self._denied_keys()))
 
     async def show(self, number: int) -> tuple[Logged, str]:
         """A change with its diff."""
         history = self._library.store.history
-        change, kept_from = await history.get(number), self._kept_from()
+        change, denied = await history.get(number), self._denied_keys()
         logged = Logged(change, await history.undone_by(number))
-        if kept_from is None:
+        if denied is None:
             return logged, await history.diff(change)
-        if not (skills := [one.skill for one in change.transitions if one.skill not in kept_from]):
+        if not (skills := [one.skill for one in change.transitions if one.skill not in denied]):
             raise NotFoundError(f"Change {number} is not a change to a skill that this token may open.")
         return logged, mask("".join([await history.diff(change, key) for key in skills]))
 
-    def _kept_from(self) -> list[int] | None:
+    def _denied_keys(self) -> list[int] | None:
         """The keys of the skills that do not exist for the caller. None for the person, who sees all."""
         audience = self._audience
         if audience.is_person:

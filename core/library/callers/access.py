@@ -46,6 +46,11 @@ class Actor:
         return self.scope == "owner"
 
     @property
+    def may_write(self) -> bool:
+        """Whether it may ask for a write at all, even if that is only staged."""
+        return self.scope != "read"
+
+    @property
     def may_apply(self) -> bool:
         """Whether its writes can land at all, and are not only refused or staged."""
         return self.scope in ("write", "owner")
@@ -69,7 +74,7 @@ def require_readable(actor: Actor, path: str) -> None:
 
 def require_writer(actor: Actor) -> None:
     """Refuses a token that may only read. Call it before anything is stored or any model is asked."""
-    if actor.scope == "read":
+    if not actor.may_write:
         raise RefusedError(
             "This token is read-only (scope read), so nothing was changed.",
             "Ask the server's owner for a token with the scope propose or write.",

@@ -36,7 +36,7 @@ def reminder_for(library: Library, actor: Actor, prompt: str, entries: Callable[
             with suppress(StorageError):
                 query_log(library).add_repeat(mask(known))
         return Reminder(known=known)
-    if actor.scope == "read":
+    if not actor.may_write:
         return None
     project = None if instruction.is_personal else library.project_of(actor)
     return Reminder(project and project.name, instruction.is_personal)
