@@ -12,6 +12,7 @@ from ... import limits
 from ...errors import SkillkeepError
 from ...library.library import Library
 from ...skills.links import links
+from ...skills.names import leaf_of
 from ...store.catalogue import fold
 from ...store.files import own_files, read_bytes
 from ...store.layout import BUNDLED, memory_files, memory_path
@@ -35,7 +36,8 @@ class _Wanted:
         self._folders = {os.path.normpath(skill.directory): skill.key for skill in skills}
         self._by_word: dict[bytes, set[tuple[str, int]]] = defaultdict(set)
         for skill, key in [*((skill, skill.key) for skill in skills), *former]:
-            for name in {fold(skill.id), fold(skill.leaf_name), fold(skill.name)}:
+            ids = [skill.id, *skill.former_ids.splitlines()]
+            for name in set(map(fold, [*ids, *map(leaf_of, ids), skill.name])):
                 # A text is searched for a name only if it has the name's last word, which keeps a large library quick.
                 self._by_word[(_split(_NOT_A_WORD.sub(" ", name)) or [b""])[-1]].add((name, key))
 
@@ -111,6 +113,7 @@ def _referred_to(skill: Skill, wanted: _Wanted) -> Iterator[int]:
 
 
 def _heir(key: int, absorbed: Mapping[int, int]) -> int:
+    """Follows a skill's merges to the one that holds its text now. The steps are counted, in case they form a ring."""
     for _ in absorbed:
         if key not in absorbed:
             break

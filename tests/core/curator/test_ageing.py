@@ -365,3 +365,14 @@ async def test_an_unattended_pass_leaves_no_indexing_to_the_next_search(library,
     await keep_busy(library, clock, 91)
     assert (await age(library, unattended=True)).archived
     assert not (await search_index.due(library.store.db, library.catalogue.roots, 0, set()))[0]
+
+
+async def test_a_moved_skill_stays_while_memory_or_the_settings_have_its_old_name(library, clock, home, cli):
+    for name in ("a-one", "b-two", "c-three"):
+        await save(library, f"ops/{name}")
+    await write(library, AGENT, [MemoryOperation(action="add", target="memory", content="Release with a-one.")])
+    configure(home, more='core = ["ops/b-two"]')
+    for name in ("a-one", "b-two", "c-three"):
+        cli("move", name, f"new-{name}")
+    clock.advance(days=91)
+    assert [aged.id for aged in (await age(library, unattended=False)).archived] == ["new-c-three"]
