@@ -22,6 +22,8 @@ def leftovers(library: Library, skills: Sequence[Skill]) -> Iterator[str]:
     for skill in skills:
         if skill.link:
             yield f"{skill.id} was a link. The files that it led to, in {skill.link}, are untouched."
+        if target := library.catalogue.rows.get(skill.absorbed_into or 0):
+            yield f"{skill.id} was merged into {target.id}, which may hold its text and its files."
     for skill in library.catalogue.folders[ARCHIVE].values():
         if skill.id in ids:
             yield f"The archive holds another {skill.id}. {Action('purge', skill.place)} erases it."

@@ -65,3 +65,11 @@ def test_a_skill_that_a_dream_made_is_erased_from_it_after_a_move(cli, home, tmp
     cli("purge", "ops/store", "--yes")
     assert [path for path in home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
     dreams("apply", another, "--approve", "all")
+
+
+async def test_purge_names_the_skill_that_it_was_merged_into(connect, cli):
+    async with connect() as agent:
+        for name in ("db", "storage"):
+            await agent.ok("skill_manage", action="create", name=name, content=skill_text(name))
+        await agent.ok("skill_manage", action="delete", name="db", absorbed_into="storage")
+    assert "db was merged into storage" in cli("purge", "db", "--yes").err
