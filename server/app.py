@@ -85,8 +85,9 @@ class SkillServer(Server[Any]):
                 quiet = 0 if self._in_progress else quiet + 1
 
     async def _around(self, ctx: Request, call_next: CallNext) -> HandlerResult:
-        counted = ctx.request_id is not None and ctx.method != "subscriptions/listen"
-        self._in_progress += counted
+        # A notification has no reply to wait for, and a subscription never ends.
+        requests = 0 if ctx.request_id is None or ctx.method == "subscriptions/listen" else 1
+        self._in_progress += requests
         try:
             if ctx.method in _WORK:
                 self.last_worked = time.monotonic()
@@ -108,7 +109,7 @@ class SkillServer(Server[Any]):
             message = error.worded(partial(spell, self._callers.session(ctx).page_url))
             raise MCPError(code, message.encode(errors="replace").decode(), uri and {"uri": uri}) from error
         finally:
-            self._in_progress -= counted
+            self._in_progress -= requests
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[describe(tool) for tool in TOOLS.values()])

@@ -21,6 +21,7 @@ _WATCH_SECONDS = 1.5
 _TRACK_SECONDS = 5
 _FULL_TRACK_SECONDS = 600
 _RETRY_SECONDS = 60
+_HARVEST_SECONDS = 60
 _SYNC_LOOK_SECONDS = 2
 # The first requests of a conversation come before any chore.
 FIRST_CHORES_SECONDS = 5.0
@@ -94,7 +95,7 @@ async def _harvest(server: SkillServer) -> None:
     await anyio.sleep(FIRST_CHORES_SECONDS)
     while True:
         await server.session.upkeep.harvest()
-        await anyio.sleep(_RETRY_SECONDS)
+        await anyio.sleep(_HARVEST_SECONDS)
 
 
 async def _sync(server: SkillServer) -> None:

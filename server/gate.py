@@ -2,7 +2,7 @@
 
 import ipaddress
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from typing import cast
 from urllib.parse import urlsplit
 
@@ -140,9 +140,10 @@ class Gate:
         elif not ended:
             await send({"type": "http.response.body"})
 
-    def end_requests(self, which: Callable[[Token | None], bool] = lambda token: True) -> None:
+    def end_requests(self, of: Collection[Token | None] | None = None) -> None:
+        """Ends the open requests of these tokens, or all that are open."""
         for request, token in self._open.items():
-            if which(token):
+            if of is None or token in of:
                 request.cancel()
 
     async def end_revoked_streams(self) -> None:
@@ -151,6 +152,6 @@ class Gate:
             await anyio.sleep(_RECHECK_SECONDS)
             try:
                 if (checked := set(self._open.values())) and await self.guarded():
-                    self.end_requests((checked - set(await self._tokens.all())).__contains__)
+                    self.end_requests(of=checked - set(await self._tokens.all()))
             except SkillkeepError:
                 self.end_requests()

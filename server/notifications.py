@@ -73,7 +73,7 @@ class Notifier:
         """Sends notifications in the handshake era, from `initialized` until the connection ends."""
         if (session := self._sessions.setdefault(connection, _Listener())) in self._listeners:
             return
-        # A set, so that a client that has stopped reading costs no more memory than one that reads.
+        # Each event waits once, so that a client that has stopped reading costs no more memory than one that reads.
         unsent: dict[ServerEvent, None] = {}
         arrived = asyncio.Event()
 

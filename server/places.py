@@ -33,20 +33,22 @@ class Places:
             with suppress(OSError):
                 self._cwd = Path.cwd()
 
-    def session(self, owners: Session, actor: Actor, request: ServerRequestContext[Any, Any]) -> Session:
+    def session(self, owner: Session, actor: Actor, request: ServerRequestContext[Any, Any]) -> Session:
         http = request.request
         named = http and (http.headers.get("skillkeep-project") or http.query_params.get("project"))
-        return self.session_of(owners, actor).in_project(named) if named else self.session_of(owners, actor)
+        session = self.session_of(owner, actor)
+        return session.in_project(named) if named else session
 
-    def session_of(self, owners: Session, actor: Actor) -> Session:
+    def session_of(self, owner: Session, actor: Actor) -> Session:
         """The actor's session in the `workdir` that it gave, or else in the first of its folders that is a project."""
         workspace = tuple(filter(os.path.isabs, [self._named, *(self._roots or ())]))
-        session = owners.for_agent(replace(actor, workspace=workspace), self._local, self._cwd)
+        session = owner.for_agent(replace(actor, workspace=workspace), self._local, self._cwd)
         folders = [self._workdir] if self._workdir else [*workspace, *filter(None, [self._cwd])]
         sessions = [session.in_folder(folder) for folder in dict.fromkeys(map(str, folders))] or [session]
         return sessions[0] if len(sessions) == 1 else next((each for each in sessions if each.project), sessions[0])
 
     def work_in(self, session: Session, folder: Path) -> Session:
+        """The session for a call that gave a `workdir`. A stdio server keeps that folder for later calls."""
         there = session.in_folder(folder)
         if self._local:
             self._workdir = folder
@@ -67,7 +69,7 @@ class Places:
                 self._roots = [_path_of(str(root.uri)) for root in roots]
 
     async def forget_roots(self) -> None:
-        """For a client that has opened another folder, where its last `workdir` no longer holds."""
+        """Forgets a client's roots and its last `workdir`, because it has opened another folder."""
         self._roots = self._workdir = None
 
 

@@ -66,7 +66,7 @@ async def _work(order: dict[str, Any]) -> None:
             outcome["error"] = str(error)
         with suppress(OSError):
             print(json.dumps(outcome), flush=True)
-    # A thread that was left to its sums would keep the process alive.
+    # A worker thread that is still busy would keep the process alive.
     os._exit(0)
 
 

@@ -1,4 +1,4 @@
-"""What takes a look at every skill, as it was last worked out. In a large library no request waits for it again."""
+"""Caches the overlaps and the status, which read every skill. In a large library no request waits for new ones."""
 
 import asyncio
 import time

@@ -43,7 +43,7 @@ async def leave_report(library: Library, kind: str, summary: str, lines: Iterabl
 
 
 def report_names(library: Library) -> list[str]:
-    """The newest come first."""
+    """Returns the names of the stored reports, the newest first."""
     return sorted((path.stem for path in (library.home / REPORTS).glob(_NAMES)), reverse=True)
 
 

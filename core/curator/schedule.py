@@ -29,7 +29,7 @@ async def what_is_due(library: Library) -> list[Chore]:
     begun: list[Chore] = [chore for chore in weekly if 0 <= state.tries.get(chore, -1) <= QUICK_RETRIES]
     if weekly != begun and not await _is_quiet(library, now):
         weekly = begun
-    # One that no server lives to finish must not stand in the other's way.
+    # A chore that is cut short again and again goes last, so that the other still gets done.
     due = sorted(weekly, key=lambda chore: state.tries.get(chore, 0) > QUICK_RETRIES)
     if _is_ageing_due(library, state, now):
         due.insert(0, "ageing")

@@ -142,11 +142,9 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     needed = await still_needed(library, [skill for skill in soonest if skill.state == "stale"])
     soonest = sorted(soonest, key=lambda skill: skill.key in needed)[:_LISTED]
     by_use = sorted(live, key=lambda skill: (counts.get(skill.key, Use()).uses, idle_since(skill)))
-    flat = sum(len(f"- {s.id}: {s.description}\n") for s in served if s.state != "archived" and not s.hidden)
-    flat, index = (
-        flat // CHARACTERS_IN_A_TOKEN,
-        len(await render_index(library, library.audience(PERSON))) // CHARACTERS_IN_A_TOKEN,
-    )
+    listed = (skill for skill in served if skill.state != "archived" and not skill.hidden)
+    flat = sum(len(f"- {skill.id}: {skill.description}\n") for skill in listed) // CHARACTERS_IN_A_TOKEN
+    index = len(await render_index(library, library.audience(PERSON))) // CHARACTERS_IN_A_TOKEN
     states = Counter(skill.state for skill in skills)
     report = library.home / state.last_report if state.last_report else None
     wait = rule.wait_after(settings, failed=state.review_unanswered)

@@ -172,7 +172,7 @@ def _move(
     copies = {skill.id: skill for skill in library.catalogue.served.values() if skill.in_home}
     planned = {package.place for package in received.added}
     # Another program's archive is loaded by nobody, so it cannot drift.
-    live = [package for package in incoming.packages if package.state != "archived" and not package.is_plugins]
+    live = [package for package in incoming.packages if package.state != "archived" and not package.belongs_to_plugin]
     verified: set[Path] = set()
     for package in live:
         skill = library.catalogue.live(package.id) or copies.get(package.id)
@@ -195,7 +195,7 @@ def _move(
         received.warnings.append(
             f"Changed here since they first came, so the source's older copies go aside too: {some(improved, 20)}."
         )
-    if plugins := [package.id for package in incoming.packages if package.is_plugins]:
+    if plugins := [package.id for package in incoming.packages if package.belongs_to_plugin]:
         received.warnings.append(
             f"Left with their plugins, which you can switch off in the client: {some(plugins, 5)}."
         )

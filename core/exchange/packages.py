@@ -50,8 +50,8 @@ class Package:
     """The other places of the source that hold the same files, or link to them."""
     warnings: list[str] = field(default_factory=list[str])
     """What of it did not come, or will not work here."""
-    is_plugins: bool = False
-    """It belongs to a plugin that a client has installed, and keeps up to date."""
+    belongs_to_plugin: bool = False
+    """Whether it is part of a plugin that a client has installed, and keeps up to date."""
 
     @property
     def contents(self) -> dict[str, bytes]:

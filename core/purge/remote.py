@@ -11,7 +11,7 @@ from ..sync.run import only_sync
 
 
 async def erase_from_sync(library: Library) -> list[str]:
-    """Gives warnings. It waits for a sync that is under way, so do not hold the home's lock."""
+    """Wipes our repository, and returns warnings. It waits for a running sync, so do not hold the home's lock."""
     warnings: list[str] = []
     remote = "the remote that this home once synced with"
     try:

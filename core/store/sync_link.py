@@ -76,7 +76,7 @@ def is_failing(home: Path, now: float) -> bool:
 
 
 def save_link(home: Path, link: SyncLink) -> None:
-    """Hold the lock of syncs."""
+    """Replaces the file in one step. The caller holds the lock that a sync takes."""
     path = link_path(home)
     try:
         # Private, because the URL may hold a login.

@@ -100,8 +100,8 @@ class Consultation:
 
     def _spare(self) -> int:
         """The requests left, less one that is kept for the routine cases, so that findings never crowd them out."""
-        routine = bool(self._waiting) and not self._waiting[-1].urgent
-        return self._requests - self.budget.requests - routine
+        kept_for_routine = 1 if self._waiting and not self._waiting[-1].urgent else 0
+        return self._requests - self.budget.requests - kept_for_routine
 
     def _next_batch(self) -> list[Judged]:
         routine_only = self._spare() < 1 and self.budget.requests > 0

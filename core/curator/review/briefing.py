@@ -58,11 +58,12 @@ async def show_whole(library: Library, audience: Audience, name: str) -> str:
 
 def _fit(cases: list[Case], size: int) -> Briefing:
     parts = [load_prompt(__file__, "briefing") + "\n"]
-    room = whole = size - len(parts[0].encode()) - _FOOTER_BYTES
+    room = size - len(parts[0].encode()) - _FOOTER_BYTES
     urgent, routine = [case for case in cases if case.urgent], [case for case in cases if not case.urgent]
     shown: list[Case] = []
     # Findings leave a quarter of the room to the routine cases, so that every skill gets its turn.
-    for group, spared, most in ((urgent, whole // 4 * bool(routine), _MOST_CASES * 3 // 4), (routine, 0, _MOST_CASES)):
+    for_routine = room // 4 if routine else 0
+    for group, spared, most in ((urgent, for_routine, _MOST_CASES * 3 // 4), (routine, 0, _MOST_CASES)):
         for at, case in enumerate(group):
             try:
                 text = show_case(case)

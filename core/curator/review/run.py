@@ -133,7 +133,7 @@ async def run_review(
         consultation.error = str(error)
     if consultation.stopped or not await wanted():
         return review
-    # An answer about text that has since been edited is no answer.
+    # A proposal is dropped if its skills were edited while the model worked.
     judged = [one for one in consultation.judged if not one.proposed or one.case.revisions() == one.revisions]
     review.spent, review.requests = consultation.budget.summary(), consultation.budget.requests
     review.reviewed = [skill.id for one in judged if one.answer for skill in one.case.skills]

@@ -31,7 +31,7 @@ class InstallSource(BaseModel):
     """The hash of each file as it came, which tells a local edit from the repository's."""
     executable: list[str] = []
     namesakes: list[str] = []
-    """The paths of the repository's other skills of its name, lest one be taken for this one after a move."""
+    """The paths of the repository's other skills of its name, so that none is taken for it after a move."""
 
     def comes_from(self, url: str) -> bool:
         return _repository(self.url) == _repository(url)

@@ -60,7 +60,7 @@ def _left_in(home: Path) -> list[str]:
         left.append(f"Not imported: {counted(waiting, 'write')} in pending/. Decide each in Hermes, and import again.")
     if os.path.exists(home / DATABASE):
         left.append(
-            f"{home} is a Skillkeep home. Its archive, history, origins and pins do not come: "
+            f"{home} is a Skillkeep home. Its archive, history, origins, pins and projects' memory do not come: "
             f"{Action('backup')} moves a whole home."
         )
     return left

@@ -183,7 +183,10 @@ def _read(tree: Tree, skill: Found) -> str:
         return f"{main} is a link that leads to no file, or is not a regular file. Mend or replace it."
     try:
         if (size := tree.size(node)) > limits.SKILL_MD_BYTES:
-            raise InvalidError(f"{main} is {size:,} bytes, past the limit of 1 MiB.", "Split it into smaller files.")
+            raise InvalidError(
+                f"{main} is {size:,} bytes, past the limit of {limits.SKILL_MD_BYTES // limits.MIB} MiB.",
+                "Split it into smaller files.",
+            )
         if is_lfs_pointer(data := tree.read(node)):
             raise InvalidError(f"{main} is a Git LFS pointer.", "Run `git lfs pull` in a clone, and import that.")
         document = read_skill(data, leaf_of(skill.path) or tree.name)

@@ -240,7 +240,7 @@ class Gathering:
         seen: set[str] = set()
         for name, node in self._nodes.items():
             key = fold(name) if PLATFORM != "linux" else name
-            if key in seen or (not _can_be_stored(name)):
+            if key in seen or not _can_be_stored(name):
                 self._note("unportable", name)
             else:
                 seen.add(key)

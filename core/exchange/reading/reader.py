@@ -156,6 +156,6 @@ def _read_installed_plugins(store: Path) -> Incoming:
         found = reader.take([skill for skill in loaded if not skill.is_hidden] or loaded)
         for package in found.packages:
             package.id = package.id if is_under(package.id, name) and tree.main_of("") else f"{name}/{package.id}"
-            package.is_plugins = True
+            package.belongs_to_plugin = True
         incoming.add(found)
     return incoming

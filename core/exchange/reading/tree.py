@@ -1,4 +1,4 @@
-"""The files of a source, behind one interface, and the form of it that reads a folder on the disk."""
+"""One interface to the files of any source, and its implementation for a folder on the disk."""
 
 import os
 import posixpath

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from ...errors import InvalidError, NotFoundError
 from ...limits import MIB
+from ...store.layout import SCENARIOS
 from ...text.encoding import decode
 from .file_format import Expect, FileForm, Past, ScenarioForm, SimulatedTool
 
@@ -62,7 +63,7 @@ def digest(value: object) -> str:
 
 def load_patterns(home: Path, extra: Sequence[Path] = ()) -> list[Pattern]:
     """The shipped patterns, then `<home>/scenarios`, then `extra`. Each file may use the tools of those before it."""
-    own = [home / "scenarios"] if (home / "scenarios").is_dir() else []
+    own = [home / SCENARIOS] if (home / SCENARIOS).is_dir() else []
     added = {path.resolve(): path for given in (*own, *extra) for path in _files(given, required=given not in own)}
     patterns: dict[str, Pattern] = {}
     forms: dict[str, FileForm] = {}

@@ -304,7 +304,10 @@ class Database:
                 await connection.close()
 
     async def _mark_tokens(self, writer: aiosqlite.Connection, is_new: bool) -> None:
-        """A backup brings no mark of its tokens. Format 1 kept none, so a database that it lost may have held some."""
+        """Writes the file that keeps HTTP shut if the database has tokens, as one from a backup may.
+
+        Format 1 wrote no such file, so it is also written when a database of that format was lost.
+        """
         with suppress(OSError):
             was_lost_by_format_1 = is_new and not self._log.marker.read_bytes()
             if was_lost_by_format_1 or await writer.execute_fetchall("SELECT 1 FROM tokens LIMIT 1"):

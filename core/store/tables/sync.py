@@ -66,6 +66,7 @@ async def expect(db: Database, pending: Pending) -> None:
 
 
 async def settle(db: Database, pending: Pending) -> None:
+    """Records that the step which `expect` announced has happened."""
     async with db.transaction(durable=True) as tx:
         await tx.set(_LEDGER_KEY, asdict(pending.ledger))
         await tx.set(_PENDING_KEY, None)
@@ -74,13 +75,13 @@ async def settle(db: Database, pending: Pending) -> None:
 
 
 async def cursor(db: Database) -> tuple[int, int]:
-    """Today's values of a ledger's `seq` and `change`."""
+    """Returns the catalogue's latest `seq` and the latest change's id, for a ledger to note."""
     ((seq, change),) = await db.rows("SELECT (SELECT max(seq) FROM skills), (SELECT max(id) FROM changes)")
     return seq or 0, change or 0
 
 
 async def mark(db: Database) -> list[float]:
-    """Numbers of which one changes with every write, new skill, decided conflict and review."""
+    """Returns numbers that tell whether there is news: a write, a new skill, a decided conflict or a review."""
     (found,) = await db.rows(
         f"""SELECT (SELECT max(id) FROM changes), (SELECT max(key) FROM skills), (SELECT count(*) FROM ({_DECIDED})),
         (SELECT json_extract(value, '$.reviewed_at') FROM kv WHERE key = ?)""",
@@ -123,7 +124,7 @@ async def shared_uses(db: Database) -> dict[int, int]:
 
 
 async def add_uses(db: Database, gained: Mapping[int, Use], shared: Mapping[int, int]) -> None:
-    """Counts other machines' uses. They are no activity of this one, so they end no silence."""
+    """Counts other machines' uses. The curator does not take them for activity on this one."""
     async with db.transaction() as tx:
         await tx.executemany(
             "INSERT INTO usage VALUES (?1, ?2, ?3) ON CONFLICT (skill) DO UPDATE SET uses = uses + ?2, "
@@ -153,7 +154,7 @@ async def decided_conflicts(db: Database) -> set[str]:
 
 
 async def note_purged(db: Database, skills: Sequence[Skill]) -> None:
-    """Call it before the skills are erased, while their versions are still known."""
+    """Records that skills are purged. Call it before they are erased, while their versions are still known."""
     async with db.transaction(durable=True) as tx:
         for skill in skills:
             digests = [

@@ -49,10 +49,9 @@ class Usage:
         if key is None:
             query, among = "day BETWEEN ? AND ?", (first, last)
         else:
-            query, among = (
-                "day IN (SELECT value FROM json_each(?)) AND skill = ?",
-                (str([*range(first, last + 1)]), key),
-            )
+            # The table is ordered by day, so naming each day spares a look at every other skill's rows.
+            days = json.dumps([*range(first, last + 1)])
+            query, among = "day IN (SELECT value FROM json_each(?)) AND skill = ?", (days, key)
         rows = await self._db.rows(f"SELECT day, sum(uses) FROM uses_by_day WHERE {query} GROUP BY day", among)
         return {row[0]: row[1] for row in rows}
 
