@@ -38,7 +38,8 @@ class Cli(Output):
 
         failed = True
         try:
-            code, failed = asyncio.run(call()), False
+            code = asyncio.run(call())
+            failed = False
         except UsageError as error:
             context.fail(str(error))
         finally:

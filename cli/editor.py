@@ -28,7 +28,8 @@ async def edit_text(output: Output, text: str, file_name: str, save: Callable[[s
     try:
         while (edited := _run(command, path)) != decode(original).text:
             try:
-                result, is_saved = await save(edited), True
+                result = await save(edited)
+                is_saved = True
                 return result
             except InvalidError as error:
                 if not _wants_to_retry(output, error):
@@ -46,7 +47,9 @@ def _editor(output: Output) -> list[str]:
     if not named:
         if not output.interactive:
             raise RefusedError("There is no terminal to edit on.", "Set EDITOR to the program to use.")
-        return ["notepad" if os.name == "nt" else "nano" if shutil.which("nano") else "vi"]
+        if os.name == "nt":
+            return ["notepad"]
+        return ["nano" if shutil.which("nano") else "vi"]
     try:
         words = [named] if os.path.isfile(named) else shlex.split(named, posix=os.name != "nt")
     except ValueError as error:

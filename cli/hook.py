@@ -27,7 +27,8 @@ class _Arguments:
         return [value for name, value in self.options if name == option]
 
     def last(self, option: str) -> str:
-        return ["", *self.every(option)][-1]
+        values = self.every(option)
+        return values[-1] if values else ""
 
 
 def run_hook(argv: Sequence[str], clock: Clock) -> None:

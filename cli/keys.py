@@ -102,7 +102,7 @@ def _keyboard() -> Generator[Callable[[], str]]:
         if key == b"\x1b" and soon() in (b"[", b"O"):
             while b"" < soon() < b"@":
                 pass
-        # The leading ones of a character's first byte say how many bytes UTF-8 gives it.
+        # In UTF-8, a first byte from 0xC0, 0xE0 or 0xF0 on is followed by one, two or three more.
         key += b"".join(soon() for least in (b"\xc0", b"\xe0", b"\xf0") if key >= least)
         return key.decode(errors="replace")
 

@@ -77,7 +77,7 @@ class Output(GlobalOptions):
             self.say(*([text] if isinstance(text, str) else text))
 
     def finish(self, failed: bool) -> None:
-        """Under --json, what was said becomes the result of a command that gave none, and else goes to stderr."""
+        """Prints what `say` kept under --json: as `messages` if the command gave no result, and else on stderr."""
         if self._said and not self._reported and not failed:
             self.report({"messages": self._said})
         else:

@@ -37,7 +37,7 @@ async def edit_proposal(cli: Output, dreams: Dreams, dream: str, id: str) -> Pro
     return edited
 
 
-class Sitting:
+class TerminalReview:
     """One review of all the dreams that wait."""
 
     def __init__(self, cli: Output, dreams: Dreams, waiting: list[ShownDream]) -> None:
@@ -69,9 +69,8 @@ class Sitting:
                 await self._approve([up.seen])
                 del self._left[0]
             case "r":
-                if (
-                    reason := self._keys.line("Why? Whoever proposes it again is told (Enter for no reason)")
-                ) is not None:
+                reason = self._keys.line("Why? Whoever proposes it again is told (Enter for no reason)")
+                if reason is not None:
                     await self._dreams.reject(folder, [id], reason)
                 del self._left[0]
             case "e":
@@ -93,9 +92,10 @@ class Sitting:
         seen: list[Seen] = []
         self._on_screen = None
         for dream in self._waiting:
+            if not (ids := [id for other, id in self._left if other is dream]):
+                continue
             with self._going_on():
-                ids = [id for other, id in self._left if other is dream]
-                for up in await self._dreams.review.show(str(dream.folder), ids) if ids else ():
+                for up in await self._dreams.review.show(str(dream.folder), ids):
                     self._show(dream, up.proposal, up.problem)
                     if not up.problem:
                         seen.append(up.seen)

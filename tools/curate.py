@@ -8,7 +8,7 @@ from ..core.api import LifecycleOperation, Session
 from ..core.errors import Action, InvalidError, SkillkeepError
 from .calls.arguments import Arguments
 from .calls.base import Call, Tool
-from .replies.next_steps import respell
+from .replies.next_steps import for_person, respell
 from .replies.paging import clip, page
 from .replies.wording import written_reply
 
@@ -33,11 +33,8 @@ async def run(call: Call, arguments: CurateArguments) -> str:
     if action == "status":
         return respell(session.page_url, "\n".join((await session.curator.status()).lines(local=session.local)))
     text = await (_age(session, arguments.dry_run) if action == "run" else _review(call, arguments.dry_run))
-    return clip(
-        respell(session.page_url, text),
-        call.page_bytes,
-        respell(session.page_url, f"{Action('curate status')} names the whole report."),
-    )
+    rest = f"{for_person(session.page_url, Action('curate status'))} names the whole report."
+    return clip(respell(session.page_url, text), call.page_bytes, rest)
 
 
 async def _age(session: Session, dry_run: bool) -> str:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..core.api.learning.dreams import Applying
 
 _LONGEST_QUESTION = 60_000
-"""A yes to a diff that is cut is no yes, so a longer one is left to the terminal."""
+"""A person must see the whole diff to approve it, so a longer question is left to the terminal."""
 
 
 class ApplyArguments(Arguments):
@@ -55,6 +55,7 @@ def _ask_a_person(session: Session, applying: "Applying") -> RefusedError:
     if session.page_url:
         review = for_person(session.page_url, Action("dream review"))
         return RefusedError(cause, f"Tell the user: {who_decides(session)} approve it with {review}.")
+    # Not the default home of this process, since the person's shell may lack the server's SKILLKEEP_HOME.
     is_usual = session.home == Path.home() / ".skillkeep"
     home = ["--home", session.home] if session.actor.is_owner and not is_usual else []
     # By id, since a later write may join this dream before the person gets to it.

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..core.api import continued, counted, one_line, skill_line, tagged, visible
+from ..core.errors import Action
 
 if TYPE_CHECKING:
     from ..core.api.learning.moments import HandedOut, Moment, Nearby
@@ -26,7 +27,7 @@ def harvest_reply(handed: "HandedOut", room: int, had_sources: bool) -> str:
     """Returns the instructions and as many moments as fit in `room` bytes, and names the files that were not read."""
     left_out = [f"Left out: {one_line(str(one), 400)}" for one in handed.left_out[:_MOST_LEFT_OUT]]
     if (more := len(handed.left_out) - _MOST_LEFT_OUT) > 0:
-        left_out.append(f"And {more:,} more, which `skillkeep dream harvest` lists.")
+        left_out.append(f"And {more:,} more, which {Action('dream harvest')} lists.")
     where = f"in the project {handed.project}" if handed.project else "outside any project"
     if not handed.moments:
         return "\n".join([f"No moment waits from conversations {where}.", *left_out])

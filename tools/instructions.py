@@ -45,6 +45,7 @@ class _Section:
         return self._with(kept)
 
     def least(self) -> int:
+        """The room that it needs even when every entry is left out."""
         return min(len(self.whole()), len(self._with([])))
 
     def _with(self, kept: list[str]) -> str:
@@ -53,24 +54,16 @@ class _Section:
 
 
 def instructions(overview: Overview, page: str = "") -> str:
-    """The most important part comes first, because clients cut them."""
+    """The server's instructions. The most important part comes first, because clients cut off their end."""
     closing = f"Notice: {one_line(overview.fault)}"[:400] if overview.fault else notice_line(overview.waiting, page)
-    sections, unseen, core = _sections(overview), [*map(visible, overview.unseen_core)], overview.core
+    sections = _sections(overview)
     first_line = FIRST_LINE.replace("this user's", "this team's") if overview.is_shared else FIRST_LINE
-    parts = [
-        "\n\n".join(filter(None, [first_line, _TEAMS if overview.is_shared else _PERSONAL, _project_line(overview)]))
-    ]
+    whose = _TEAMS if overview.is_shared else _PERSONAL
+    parts = ["\n\n".join(filter(None, [first_line, whose, _project_line(overview)]))]
     room = limits.INSTRUCTIONS_CHARACTERS - len(parts[0]) - len(closing) - 2
-    if unseen or core:
+    if overview.unseen_core or overview.core:
         spare = room - sum(len(section.whole()) + 2 for section in sections) - 2
-        title = "## Core skills (open with skill_view)"
-        described = (
-            "\n".join([title, *(f"- {name}" for name in unseen), *(skill_line(skill, width) for skill in core)])
-            for width in _CORE_WIDTHS
-        )
-        names = ", ".join(unseen + [visible(skill.id) for skill in core])
-        brief = f"{title}\n{names if len(names) <= _CORE_LINE else 'Left out for room. Call skill_view().'}"
-        parts.append(next((text for text in described if len(text) <= spare), brief))
+        parts.append(_core_skills(overview, spare))
         room -= len(parts[-1]) + 2
     for position, section in enumerate(sections, 1):
         parts.append(section.fitted(room - 2 - sum(later.least() + 2 for later in sections[position:])))
@@ -98,6 +91,17 @@ def first_page(overview: Overview, page: str = "") -> str:
         parts.append(f"## Project instructions\nNot shown, and workdir is ignored: {one_line(overview.unused_workdir)}")
     fault = f"Notice: {one_line(overview.fault)}" if overview.fault else ""
     return "\n\n".join(filter(None, [*parts, fault, notice_line(overview.waiting, page)]))
+
+
+def _core_skills(overview: Overview, room: int) -> str:
+    """The core skills with the longest descriptions that fit, or else only their names."""
+    title, unseen = "## Core skills (open with skill_view)", [visible(name) for name in overview.unseen_core]
+    for width in _CORE_WIDTHS:
+        lines = [title, *(f"- {name}" for name in unseen), *(skill_line(skill, width) for skill in overview.core)]
+        if len(text := "\n".join(lines)) <= room:
+            return text
+    names = ", ".join(unseen + [visible(skill.id) for skill in overview.core])
+    return f"{title}\n{names if len(names) <= _CORE_LINE else 'Left out for room. Call skill_view().'}"
 
 
 def _project_line(overview: Overview) -> str:

@@ -47,14 +47,8 @@ async def call_tool(call: Call, name: str, given: object) -> types.CallToolResul
     try:
         return _result(await tool.run(call, tool.arguments.parse({} if given is None else given)))
     except SkillkeepError as error:
-        return _result(
-            clip(
-                passage(error.worded(partial(spell, call.session.page_url))),
-                call.page_bytes,
-                "Mend this much, and call again.",
-            ),
-            failed=True,
-        )
+        message = passage(error.worded(partial(spell, call.session.page_url)))
+        return _result(clip(message, call.page_bytes, "Mend this much, and call again."), failed=True)
     except OSError as error:
         logger.warning("%s failed: %s", name, error)
         doctor = for_person(call.session.page_url, Action("doctor"))

@@ -1,7 +1,7 @@
 """skill_manage: write a skill, read its history, undo a change, or say whether a skill helped."""
 
-from collections.abc import Sequence
-from typing import Literal, Self, get_args
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from pydantic import Field
 
@@ -24,6 +24,9 @@ from .calls.base import Call, Tool
 from .replies.next_steps import for_person, spell
 from .replies.paging import clip
 from .replies.wording import written_reply
+
+if TYPE_CHECKING:
+    from ..core.api.writing.changes import ChangedSkill
 
 SkillAction = Literal["create", "edit", "patch", "write_file", "remove_file", "delete", "move"]
 _Action = Literal[SkillAction, "history", "undo", "feedback"]
@@ -167,22 +170,28 @@ async def _write_all(session: Session, arguments: ManageArguments) -> str:
 async def _write(session: Session, operations: Sequence[Operation], reason: str) -> str:
     written = await session.changes.write(operations, reason)
     lines = [written_reply(session, written)]
-    for changed in await session.changes.changed_skills(written.change) if written.change else ():
-        id = changed.skill.id
-        if changed.skill.state == "archived":
-            lines.append(f"Nothing is deleted: {spell(session.page_url, Action('restore', id))} brings it back.")
-        else:
-            lines.append(f"{id} is now at revision {changed.revision}.")
-        if changed.is_new and (project := session.project) and session.skills.is_global(changed.skill):
-            moving = tool_call("skill_manage", action="move", name=id, to=f"{project.category}/{id}")
-            lines.append(f"It is global, so every project gets it. If it is only for {project.name}, call {moving}.")
-        if twins := [f"{twin.id} (archived)" if twin.state == "archived" else twin.id for twin in changed.twins]:
-            # A global skill cannot be merged into a project's.
-            is_wider = session.skills.is_global(changed.skill) and not session.skills.is_global(changed.twins[0])
-            delete = f"delete {id}" if is_wider else f"delete {id} with absorbed_into"
-            advice = f"If it covers the same task, patch that one instead, and {delete}."
-            lines.append(f"A near twin exists: {', '.join(twins)}. {advice}")
+    if written.change:
+        for changed in await session.changes.changed_skills(written.change):
+            lines += _changed_lines(session, changed)
     return "\n".join(lines)
+
+
+def _changed_lines(session: Session, changed: "ChangedSkill") -> Iterator[str]:
+    """What a skill is like after a write and, for a new one, that it is global or has a near twin."""
+    id, is_global = changed.skill.id, session.skills.is_global
+    if changed.skill.state == "archived":
+        yield f"Nothing is deleted: {spell(session.page_url, Action('restore', id))} brings it back."
+    else:
+        yield f"{id} is now at revision {changed.revision}."
+    if changed.is_new and (project := session.project) and is_global(changed.skill):
+        moving = tool_call("skill_manage", action="move", name=id, to=f"{project.category}/{id}")
+        yield f"It is global, so every project gets it. If it is only for {project.name}, call {moving}."
+    if twins := [f"{twin.id} (archived)" if twin.state == "archived" else twin.id for twin in changed.twins]:
+        # A global skill cannot be merged into a project's.
+        is_wider = is_global(changed.skill) and not is_global(changed.twins[0])
+        delete = f"delete {id}" if is_wider else f"delete {id} with absorbed_into"
+        advice = f"If it covers the same task, patch that one instead, and {delete}."
+        yield f"A near twin exists: {', '.join(twins)}. {advice}"
 
 
 async def _history(session: Session, name: str, number: int | None) -> str:

@@ -10,7 +10,7 @@ from .replies.suggestion_text import hit_line, suggestion_text
 from .replies.wording import notice_line
 
 _MOST_HITS = 100
-# Descriptions are shown whole, because a cut takes the "use when". This stops only an absurd one.
+# Descriptions are shown whole, because their end often says when to use the skill. Only an absurd one is cut.
 _WIDTH = 2_000
 _MEMORY_WIDTH = 600
 _CLOSING_BYTES = 1_000
@@ -35,8 +35,9 @@ async def run(call: Call, arguments: SearchArguments) -> str:
     found = await call.session.search.find(arguments.query, min(arguments.limit, _MOST_HITS), category or None)
     memory = [f"Memory: {one_line(entry, _MEMORY_WIDTH)}" for entry in found.memory]
     room = call.page_bytes - _CLOSING_BYTES - len("\n".join(memory).encode())
-    lines = [*([] if found.fit == "none" else _hit_lines([hit.skill for hit in found.hits], room)), *memory]
-    lines += [*([""] if lines else []), _next_step(found, category, call.session.actor.may_write)]
+    hits = [] if found.fit == "none" else _hit_lines([hit.skill for hit in found.hits], room)
+    lines = [*hits, *memory, ""] if hits or memory else []
+    lines.append(_next_step(found, category, call.session.actor.may_write))
     if call.first("search") and (waiting := await call.session.skills.notice()):
         lines.append(notice_line(waiting, call.session.page_url))
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ...core.api import Origin, Session, Skill, WriteScope, counted, one_line
+from ...core.api import OpenFile, Origin, Session, Skill, WriteScope, counted, one_line
 from ...core.api.skills import ListedSkill, ListedState
 from ...core.errors import Action, InvalidError
 from ..context import Cli, skill_argument
@@ -86,10 +86,7 @@ async def show(
     if opened.was_merged:
         cli.warn(f"{opened.asked.id} was merged into {skill.id}, which is shown.")
     if cli.json:
-        encoding, content = ("base64", b64encode(opened.data).decode()) if opened.is_binary else ("text", opened.text)
-        about = _json(await cli.session.skills.details(skill)) | {"revision": opened.revision, "files": opened.files}
-        about["abilities"] = (await cli.session.skills.survey(opened)).abilities.facts
-        cli.report(about | {"file": opened.file, "encoding": encoding, "content": content})
+        cli.report(await _opened_json(cli.session, opened))
         return
     if skill.state == "archived":
         cli.warn(f"{skill.id} is archived. {Action('restore', skill.id)} brings it back.")
@@ -97,7 +94,7 @@ async def show(
         places = " and ".join(map(str, (await cli.session.skills.details(skill)).switches))
         cli.warn(f"{skill.id} is disabled {places}. {Action('enable', skill.id)} switches it on.")
     if not cli.terminal:
-        # A reader of a skill expects UTF-8, whatever the editor saved. A named file is a copy.
+        # The skill goes out as UTF-8, whatever its editor saved. A file that was named goes out byte for byte.
         cli.write(opened.data if file else opened.text.encode(errors="replace"))
     elif opened.is_binary:
         raise InvalidError(f"{opened.file} is binary ({len(opened.data):,} bytes).", "Send it to a file with `> FILE`.")
@@ -107,6 +104,17 @@ async def show(
             lines = [f"{skill.id}: {skill.origin}, {_state(skill)}, revision {opened.revision}", str(skill.path)]
             cli.say("", *(cli.style(line, "dim") for line in [*lines, *(f"  {each}" for each in opened.files)]))
             cli.say(*(await cli.session.skills.survey(opened)).abilities.lines)
+
+
+async def _opened_json(session: Session, opened: OpenFile) -> dict[str, object]:
+    return _json(await session.skills.details(opened.skill)) | {
+        "revision": opened.revision,
+        "files": opened.files,
+        "abilities": (await session.skills.survey(opened)).abilities.facts,
+        "file": opened.file,
+        "encoding": "base64" if opened.is_binary else "text",
+        "content": b64encode(opened.data).decode() if opened.is_binary else opened.text,
+    }
 
 
 def _json(listed: ListedSkill) -> dict[str, object]:

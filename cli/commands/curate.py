@@ -100,7 +100,7 @@ def _report_briefing(cli: Cli, briefing: "Briefing") -> None:
 
 @app.command("overlaps")
 async def overlaps(cli: Cli) -> None:
-    """List the pairs of skills that are alike, of every origin, the likest first."""
+    """List the pairs of skills that are alike, of every origin, the most alike first."""
     found = await cli.session.curator.overlaps()
     rows = [(f"{pair.score:.2f}", pair.a.id, pair.b.id) for pair in found]
     text = table(cli, ("SCORE", "SKILL", "IS LIKE"), rows) if rows else "No two skills are alike."

@@ -9,13 +9,14 @@ from typer import Argument, Option, Typer
 from ...core.api import counted, one_line
 from ...core.api.learning.dreams import MOST_REQUESTS, Dreams, Provider, RecentDreams
 from ...core.api.learning.shown_dream import ShownDream
+from ...core.errors import Action
 from ..context import Cli, UsageError
 from ..display import dreams as display
 from ..display.dreams import dream_json
 from ..display.moments import left_out_lines, moment_json, moment_lines
 from ..display.tables import table
 from ..options import DryRun, full_path, not_empty
-from ..review import Sitting, edit_proposal
+from ..review import TerminalReview, edit_proposal
 
 app = Typer(help="Stage, review and apply proposed changes.")
 
@@ -34,9 +35,7 @@ def _root(help: str) -> Any:
 class DreamCli(Cli):
     live_root: Annotated[str | None, Option(metavar="DIR", parser=not_empty, help="another name for --home")] = None
     artifact_root: Annotated[Path | None, _root("where dreams are kept (default: dreams/ in the home)")] = None
-    backup_root: Annotated[Path | None, _root("where apply copies the files that it changes (default: the dream)")] = (
-        None
-    )
+    backup_root: Annotated[Path | None, _root("where apply copies what it changes (default: the dream)")] = None
     archive_root: Annotated[Path | None, _root("where discard moves a dream (default: it stays in place)")] = None
 
     def __post_init__(self) -> None:
@@ -64,9 +63,10 @@ async def create(
     staged = created.staged
     faults = [str(skipped) for skipped in staged.skipped if skipped.fault]
     cli.warn(*faults)
+    unstaged = "dry-run" if staged.proposals else "empty"
     data = {
         "id": staged.id,
-        "status": "staged" if staged.id else "dry-run" if staged.proposals else "empty",
+        "status": "staged" if staged.id else unstaged,
         "path": staged.path,
         "proposals": [display.proposal_json(proposal, diff=dry_run) for proposal in staged.proposals],
         "skipped": [str(skipped) for skipped in staged.skipped],
@@ -77,7 +77,7 @@ async def create(
     if provider == "markers" and not (staged.proposals or staged.skipped):
         lines.append("Only marker lines are read, such as `DREAM: memory: TEXT`.")
         lines.append("To have a model find the lessons in other text, add --provider model.")
-        lines.append("`skillkeep dream harvest` finds those of a transcript with no model.")
+        lines.append(f"{Action('dream harvest')} finds those of a transcript with no model.")
     cli.report(data, lines)
     return 1 if faults and not staged.proposals else 0
 
@@ -144,7 +144,7 @@ async def review(
     if not waiting:
         cli.report([], "No dream is waiting.")
     elif cli.interactive and cli.terminal:
-        await Sitting(cli, cli.dreams, waiting).run(cli.backup_root)
+        await TerminalReview(cli, cli.dreams, waiting).run(cli.backup_root)
     else:
         first, id = waiting[0], next(iter(waiting[0].undecided), "all")
         steps = (first.action("approve", id), first.action("reject", id), first.action("apply"))

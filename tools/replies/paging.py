@@ -45,10 +45,12 @@ def clip(text: str, size: int, rest: str) -> str:
 
 def _cut(data: bytes, start: int, room: int) -> int:
     """Where a page ends: after a whole line, unless that would waste a quarter of the page."""
-    return data.rfind(b"\n", start + room * 3 // 4, start + room) + 1 or _boundary(data, start + room)
+    line_end = data.rfind(b"\n", start + room * 3 // 4, start + room)
+    return line_end + 1 if line_end >= 0 else _boundary(data, start + room)
 
 
 def _boundary(data: bytes, at: int) -> int:
+    """The start of the UTF-8 character in which an offset falls."""
     while 0 < at < len(data) and data[at] & 0xC0 == 0x80:
         at -= 1
     return at

@@ -1,12 +1,13 @@
 """`connect`, `disconnect`, and the help of `hook`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from ....core.api.hooks import EVENTS
-from ....core.api.sharing.clients import CLIENTS, NAME, ClientName, Plan
+from ....core.api.sharing.clients import CLIENTS, NAME, ClientName, Connected, Plan
 from ...context import Cli, UsageError
 from ...options import DryRun, Learn, NoHooks
 
@@ -60,24 +61,28 @@ async def connect(
         learn=learn,
         dry_run=dry_run,
     )
-    lines, title = _lines(cli, done.plan, dry_run), CLIENTS[client].title
-    if done.plan.replaced:
-        said = f"This {'would replace' if dry_run else 'replaced'} the entry {name}, which led to {done.plan.replaced}."
-        lines.append(f"{said} To have both, connect each with its own --name.")
-    if not done.plan.changes:
-        lines.append(f"{title} is already connected. Nothing was changed.")
-    elif not dry_run:
-        lines.append(f"Connected {title} to {done.address}. Restart it to load the tools.")
-    if not dry_run:
-        hook = ["Its hook suggests the skills that fit each prompt. --no-hooks leaves it out."]
-        lines += [*done.notes, *(hook if done.has_hook and url is None else [])]
-        lines += ["", "Next:", *(f"  {why}:\n    {step.command}" for why, step in done.next_steps)]
     if done.is_unencrypted:
         cli.warn("Over http:// the token and the skills cross the network unencrypted. Prefer https://.")
-    more = {"replaced": done.plan.replaced or None, "notes": done.notes}
-    cli.report(
-        _json(client, done.plan, dry_run) | more | {"next": [step.command for _, step in done.next_steps]}, lines
-    )
+    steps = [step.command for _, step in done.next_steps]
+    more = {"replaced": done.plan.replaced or None, "notes": done.notes, "next": steps}
+    outcome = _connected_lines(done, CLIENTS[client].title, name, dry_run, is_local=url is None)
+    cli.report(_json(client, done.plan, dry_run) | more, [*_lines(cli, done.plan, dry_run), *outcome])
+
+
+def _connected_lines(done: Connected, title: str, name: str, dry_run: bool, is_local: bool) -> Iterator[str]:
+    if done.plan.replaced:
+        said = f"This {'would replace' if dry_run else 'replaced'} the entry {name}, which led to {done.plan.replaced}."
+        yield f"{said} To have both, connect each with its own --name."
+    if not done.plan.changes:
+        yield f"{title} is already connected. Nothing was changed."
+    if dry_run:
+        return
+    if done.plan.changes:
+        yield f"Connected {title} to {done.address}. Restart it to load the tools."
+    yield from done.notes
+    if done.has_hook and is_local:
+        yield "Its hook suggests the skills that fit each prompt. --no-hooks leaves it out."
+    yield from ["", "Next:", *(f"  {why}:\n    {step.command}" for why, step in done.next_steps)]
 
 
 @app.command("disconnect")

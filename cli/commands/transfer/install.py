@@ -67,6 +67,15 @@ async def update(
     asks = cli.interactive and not cli.yes
     result = await cli.session.exchange.update(names, ref, dry_run, review, confirm if asks else None)
     lines = [line for line in _changes(cli, result) if line not in shown]
+    lines += _updated_lines(result, review, dry_run)
+    warn_of_some(cli, result.warnings)
+    nothing = f"Nothing to update. {Action('install', 'GIT_URL')} installs skills from a repository."
+    cli.report(_updated_json(result, dry_run), lines or nothing)
+    return 1 if result.held_back else 0
+
+
+def _updated_lines(result: Updated, review: bool, dry_run: bool) -> list[str]:
+    lines: list[str] = []
     for id, commit in result.updated.items():
         merged = ", merged with your edits" if id in result.merged else ""
         lines.append(f"{'Would update' if dry_run else 'Updated'} {id} to {commit}{merged}.")
@@ -78,7 +87,11 @@ async def update(
     lines += [f"Held back {id}: {reason}" for id, reason in result.held_back]
     if result.change:
         lines.append(f"{Action('undo', result.change)} takes it back.")
-    data = {
+    return lines
+
+
+def _updated_json(result: Updated, dry_run: bool) -> dict[str, object]:
+    return {
         "dry_run": dry_run,
         "change": result.change,
         "updated": [{"id": id, "commit": commit} for id, commit in result.updated.items()],
@@ -91,9 +104,6 @@ async def update(
         "warnings": result.warnings,
         "diff": result.diff,
     }
-    warn_of_some(cli, result.warnings)
-    cli.report(data, lines or f"Nothing to update. {Action('install', 'GIT_URL')} installs skills from a repository.")
-    return 1 if result.held_back else 0
 
 
 def _changes(cli: Cli, result: Updated) -> Iterator[str]:

@@ -103,9 +103,8 @@ def _status_lines(found: SyncStatus) -> Iterator[str]:
         yield f"This home syncs with no remote. {Action('sync init', 'GIT_URL')} joins one."
         return
     yield f"Remote: {found.remote}"
-    yield f"Last sync: {when(found.last_sync) or 'never'}" + (
-        "" if found.auto else " (servers do not sync: auto = false)"
-    )
+    by_hand = "" if found.auto else " (servers do not sync: auto = false)"
+    yield f"Last sync: {when(found.last_sync) or 'never'}{by_hand}"
     yield f"Not yet published: {some(found.ahead, 10) if found.ahead else 'nothing'}"
     if found.failure:
         yield f"The last try failed. {found.failure}"
