@@ -1,4 +1,4 @@
-"""Who may change what. It judges a draft by its result, so no route to the same result is judged otherwise."""
+"""Who may change what. It judges a draft by its result, so every route to one result gets the same answer."""
 
 import os
 from dataclasses import replace
@@ -89,7 +89,7 @@ class Guard:
         return [f"a person archived {skill.id}"] if skill.put_away and self._actor.kind != "person" else []
 
     def _refuse_disabled(self, skill: Skill) -> None:
-        """No name leads an agent to a disabled skill. This stops what needs none, such as an undo by number."""
+        """An agent cannot name a disabled skill. This stops the writes that need no name, such as an undo."""
         if self._audience.is_denied(skill):
             raise RefusedError("That would change a skill that the user has disabled, so nothing was changed.")
 
@@ -214,7 +214,7 @@ class Guard:
         for name in sorted(names):
             redirected = [other for other in self._catalogue.formerly(name) if other.pin == "locked"]
             for other in self._catalogue.named(name) + redirected:
-                # A skill that returns is as it was: only taking another's very id would be new.
+                # A skill that comes back keeps the names that it had, unless its id is now a name of the other.
                 returning = old is not None and appears and name in (old.name, old.leaf_name) and not enters_project
                 if other.key == new.key or (returning and new.id not in (other.name, other.leaf_name, other.id)):
                     continue

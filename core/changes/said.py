@@ -48,7 +48,7 @@ async def skills_said(history: History, change: Change) -> list[str]:
 
 
 async def _versions(history: History, edit: Edit) -> list[bytes]:
-    """Returns a file before and after an edit. With a version lost, there is nothing to tell."""
+    """Returns a file before and after an edit. If history has lost either, both are empty."""
     with suppress(SkillkeepError):
         return [await history.content(entry.hash) if entry else b"" for entry in (edit.old, edit.new)]
     return [b"", b""]

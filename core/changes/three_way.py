@@ -30,7 +30,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes, separator: str = "\n", *, the
     has_new_endings = separator == "\n" and {*map(_endings, texts)} == {("\n",), ("\r\n",)}
     texts = list(map(with_line_feeds, texts)) if has_new_endings else texts
     merged = _merge_text(texts[0], texts[1], texts[2], separator, theirs_win)
-    # The encoding is merged like a line: the side that changed it has its way.
+    # The encoding is merged like a line: the side that changed it wins.
     base_form, our_form, _ = ((side.encoding, side.bom, side.newline) for side in sides)
     form = sides[2] if our_form == base_form and (has_new_endings or not theirs.isascii()) else sides[1]
     return None if merged is None else form.encode(merged)

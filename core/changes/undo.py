@@ -103,7 +103,7 @@ def _revert_standing(draft: Draft, change: Change, skill: Skill, transition: Tra
         skill = _move_back(draft, change, skill, transition)
     elif "state" in fields and skill.state == after.state:
         skill = draft.update(skill, state=before.state)
-    # Else tomorrow's ageing would do again what was just undone.
+    # Its clock starts again, or tomorrow's ageing would repeat what was just undone.
     if draft.before.get(skill.key, skill).state != "active" and skill.state == "active":
         draft.update(skill, since=draft.now)
     if transition.uses and _existed(change, skill):
@@ -128,7 +128,7 @@ def _move_back(draft: Draft, change: Change, skill: Skill, transition: Transitio
 
 
 def _existed(change: Change, skill: Skill) -> bool:
-    """Whether the skill was there both before and after the change. Any other keeps its counts for a redo."""
+    """Whether the skill was there before and after the change. One that it made or removed keeps its counts."""
     return not any(e.skill == skill.key and is_main(e.file) and not (e.old and e.new) for e in change.edits)
 
 

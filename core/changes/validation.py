@@ -123,7 +123,7 @@ def _check_entries(new: list[str], old: list[str], target: MemoryTarget, policy:
 
 
 def _readings(entry: str) -> list[str]:
-    """The texts that an entry says. JSON escapes a fact's sentence, and parts a value from the key that labels it."""
+    """The ways to read an entry. In a fact, JSON's escapes and separate `key` and `value` would hide a secret."""
     fact = as_fact(entry) or {}
     if isinstance(sentence := fact.get("fact"), str) and len(fact) == 1:
         return [sentence, entry]

@@ -8,7 +8,8 @@ from .. import limits
 from ..errors import Action, ConflictError, InvalidError, NotFoundError, RefusedError
 from ..library.callers.access import Actor, require_readable
 from ..library.library import Library
-from ..library.resolve import absorber, legal_spelling, resolve_archived
+from ..library.merges import absorber
+from ..library.resolve import legal_spelling, resolve_archived
 from ..library.view import check_revision
 from ..search.use.shifts import query_warnings
 from ..store.catalogue import fold
@@ -86,7 +87,7 @@ class Writer:
                     del entries[length:]
 
     def check_merges(self) -> list[str]:
-        """Gives the prose that the merges drop, which joins the warnings too."""
+        """Refuses a merge that loses something. Returns the warnings of the others, and adds them to `warnings`."""
         dropped: list[str] = []
         for source, target in self._merges:
             final = self.draft.current(target)
@@ -213,8 +214,8 @@ class Writer:
         if target.key == skill.key or target.root == ARCHIVE:
             what = "the skill itself" if target.key == skill.key else "archived"
             raise InvalidError(f"absorbed_into must name another live skill, and {target.id} is {what}.")
-        homes = {self.scopes.audience.project_of(each) for each in (skill, target)}
-        if len(homes) > 1 and (self._actor.kind == "curator" or self.scopes.audience.project_of(target)):
+        projects = {self.scopes.audience.project_of(each) for each in (skill, target)}
+        if len(projects) > 1 and (self._actor.kind == "curator" or self.scopes.audience.project_of(target)):
             raise InvalidError(
                 f"{skill.id} cannot be merged into {target.id}: they are not of the same project.",
                 "Keep both, or move one of them first.",
@@ -223,7 +224,7 @@ class Writer:
         use = await self._library.store.usage.of(skill.key)
         self.draft.add_uses(target, use.uses + self.draft.carried_uses(skill), use.last_used_at)
         if target.origin == "agent" and not target.pin and target.in_home:
-            # Else what was new or in use yesterday would age with a target that has long lain idle.
+            # The target takes the younger age. Otherwise a skill in use could be archived along with an idle target.
             state = "active" if skill.state == "active" else target.state
             if skill.since > target.since or state != target.state:
                 self.draft.update(target, since=max(skill.since, target.since), state=state)
@@ -245,7 +246,7 @@ class Writer:
         return await self._find(name)
 
     async def _move(self, operation: MoveOperation) -> str:
-        """A skill's exact id wins over a category's name, unless that ends in a slash, and both over a short name."""
+        """The name means a skill's exact id, else a category, else a skill's short name. `ops/` is never an id."""
         await self._library.fresh(force=not self._dry_run)
         catalogue, name, to = self._library.catalogue, operation.name.strip(), operation.to.strip()
         if operation.project:
@@ -310,7 +311,7 @@ async def writing(
 
     A dry run takes no lock and cannot commit.
     """
-    # First, so that the sweep takes in the own skills of the actor's checkout.
+    # Finding the project adds its checkout's skill folders as roots, which the sweep below must see.
     library.project_of(actor)
     if dry_run or not library.store.is_swept:
         await library.fresh()
@@ -332,15 +333,15 @@ async def write(library: Library, actor: Actor, operations: Sequence[Operation],
     """Commits all of the operations as one change, or none."""
     if len(operations) > limits.OPERATIONS and actor.kind == "agent":
         raise InvalidError(f"That is past the limit of {limits.OPERATIONS} operations in one call.", "Split the call.")
-    async with writing(library, actor) as change:
-        for number, operation in enumerate(await change.scopes.settled(operations), 1):
+    async with writing(library, actor) as writer:
+        for number, operation in enumerate(await writer.scopes.settled(operations), 1):
             try:
-                await change.perform(operation)
+                await writer.perform(operation)
             except (InvalidError, NotFoundError, ConflictError) as error:
                 if len(operations) > 1 and actor.kind != "person":
                     error.within(f"Operation {number} of {len(operations)} failed, so none was made. ")
                 raise
-        return await change.commit(summary_of(change.notes, reason))
+        return await writer.commit(summary_of(writer.notes, reason))
 
 
 def summary_of(notes: Sequence[str], reason: str = "") -> str:

@@ -62,7 +62,7 @@ def guidance_path(home: Path, model: str) -> str:
 
 
 def key_in_force(home: Path, model: str) -> str | None:
-    """Whose guidance a model gets: its own, else the longest prefix's. A mix of them was never measured."""
+    """Whose guidance a model gets: its own, else the longest prefix's. Texts are measured alone, so never mixed."""
     keys = [key for key in approved(home) if covers(key, model)]
     return max(keys, key=lambda key: (not key.endswith("*"), len(key)), default=None)
 
@@ -78,7 +78,7 @@ def approved_text(home: Path, model: str) -> str:
     except OSError as error:
         raise StorageError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
     if merge_markers(text := decode(data).text):
-        # Both sides together were never measured.
+        # The file holds both sides' texts, and nobody has measured them together.
         raise InvalidError(f"A merge left conflict markers in {path}.", "Keep one side, and remove them.")
     return text.strip()
 

@@ -83,8 +83,9 @@ class Library:
         if last and last.actor is actor and last.registry is registry and now < last.until:
             return last.project
         project = registry.of_folder(actor.folder)
-        for root in list(own_roots(project, self.catalogue.roots)) if project else ():
-            self.store.add_root(root)
+        if project:
+            for root in list(own_roots(project, self.catalogue.roots)):
+                self.store.add_root(root)
         self._last_found = _Found(actor, registry, now + _FOUND_SECONDS, project)
         return project
 

@@ -12,7 +12,7 @@ from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_files
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 from ..text.phrases import counted, some
 from .callers.access import Actor
-from .memory_entries import SEPARATOR, Facts, Notes, as_fact
+from .memory_entries import SEPARATOR, Facts, Notes, as_fact, entry_text
 
 _READ_BYTES = 16 * limits.MIB
 
@@ -96,7 +96,7 @@ def newest_facts(home: Path, characters: int, project: str | None = None) -> str
 
 def words_that_pick(form: Notes, content: str) -> str:
     """The shortest of a few starts of an entry that no other entry holds."""
-    entry = form.parsed(with_line_feeds(content).lstrip("\ufeff").strip())
+    entry = form.parsed(entry_text(content))
     starts = (entry[:length].strip() for length in (60, 120, 240))
     return next((start for start in starts if len(form.containing(start)) == 1), entry)
 

@@ -85,7 +85,7 @@ class Notes:
 
 
 class Facts(Notes):
-    """One JSON object a line. A line that is none is still an entry, and is kept."""
+    """One JSON object a line. Any other line still counts as an entry, and is kept."""
 
     __slots__ = ()
 
@@ -97,7 +97,7 @@ class Facts(Notes):
     def texts(self) -> list[str]:
         if merge_markers(self.text):
             return Notes.texts(self)
-        # Every search and every write reads them all, and their places would take ten times as long.
+        # Every search and write reads all facts, and working out each one's offsets would take ten times as long.
         return list(filter(None, map(str.strip, with_line_feeds(self.text).split("\n"))))
 
     def parsed(self, content: str) -> str:
@@ -128,11 +128,17 @@ class Facts(Notes):
         return [entry for entry in self.entries() if wanted in entry.text or wanted in canonical(entry.text)]
 
     def added(self, content: str) -> str:
-        return self.text + (self.newline if self.text[-1:] not in "\r\n" else "") + content + self.newline
+        is_unended = self.text and self.text[-1] not in "\r\n"
+        return self.text + (self.newline if is_unended else "") + content + self.newline
 
     def removed(self, entry: MemoryEntry) -> str:
         rest = self.text[entry.end :].lstrip(" \t").removeprefix("\r").removeprefix("\n")
         return self.text[: entry.start].rstrip(" \t") + rest
+
+
+def entry_text(content: str) -> str:
+    """What was sent for an entry, as it is stored: with line feeds, and no byte order mark or outer space."""
+    return with_line_feeds(content).lstrip("\ufeff").strip()
 
 
 def merge_markers(text: str) -> list[tuple[int, int]]:

@@ -10,5 +10,6 @@ def absorber(catalogue: Catalogue, skill: Skill) -> Skill:
     while skill.state == "archived" and (target := catalogue.served.get(skill.absorbed_into or 0)):
         if target.key in seen:
             break
-        seen.add((skill := target).key)
+        seen.add(target.key)
+        skill = target
     return skill

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from .. import limits
 from ..errors import SkillkeepError
@@ -144,14 +144,17 @@ class Neighbours:
         return sorted(near, key=lambda skill: -_shared_depth(skill, self._skill))
 
     def _may_lead_to(self, path: str) -> bool:
-        held = self.holder(path) if self._audience and not is_within(path, self.folder) else None
-        return not (held and self._audience) or self._audience.reaches(held[0])
+        if self._audience is None or is_within(path, self.folder):
+            return True
+        held = self.holder(path)
+        return held is None or self._audience.reaches(held[0])
 
     @cached_property
     def _plugin(self) -> list[str]:
         """The plugin that a skill still lies in, because it is served from there or linked."""
-        folder = self._catalogue.real_path(self._skill)
-        while (self._skill.link or not self._skill.in_home) and folder != (folder := os.path.dirname(folder)):
+        if self._skill.in_home and not self._skill.link:
+            return []
+        for folder in map(str, Path(self._catalogue.real_path(self._skill)).parents):
             if any(os.path.exists(os.path.join(folder, mark)) for mark in PLUGIN_MARKS):
                 return [folder]
         return []

@@ -24,7 +24,7 @@ class Waiting:
     what: str
     action: Action
     undoes: bool = False
-    """The action takes back what happened, and nobody has to take it."""
+    """The action is optional: it takes back what has happened."""
 
 
 async def notice(library: Library, actor: Actor = PERSON) -> list[Waiting]:

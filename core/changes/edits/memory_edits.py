@@ -2,7 +2,7 @@
 
 from ...errors import Action, InvalidError, NotFoundError, StorageError
 from ...library.memory import decode_memory, file_name, form_of, refuse_broken_link, require_project_target
-from ...library.memory_entries import Facts, MemoryEntry, Notes, canonical
+from ...library.memory_entries import Facts, MemoryEntry, Notes, canonical, entry_text
 from ...store.journal.draft import Draft
 from ...store.layout import PROJECT_TARGETS, MemoryTarget, memory_path
 from ...text.encoding import is_binary, with_line_feeds
@@ -46,7 +46,8 @@ def apply_memory(draft: Draft, operation: MemoryOperation, project: str | None, 
         require_project_target(target)
     if operation.action == "move":
         return _move(draft, operation, project)
-    file = _File(draft, target, operation.profile if target == "user" else project if in_project else None)
+    holder = project if in_project else None
+    file = _File(draft, target, operation.profile if target == "user" else holder)
     try:
         return _edit(file, operation, warnings)
     except NotFoundError as error:
@@ -117,12 +118,12 @@ def _without(form: Notes, entries: list[MemoryEntry]) -> Notes:
 
 
 def _content(form: Notes, operation: MemoryOperation) -> str:
-    content = with_line_feeds(operation.content or "").lstrip("\ufeff").strip()
+    content = entry_text(operation.content or "")
     if not content:
         instead = "To drop an entry, use remove." if operation.action == "replace" else ""
         raise InvalidError(f"{operation.action} needs content: the whole new entry.", instead)
     entry = form.parsed(content)
-    # Measured on its own, since a file whose start is such text would no longer be read.
+    # Checked by itself, since a file that started with such an entry would be taken for binary.
     if "\0" in entry or is_binary(entry.encode("utf-8", "replace")):
         raise InvalidError("content holds NUL bytes or other binary data.", "Send plain text.")
     return entry

@@ -25,7 +25,7 @@ def patched(text: str, old: str, new: str, replace_all: bool, shown: str) -> tup
             f"old_string matches {_places(plain, old)} of {shown}.",
             "Add surrounding text so that it matches once, or set replace_all.",
         )
-    # Where each CRLF falls in the plain text, to find the way back.
+    # The offset of each CRLF in the plain text, which turns an offset there into one in the real text.
     pairs = [match.start() - number for number, match in enumerate(re.finditer("\r\n", text))]
     pieces: list[str] = []
     at, done = first, 0
@@ -37,9 +37,13 @@ def patched(text: str, old: str, new: str, replace_all: bool, shown: str) -> tup
 
 
 def _ending(text: str, start: int) -> str:
+    """The ending of the line at `start` or, if that has none, of the line before."""
     feed = text.find("\n", start)
-    feed = text.rfind("\n") if feed < 0 else feed
-    return "\r" if feed < 0 else "\r\n" if text[feed - 1 : feed] == "\r" else "\n"
+    if feed < 0:
+        feed = text.rfind("\n")
+    if feed < 0:
+        return "\r"
+    return "\r\n" if text[feed - 1 : feed] == "\r" else "\n"
 
 
 def _places(text: str, old: str) -> str:

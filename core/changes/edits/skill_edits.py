@@ -24,7 +24,6 @@ from .patch import patched
 
 _CATEGORY = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_-])?")
 _HERMES_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
-# What Windows cannot store. A library travels between systems by git, so these are refused everywhere.
 _EXAMPLES = {
     "content": "the whole SKILL.md, with `name` and `description` in its frontmatter",
     "old_string": "the exact text to replace, copied from the skill",
@@ -87,14 +86,13 @@ class SkillEditor:
         file = clean_path(operation.file_path)
         if (data := operation.data) is None:
             return self._remove(skill, file) if file in self._draft.files(skill) else f"{skill.id} has no {file}."
-        self._draft.write(skill, file, data, {None: None, False: 0o644, True: 0o755}[operation.executable])
+        mode = 0o755 if operation.executable else 0o644
+        self._draft.write(skill, file, data, None if operation.executable is None else mode)
         return f"Wrote {skill.id}/{file}."
 
     def _patch(self, skill: Skill, file: str, operation: SkillOperation) -> str:
-        old, new = (
-            operation.old_string or _needed(operation, "old_string"),
-            _needed(operation, "new_string", blank=True),
-        )
+        old = operation.old_string or _needed(operation, "old_string")
+        new = _needed(operation, "new_string", blank=True)
         text = self._text(skill, file).text
         neighbours = Neighbours(self._draft.catalogue, skill)
         old, new = neighbours.unfilled(old, text), neighbours.unfilled(new, text)
@@ -217,8 +215,10 @@ def require_free(draft: Draft, id: str) -> None:
 
 def is_instructions(draft: Draft, skill: Skill, file: str) -> bool:
     """Whether a file is the skill's SKILL.md, or another of its files to which SKILL.md is a link."""
-    if is_main(file) or (found := draft.before.get(skill.key)) is None:
-        return is_main(file)
+    if is_main(file):
+        return True
+    if (found := draft.before.get(skill.key)) is None:
+        return False
     return os.path.realpath(found.path / file) == os.path.realpath(found.path / found.main)
 
 

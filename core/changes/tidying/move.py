@@ -47,13 +47,14 @@ def move_skill(draft: Draft, skill: Skill, to: str) -> str:
 def move_category(draft: Draft, category: str, to: str, with_archived: bool, warnings: list[str]) -> str:
     """Moves a category's skills into another, which may exist. Archived ones are then restored to the new place."""
     folder = checked_categories(draft, to.removeprefix("./").split("/"))
-    if to.endswith("/") and folder:
-        folder = f"{folder}/{leaf_of(category)}" if not leaf_of(category).startswith("@") else folder
+    if to.endswith("/") and folder and not leaf_of(category).startswith("@"):
+        folder = f"{folder}/{leaf_of(category)}"
     if folder == category:
         return f"{category} has that name already."
     skills = skills_under(draft.catalogue, category)
     held = {f"{skill.folder}/" for skill in skills}
-    skills += skills_under(draft.catalogue, category, ARCHIVE) if with_archived else []
+    if with_archived:
+        skills += skills_under(draft.catalogue, category, ARCHIVE)
     _move_all(draft, skills, category, folder)
     files = (file for file, _ in own_files(str(draft.home / HOME / category)))
     if left := [file for file in files if not f"{category}/{file}/".startswith(tuple(held))]:

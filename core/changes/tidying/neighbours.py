@@ -7,9 +7,9 @@ from pathlib import Path
 from ...errors import SkillkeepError
 from ...library import memory
 from ...library.callers.access import Actor
+from ...library.memory_entries import entry_text
 from ...search.alike.claims import Relation, related_entries
 from ...store.layout import MemoryTarget, memory_files
-from ...text.encoding import with_line_feeds
 from ..operations import MemoryOperation
 
 _MOST = 3
@@ -40,11 +40,9 @@ def find_neighbours(home: Path, actor: Actor, project: str | None, saved: Memory
     """Looks in all that an actor in that project is given. Facts are left out, since type and key keep them apart."""
     if saved.action not in ("add", "replace") or saved.target == "fact":
         return []
-    text = with_line_feeds(saved.content or "").lstrip("\ufeff").strip()
-    own_file = (
-        saved.target,
-        actor.profile if saved.target == "user" else project if saved.scope == "project" else None,
-    )
+    text = entry_text(saved.content or "")
+    own_project = project if saved.scope == "project" else None
+    own_file = (saved.target, actor.profile if saved.target == "user" else own_project)
     found: list[Neighbour] = []
     for target, holder in memory_files([project] if project else [], actor.profile):
         if target == "fact":

@@ -26,8 +26,9 @@ async def switch_skills(
             skill = draft.current(await library.resolve(name, follow=False, audience=writer.scopes.audience))
             # A repository's own skill is seen in no other project, and is one skill in all its checkouts.
             writer.notes.append(change(draft, skill, where._replace(project="") if skill.in_checkout else where))
-            for copy in await library.catalogue.in_checkouts(skill.id) if skill.in_checkout else ():
-                draft.update(copy, disabled=draft.current(skill).disabled)
+            if skill.in_checkout:
+                for copy in await library.catalogue.in_checkouts(skill.id):
+                    draft.update(copy, disabled=draft.current(skill).disabled)
         return await writer.commit(summary_of(writer.notes))
 
 

@@ -52,7 +52,10 @@ def _imports(file: ProjectFile) -> Iterator[Path]:
     fence, mentions = "", list[str]()
     for line in file.text.splitlines():
         if marks := _FENCE.match(line):
-            fence = marks[1] if not fence else "" if marks[1].startswith(fence) else fence
+            if not fence:
+                fence = marks[1]
+            elif marks[1].startswith(fence):
+                fence = ""
         elif not fence:
             mentions += _IMPORT.findall(_CODE_SPAN.sub("", line))
     for mention in mentions[:_MOST_MENTIONS]:

@@ -96,7 +96,10 @@ class Registry:
             return project
         if (project := self._by_path.get(path)) and not (remote and project.remote):
             return replace(project, remote=remote, recorded=False) if remote else project
-        path = "" if remote else path if is_unicode(path) else ascii(path)
+        if remote:
+            path = ""
+        elif not is_unicode(path):
+            path = ascii(path)
         return Project(self._free_name(remote or path, avoid), remote, path, recorded=False)
 
     def is_free(self, name: str) -> bool:
@@ -137,7 +140,8 @@ def _project(name: str, table: object) -> Project:
     if not (PROJECT_NAME.fullmatch(name) and isinstance(remote, str) and isinstance(path, str) and (remote or path)):
         raise InvalidError(f"{name!r:.100} in {PROJECTS_FILE} is no project.", _EXAMPLE)
     # What Skillkeep wrote is normalised already. An address with a colon was typed by a person.
-    remote = (":" in remote and normalise_remote(remote)) or remote
+    if ":" in remote:
+        remote = normalise_remote(remote) or remote
     return Project(name, remote, path and os.path.normpath(os.path.expanduser(path)))
 
 
