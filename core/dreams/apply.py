@@ -74,8 +74,8 @@ async def apply_dream(
         by_person = actor.kind == "person" or bool(consent)
         approved = by_person or any(proposal.status == "approved" for proposal in chosen)
         author = replace(acting(dream, _author(dream, actor, approved), actor.scope, approved), token=actor.token)
-        async with writing(library, author, dry_run=dry_run) as w:
-            verdict = await perform_all(library, w, dream, chosen)
+        async with writing(library, author, dry_run=dry_run) as writer:
+            verdict = await perform_all(library, writer, dream, chosen)
             if verdict.problems:
                 raise ConflictError(
                     "\n".join([f"Nothing was applied, because of this in dream {dream.id}:", *verdict.problems, ""]),
@@ -89,14 +89,14 @@ async def apply_dream(
                 raise ConflictError("The dream or its files changed while the question was open. Nothing was applied.")
             if needs and not consent:
                 raise PersonNeeded(plan)
-            backup = back_up(w.draft, backup_root / dream.id if backup_root else dream.folder / "backup")
+            backup = back_up(writer.draft, backup_root / dream.id if backup_root else dream.folder / "backup")
             if backup:
                 await dream_tables.note_backup(library.store.db, dream.id, inbox.stored_folder(library, backup))
-            # A dream that was only found has no record yet, and its tags would be nobody's.
+            # A dream that was only found on disk has no record yet, and the tags below must refer to one.
             await dream_tables.record(library.store.db, dream.row, dream.decisions.values())
             for proposal in chosen:
-                w.draft.tag(dream_tables.applied_tag(dream.id, proposal.id))
-            outcome = await w.commit(_summary(dream, chosen))
+                writer.draft.tag(dream_tables.applied_tag(dream.id, proposal.id))
+            outcome = await writer.commit(_summary(dream, chosen))
         for proposal in chosen:
             dream.decisions[proposal.id] = replace(dream.decisions[proposal.id], state="applied")
         dream.changes, dream.undone = [*([outcome.change.id] if outcome.change else []), *dream.changes], False
@@ -113,14 +113,14 @@ async def revert_dream(library: Library, dream: Dream, *, dry_run: bool = False)
             if dream.status == "staged":
                 raise RefusedError(f"Dream {dream.id} {said}.", "{} drops it.", Action("dream discard"))
             raise RefusedError(f"Dream {dream.id} {said}.")
-        async with writing(library, PERSON, dry_run=dry_run) as w:
+        async with writing(library, PERSON, dry_run=dry_run) as writer:
             for change in dream.changes:
-                await w.perform(UndoOperation(change=change))
-            diff = w.draft.diff()
+                await writer.perform(UndoOperation(change=change))
+            diff = writer.draft.diff()
             if dry_run:
-                w.check()
+                writer.check()
                 return None, diff
-            outcome = await w.commit(f"Revert dream {dream.id}")
+            outcome = await writer.commit(f"Revert dream {dream.id}")
         dream.row, dream.changes, dream.undone = replace(dream.row, closed="reverted"), [], True
         await _settle(library, dream)
     return outcome.change, diff

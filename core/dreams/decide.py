@@ -13,7 +13,7 @@ from ..library.callers.access import Actor
 from ..library.library import Library
 from ..store.files import is_within
 from ..store.tables import dreams as dream_tables
-from ..store.tables.dreams import Decision
+from ..store.tables.dreams import Closed, Decision
 from ..text.credentials import MASK
 from ..text.phrases import some
 from . import folder as dream_folder
@@ -38,21 +38,15 @@ async def approve(
         chosen = _named(dream, ids)
         wanted = {proposal.id for proposal in chosen}
         by_name = {proposal.id for proposal in dream.named(id for id in ids if id.lower() != "all")}
-        # As they would be applied: on top of what is approved, and else on top of what may yet be.
-        for company in (("approved",), ("approved", "pending")):
-            among = [p for p in dream.proposals if p.id in wanted or p.status in company]
+        # They are tried together with the approved proposals and, if that fails, with the pending ones too.
+        for statuses in (("approved",), ("approved", "pending")):
+            among = [p for p in dream.proposals if p.id in wanted or p.status in statuses]
             sealed, problems = await _try(library, dream, among, wanted, by_name, seals)
             if not problems:
                 break
         else:
-            raise ConflictError(
-                "\n".join(
-                    [
-                        "Nothing was approved." if seals is None else f"Nothing was approved in dream {dream.id}.",
-                        *problems,
-                    ]
-                )
-            )
+            head = "Nothing was approved." if seals is None else f"Nothing was approved in dream {dream.id}."
+            raise ConflictError("\n".join([head, *problems]))
         for proposal in sealed:
             withheld = "" if dream.edited(proposal) else dream.decisions[proposal.id].withheld
             dream.decisions[proposal.id] = Decision(
@@ -73,16 +67,16 @@ async def _try(
 ) -> tuple[list[Proposal], list[str]]:
     sealed: list[Proposal] = []
     problems: list[str] = []
-    async with previewing(library, acting(dream)) as w:
+    async with previewing(library, acting(dream)) as writer:
         for proposal in among:
             if dream.edited(proposal) and proposal.id in by_name:
                 try:
-                    result = await _resealed(w, proposal)
+                    result = await _resealed(writer, proposal)
                     diff, problem = result.diff, ""
                 except SkillkeepError as error:
                     result, diff, problem = proposal, "", str(error)
             else:
-                trial = await attempt(library, w, dream, proposal)
+                trial = await attempt(library, writer, dream, proposal)
                 result, diff, problem = proposal, trial.current.diff, trial.problem
             if proposal.id not in wanted:
                 continue
@@ -94,12 +88,12 @@ async def _try(
     return sealed, problems
 
 
-async def _resealed(w: Writer, proposal: Proposal) -> Proposal:
+async def _resealed(writer: Writer, proposal: Proposal) -> Proposal:
     """A proposal that was edited by hand, described anew by what its operations now do."""
-    with w.attempt():
+    with writer.attempt():
         if MASK in proposal.model_dump_json(include={"operations"}):
             raise RefusedError("It quotes a masked credential, so it cannot be edited.", "Stage it again.")
-        effect = await perform(w, proposal.operations)
+        effect = await perform(writer, proposal.operations)
         if proposal.target_path not in effect.paths:
             does = f"change {effect.paths[0]}" if effect.paths else "change nothing"
             raise RefusedError(f"Its target is {proposal.target_path}, but its operations {does}.", "Stage it again.")
@@ -175,9 +169,8 @@ async def discard_all_from(library: Library, author: str, *, dry_run: bool = Fal
                 f"No dream from {author[:80]!r} is waiting.", f"Dreams wait from: {authors}." if authors else ""
             )
         dreams = [await inbox.load(library, dream_tables.folder_of(db, row), damaged_ok=True) for row in theirs]
-        for dream in [] if dry_run else dreams:
-            dream.row = replace(dream.row, closed="discarded")
-            await inbox.save(library, dream)
+        if not dry_run:
+            await _close_all(library, dreams, "discarded")
     return dreams
 
 
@@ -188,10 +181,15 @@ async def expire(library: Library, days: float, root: Path | None = None, *, dry
         dreams = await inbox.list_dreams(library, root) if root else (await inbox.recent_dreams(library))[0]
         timeline = await library.store.usage.timeline()
         old = [one for one in dreams if one.status == "staged" and timeline.true_time(one.row.time) < before]
-        for dream in [] if dry_run else old:
-            dream.row = replace(dream.row, closed="withdrawn")
-            await inbox.save(library, dream)
+        if not dry_run:
+            await _close_all(library, old, "withdrawn")
     return old
+
+
+async def _close_all(library: Library, dreams: Sequence[Dream], how: Closed) -> None:
+    for dream in dreams:
+        dream.row = replace(dream.row, closed=how)
+        await inbox.save(library, dream)
 
 
 async def _undecided(library: Library, dream: Dream) -> Dream:

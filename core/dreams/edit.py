@@ -65,10 +65,10 @@ async def edit_proposal(library: Library, dream: Dream, id: str, was: ProposedTe
         # Under its old key, so that a rejection still keeps the original from being proposed again.
         idea = Idea(operations, old.reason, old.evidence, old.details, key=old.key)
         fitted = not (await validate(library, dream, [*earlier, old])).problem
-        async with previewing(library, acting(dream)) as w:
+        async with previewing(library, acting(dream)) as writer:
             for other in earlier:
-                await attempt(library, w, dream, other)
-            builder = ProposalBuilder(library, w, as_written=True, first=int(old.id[1:]))
+                await attempt(library, writer, dream, other)
+            builder = ProposalBuilder(library, writer, as_written=True, first=int(old.id[1:]))
             built = await builder.build([replace(idea, warnings=[_EDITED] if old.details else [])], required=1)
         if not built.proposals:
             raise InvalidError(f"The edit was not saved: {built.skipped[0].why}")

@@ -45,16 +45,16 @@ class Effect:
         return "guidance" if path.startswith(f"{GUIDANCE}/") else "skill"
 
 
-async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
-    """Performs operations and describes what they did. Call it inside `w.attempt()`, in case they fail halfway."""
-    draft = w.draft
+async def perform(writer: Writer, operations: Sequence[Operation]) -> Effect:
+    """Performs operations and describes what they did. Call it inside `writer.attempt()`, in case they fail halfway."""
+    draft = writer.draft
     edits, contents = {(edit.skill, edit.file): edit for edit in draft.edits()}, draft.contents()
     standings = {transition.skill: standing_diff(transition) for transition in draft.transitions()}
     roots = {key: skill.root for key, skill in draft.after.items()}
     folders = {key: skill.folder for key, skill in draft.after.items()}
-    needed, warned = len(w.needs_approval), len(w.warnings)
+    needed, warned = len(writer.needs_approval), len(writer.warnings)
     for operation in operations:
-        await w.perform(operation)
+        await writer.perform(operation)
     contents |= draft.contents()
 
     def side(path: str, entry: Entry | None) -> Side:
@@ -92,8 +92,8 @@ async def perform(w: Writer, operations: Sequence[Operation]) -> Effect:
         paths,
         mask("".join(diffs)),
         [key for key in skills if key > 0],
-        list(dict.fromkeys(w.needs_approval[needed:])),
-        list(dict.fromkeys(w.warnings[warned:])),
+        list(dict.fromkeys(writer.needs_approval[needed:])),
+        list(dict.fromkeys(writer.warnings[warned:])),
     )
 
 

@@ -290,9 +290,8 @@ def pick(folders: dict[str, Path], given: str) -> Path:
     wanted = given.strip().lower()
     fits = sorted(id for id in folders if wanted and id.lower().startswith(wanted))
     # The random end of an id is the part that tells the dreams of one day apart.
-    fits = fits or [
-        id for id in folders if len(wanted) > 3 and re.fullmatch(DREAM_ID, id) and id[17:].startswith(wanted)
-    ]
+    if not fits and len(wanted) > 3:
+        fits = [id for id in folders if re.fullmatch(DREAM_ID, id) and id.partition("-")[2].startswith(wanted)]
     if len(fits) == 1:
         return folders[fits[0]]
     if fits:

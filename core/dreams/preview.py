@@ -78,7 +78,10 @@ def operations_of(dream: Dream, proposal: Proposal) -> list[Operation]:
 
 
 def acting(dream: Dream, name: str = "", scope: Scope = "owner", approved: bool = False) -> Actor:
-    """The actor that a dream writes as. It is never a person, so a pin holds even after a yes, but for a courier."""
+    """The actor that a dream writes as.
+
+    It is never a person, so a pin holds even after a yes. Only a dream that `update` or `sync` staged gets past one.
+    """
     kind = "curator" if dream.row.via == "curator" else "agent"
     return Actor(kind, name or dream.row.author, scope, approved, is_courier=dream.row.via in COURIERS)
 
@@ -88,33 +91,34 @@ async def validate(library: Library, dream: Dream, proposals: Sequence[Proposal]
     proposals = dream.undecided if proposals is None else proposals
     if not proposals:
         return Preview([])
-    async with previewing(library, acting(dream)) as w:
-        return await perform_all(library, w, dream, proposals)
+    async with previewing(library, acting(dream)) as writer:
+        return await perform_all(library, writer, dream, proposals)
 
 
-async def perform_all(library: Library, w: Writer, dream: Dream, proposals: Sequence[Proposal]) -> Preview:
+async def perform_all(library: Library, writer: Writer, dream: Dream, proposals: Sequence[Proposal]) -> Preview:
     """Performs each proposal that is no conflict, and checks the result as a whole."""
-    trials = [await attempt(library, w, dream, proposal) for proposal in proposals]
+    trials = [await attempt(library, writer, dream, proposal) for proposal in proposals]
     try:
-        w.check()
+        writer.check()
     except SkillkeepError as error:
         return Preview(trials, str(error))
     return Preview(trials)
 
 
-async def attempt(library: Library, w: Writer, dream: Dream, proposal: Proposal) -> ProposalPreview:
+async def attempt(library: Library, writer: Writer, dream: Dream, proposal: Proposal) -> ProposalPreview:
     if dream.edited(proposal):
         return ProposalPreview(
-            proposal.model_copy(update={"diff": await _true_diff(w, proposal)}),
+            proposal.model_copy(update={"diff": await _true_diff(writer, proposal)}),
             problem="It was edited by hand since it was staged or approved. To accept the edit, read its diff and run "
             f"{Action('dream approve', dream.id, proposal.id)}.",
         )
     try:
-        with w.attempt():
-            followed, given, merged = await follow_moves(library, w, dream, proposal, operations_of(dream, proposal))
+        with writer.attempt():
+            staged = operations_of(dream, proposal)
+            followed, given, merged = await follow_moves(library, writer, dream, proposal, staged)
             expects = {file.path: file for file in followed.expects}
-            operations = [await _rebased(library, w, one, expects, merged) for one in given]
-            effect = await perform(w, operations)
+            operations = [await _rebased(library, writer, one, expects, merged) for one in given]
+            effect = await perform(writer, operations)
             changed = _compare(followed, effect, merged, trusted=dream.row.via != "found")
     except SkillkeepError as error:
         return ProposalPreview(proposal, problem=mask(str(error)))
@@ -128,11 +132,11 @@ def seal_of(stored: Proposal, diff: str) -> str:
     return digest_of(json.dumps([stored.digest, added, removed, standings], sort_keys=True).encode())
 
 
-async def _true_diff(w: Writer, proposal: Proposal) -> str:
+async def _true_diff(writer: Writer, proposal: Proposal) -> str:
     """The diff that a proposal's operations give. After an edit by hand, the stored diff may say otherwise."""
     try:
-        with w.attempt(keep=False):
-            return (await perform(w, proposal.operations)).diff
+        with writer.attempt(keep=False):
+            return (await perform(writer, proposal.operations)).diff
     except SkillkeepError as error:
         return f"It cannot be applied: {one_line(str(error))}\n"
 
@@ -187,7 +191,7 @@ def _net_lines(diff: str) -> tuple[Counter[str], Counter[str], int]:
 
 
 async def _rebased(
-    library: Library, w: Writer, operation: Operation, expects: dict[str, Expected], merged: set[str]
+    library: Library, writer: Writer, operation: Operation, expects: dict[str, Expected], merged: set[str]
 ) -> Operation:
     """A whole new file, merged with what was changed in the old one since, if the two do not overlap."""
     if isinstance(operation, FileOperation) and not operation.in_base64:
@@ -201,7 +205,7 @@ async def _rebased(
         skill = await library.resolve(operation.name)
         file = clean_path(operation.file_path or skill.main)
         file = skill.main if is_main(file) else file
-        staged, now = expects.get(skill.path_of(file)), w.draft.read(skill, file)
+        staged, now = expects.get(skill.path_of(file)), writer.draft.read(skill, file)
         if not (staged and staged.live and now and text) or digest_of(now) in (staged.live, staged.before):
             return operation
         base = await library.store.history.content(staged.live)

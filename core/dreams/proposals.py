@@ -42,9 +42,15 @@ class ProposalBuilder:
     """
 
     def __init__(
-        self, library: Library, w: Writer, waiting: Collection[str] = (), *, as_written: bool = False, first: int = 1
+        self,
+        library: Library,
+        writer: Writer,
+        waiting: Collection[str] = (),
+        *,
+        as_written: bool = False,
+        first: int = 1,
     ) -> None:
-        self._library, self._w, self._as_written, self._first = library, w, as_written, first
+        self._library, self._writer, self._as_written, self._first = library, writer, as_written, first
         self._built = BuiltProposals()
         self._unwanted = dict.fromkeys(waiting, "it waits in another dream.")
         """For each key that must not be proposed, the reason."""
@@ -52,9 +58,10 @@ class ProposalBuilder:
     async def build(self, ideas: Sequence[Idea], required: int) -> BuiltProposals:
         """An idea that fails is left out, but a failure among the first `required` is raised."""
         for index, idea in enumerate(ideas):
-            place = f"proposals[{index}]" if index < required else idea.evidence[0].place if idea.evidence else ""
+            source = idea.evidence[0].place if idea.evidence else ""
+            place = f"proposals[{index}]" if index < required else source
             try:
-                with self._w.attempt():
+                with self._writer.attempt():
                     if needless := await self._add(idea, merge_now=index >= required):
                         self._built.skipped.append(Skipped(place, needless, False, idea))
             except SkillkeepError as error:
@@ -72,7 +79,7 @@ class ProposalBuilder:
                 warnings = [*last.warnings, *await self._check_result()]
                 self._keep(last.model_copy(update={"warnings": warnings}), decision.withheld)
         try:
-            self._w.check()
+            self._writer.check()
         except SkillkeepError as error:
             self._built.notes.append(f"Not all of this can be applied together. {error}")
         return self._built
@@ -82,7 +89,7 @@ class ProposalBuilder:
         asked_for = [one for one in idea.operations if not isinstance(one, FileOperation)]
         if not idea.operations or len(asked_for) > limits.OPERATIONS:
             raise InvalidError(f"A proposal holds 1 to {limits.OPERATIONS} operations, which is the limit.")
-        asked = [await self._by_id(operation) for operation in await self._w.scopes.settled(idea.operations)]
+        asked = [await self._by_id(operation) for operation in await self._writer.scopes.settled(idea.operations)]
         # A revision says what its author last saw. From here on the hashes do, and they allow a re-base.
         operations = [
             one.model_copy(update={"revision": None}) if isinstance(one, SkillOperation) else one for one in asked
@@ -93,9 +100,9 @@ class ProposalBuilder:
         if key in self._unwanted:
             return self._unwanted[key]
         known = len(asked) == 1 and not self._as_written and await self._is_known(asked[0])
-        # Performed even so: who may not change a file must not learn what it holds.
-        with self._w.attempt(keep=not known):
-            effect = await perform(self._w, asked)
+        # Performed even when known, so that an author who may not change the file is refused and learns nothing.
+        with self._writer.attempt(keep=not known):
+            effect = await perform(self._writer, asked)
         if known or not effect.paths:
             return "the library has this already."
         dropped = await self._check_result() if merge_now else []
@@ -128,14 +135,14 @@ class ProposalBuilder:
 
     async def _check_result(self) -> list[str]:
         """Raises for a merge that loses something. Gives the warnings that no earlier proposal carries."""
-        said = len(self._w.warnings)
-        self._w.check_merges()
-        await self._w.weigh_queries()
-        return [clean(warning) for warning in self._w.warnings[said:]]
+        said = len(self._writer.warnings)
+        self._writer.check_merges()
+        await self._writer.weigh_queries()
+        return [clean(warning) for warning in self._writer.warnings[said:]]
 
     async def _live(self, name: str) -> Skill | None:
         with suppress(SkillkeepError):
-            skill = await self._library.resolve(name, False, self._w.scopes.audience)
+            skill = await self._library.resolve(name, False, self._writer.scopes.audience)
             return None if skill.state == "archived" else skill
         return None
 
@@ -152,7 +159,7 @@ class ProposalBuilder:
         if is_legal(leaf):
             return operation
         with suppress(NotFoundError):
-            await self._library.resolve(operation.name, False, self._w.scopes.audience)
+            await self._library.resolve(operation.name, False, self._writer.scopes.audience)
             return operation
         # The skill is yet to be made, and `My Notes.md` is a fair name for a file but not for a skill.
         return await self._by_id(operation.model_copy(update={"name": category + slash + legal_name(leaf)}))
@@ -160,13 +167,13 @@ class ProposalBuilder:
     async def _is_known(self, operation: Operation) -> bool:
         """Whether the file has these very sentences. A part of a sentence does not count: it may start "Never"."""
         if isinstance(operation, MemoryOperation) and operation.action == "add" and operation.target != "fact":
-            project = self._w.scopes.project(operation.project).name if operation.scope == "project" else None
-            data = self._w.draft.read(
+            project = self._writer.scopes.project(operation.project).name if operation.scope == "project" else None
+            data = self._writer.draft.read(
                 None, memory_path(operation.target, project) if project else operation.global_path
             )
         elif isinstance(operation, SkillOperation) and operation.action == "append":
             skill = await self._live(operation.name)
-            data = self._w.draft.read(skill, skill.main) if skill else None
+            data = self._writer.draft.read(skill, skill.main) if skill else None
         else:
             return False
         wanted = _sentences(operation.content or "")

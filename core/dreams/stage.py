@@ -27,6 +27,10 @@ from .records import COURIERS, Idea, Manifest, Proposal, Skipped, Source, Staged
 from .report import clean, render_report
 
 _MOST_SKIPPED = 300
+_WARNED_OF_TWINS: tuple[Via, ...] = ("person", "agent", "unattended")
+# What repeats by itself must not fill the inbox with copies. Whoever asks again is only told of the overlap.
+_NEVER_REPEATED: tuple[Via, ...] = ("unattended", "curator", "import", "sync")
+_TOLD_OF_OVERLAPS: tuple[Via, ...] = ("person", "agent", "update")
 
 
 async def require_room(library: Library, actor: Actor) -> None:
@@ -62,27 +66,24 @@ async def stage(
     stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False)
     stager = replace(stager, is_courier=via in COURIERS)
     db = library.store.db
-    if via in ("person", "agent", "unattended"):
+    if via in _WARNED_OF_TWINS:
         ideas = [await _with_twins(library, actor, idea) for idea in ideas]
-    async with writing(library, stager, dry_run=dry_run) as w:
+    async with writing(library, stager, dry_run=dry_run) as writer:
         await require_room(library, stager)
-        # What repeats by itself must not fill the inbox with copies.
-        waiting = (
-            await dream_tables.waiting_keys(db) if via in ("unattended", "curator", "import", "sync") else set[str]()
-        )
-        drafts = await ProposalBuilder(library, w, waiting).build(ideas, required)
-        left_out = [replace(one, place=clean(one.place), why=clean(one.why)) for one in (*skipped, *drafts.skipped)]
-        staged = Staged(None, None, drafts.proposals, left_out, [clean(note) for note in (*notes, *drafts.notes)])
-        overlapping = await _overlapping(library, drafts.proposals) if via in ("person", "agent", "update") else []
-        for dream in () if dry_run else overlapping:
-            same_hands = (dream.row.via, dream.row.author, dream.row.scope) == (via, stager.name, stager.scope)
+        waiting = await dream_tables.waiting_keys(db) if via in _NEVER_REPEATED else set[str]()
+        built = await ProposalBuilder(library, writer, waiting).build(ideas, required)
+        left_out = [replace(one, place=clean(one.place), why=clean(one.why)) for one in (*skipped, *built.skipped)]
+        staged = Staged(None, None, built.proposals, left_out, [clean(note) for note in (*notes, *built.notes)])
+        overlapping = await _overlapping(library, built.proposals) if via in _TOLD_OF_OVERLAPS else []
+        for dream in overlapping:
+            same_author = (dream.row.via, dream.row.author, dream.row.scope) == (via, stager.name, stager.scope)
             same_place = dream.folder.parent == (root or inbox.default_root(library))
-            if same_hands and same_place and dream.proposals == drafts.proposals:
+            if not dry_run and same_author and same_place and dream.proposals == built.proposals:
                 return replace(staged, id=dream.id, path=dream.folder, repeated=True)
-        if drafts.proposals and not dry_run:
-            staged = await save_new(library, stager, drafts, staged, via, provider, sources, root)
+        if built.proposals and not dry_run:
+            staged = await save_new(library, stager, built, staged, via, provider, sources, root)
     # Not among the dream's own notes, which would outlast the other dream.
-    return replace(staged, notes=[*staged.notes, *(_overlap_note(dream, drafts.proposals) for dream in overlapping)])
+    return replace(staged, notes=[*staged.notes, *(_overlap_note(dream, built.proposals) for dream in overlapping)])
 
 
 async def _overlapping(library: Library, proposals: Sequence[Proposal]) -> list[Dream]:
@@ -119,7 +120,7 @@ async def _with_twins(library: Library, actor: Actor, idea: Idea) -> Idea:
 async def save_new(
     library: Library,
     actor: Actor,
-    drafts: BuiltProposals,
+    built: BuiltProposals,
     staged: Staged,
     via: Via,
     provider: str = "",
@@ -145,16 +146,16 @@ async def save_new(
     )
     place = inbox.stored_folder(library, folder)
     row = DreamRow(id, now.timestamp(), place, manifest.live_root, via, actor.name, actor.scope)
-    await keep_bases(library, drafts)
-    # The record comes first: one with no folder waits for nobody, while a folder with no record has lost its author.
-    await dream_tables.record(db, row, drafts.decisions, drafts.skills)
+    await keep_bases(library, built)
+    # The record comes first. After a crash, one with no folder is ignored, but a folder alone has lost its author.
+    await dream_tables.record(db, row, built.decisions, built.skills)
     dream_folder.write_dream(
-        folder, manifest, drafts.proposals, sources, render_report(manifest, drafts.proposals, sources)
+        folder, manifest, built.proposals, sources, render_report(manifest, built.proposals, sources)
     )
     return replace(staged, id=id, path=folder)
 
 
-async def keep_bases(library: Library, drafts: BuiltProposals) -> None:
+async def keep_bases(library: Library, built: BuiltProposals) -> None:
     """Makes history hold each file as it is now, which a later re-base of these proposals needs."""
     rows = library.catalogue.rows
-    await library.store.notice_edits([rows[key] for key in {key for key, _ in drafts.skills} if key in rows])
+    await library.store.notice_edits([rows[key] for key in {key for key, _ in built.skills} if key in rows])

@@ -28,7 +28,7 @@ async def stage_write(library: Library, actor: Actor, operations: Sequence[Opera
     """Stages a write that is sound on the live library but needs a person's yes."""
     stager, idea = replace(actor, approved=False), Idea(operations, reason)
     async with library.store.locked():
-        alone = await _draft(library, stager, idea, required=True)
+        alone = await _build(library, stager, idea, required=True)
         if not alone.proposals:
             raise RefusedError(f"Nothing was staged: {alone.skipped[0].why}")
         skills, place = {key for key, _ in alone.skills}, _place(alone.proposals[0].target_path)
@@ -56,12 +56,12 @@ async def stage_sequel(
             if _subjects(library, staged) & _subjects(library, operations):
                 if repeated := _repeated(dream, operations):
                     return repeated
-                drafts = await _draft(library, stager, idea, dream)
-                if drafts.proposals and not drafts.notes:
-                    return await _append(library, dream, drafts)
+                built = await _build(library, stager, idea, dream)
+                if built.proposals and not built.notes:
+                    return await _append(library, dream, built)
                 # The write fails on top of the dream too. That is worth saying only if it is for another reason.
-                for left in drafts.skipped:
-                    if not left.fault or left not in (await _draft(library, stager, idea)).skipped:
+                for left in built.skipped:
+                    if not left.fault or left not in (await _build(library, stager, idea)).skipped:
                         context = f"{failure}\nOn top of your writes that wait in dream {dream.id}: "
                         raise (left.error or InvalidError(left.why)).within(context)
     raise failure
@@ -102,29 +102,30 @@ def _repeated(dream: Dream, operations: Sequence[Operation]) -> Staged | None:
 async def _join(library: Library, actor: Actor, dream: Dream, idea: Idea, alone: BuiltProposals) -> Staged:
     if repeated := _repeated(dream, alone.proposals[0].operations):
         return repeated
-    if not (drafts := await _draft(library, actor, idea, dream)).proposals:
-        drafts = await _draft(library, actor, replace(idea, warnings=[_CLASH]), dream, required=True)
-    return await _append(library, dream, drafts)
+    if not (built := await _build(library, actor, idea, dream)).proposals:
+        built = await _build(library, actor, replace(idea, warnings=[_CLASH]), dream, required=True)
+    return await _append(library, dream, built)
 
 
-async def _draft(
+async def _build(
     library: Library, actor: Actor, idea: Idea, dream: Dream | None = None, *, required: bool = False
 ) -> BuiltProposals:
     """Builds an idea as a dream's next proposal: on the live library if it is `required`, else on that dream."""
     ids = [*dream.decisions, *(other.id for other in dream.content)] if dream else []
     first = 1 + max((int(id[1:]) for id in ids), default=0)
-    async with previewing(library, actor) as w:
+    async with previewing(library, actor) as writer:
         if dream and not required:
             for other in dream.undecided:
-                await attempt(library, w, dream, other)
-        return await ProposalBuilder(library, w, as_written=True, first=first).build([idea], required=int(required))
+                await attempt(library, writer, dream, other)
+        builder = ProposalBuilder(library, writer, as_written=True, first=first)
+        return await builder.build([idea], required=int(required))
 
 
-async def _append(library: Library, dream: Dream, drafts: BuiltProposals) -> Staged:
-    if not drafts.proposals:
-        raise InvalidError(f"Nothing was staged: {drafts.skipped[0].why}")
-    await keep_bases(library, drafts)
-    dream.content += drafts.proposals
-    dream.decisions |= {decision.id: decision for decision in drafts.decisions}
-    await inbox.save(library, dream, drafts.skills)
-    return Staged(dream.id, dream.folder, drafts.proposals)
+async def _append(library: Library, dream: Dream, built: BuiltProposals) -> Staged:
+    if not built.proposals:
+        raise InvalidError(f"Nothing was staged: {built.skipped[0].why}")
+    await keep_bases(library, built)
+    dream.content += built.proposals
+    dream.decisions |= {decision.id: decision for decision in built.decisions}
+    await inbox.save(library, dream, built.skills)
+    return Staged(dream.id, dream.folder, built.proposals)
