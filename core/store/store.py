@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext, suppres
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
@@ -20,25 +19,21 @@ from .journal.commit import recover
 from .journal.history import History
 from .journal.unfinished import Unfinished
 from .layout import ARCHIVE, HOME, WRITABLE_ROOTS
-from .lock import HomeLock, try_lock
+from .lock import HomeLock
 from .records import Root, Skill
 from .scan.discovery import examine
 from .scan.hand_edits import HandEdits
 from .scan.identity import identify, may_be_another
 from .scan.slow_roots import SlowRoots, ask, may_hang, peek
 from .scan.sweep import Look, News, differs, walk
-from .scan.sweep_times import last_swept, note_swept, root_file
+from .scan.sweep_times import last_swept, note_swept
+from .scan.watches import Watches
 from .tables.usage import Usage
 from .waiting import LONGEST_PAUSE, READ_SECONDS, BusyError, hurry, is_hurried
-
-if TYPE_CHECKING:
-    from .scan.watch import Watch
 
 SWEEP_SECONDS = 2.5
 """How old a sweep may be. It is under the three seconds within which a hand edit must show."""
 
-_MOST_WATCHED = 8
-"""Each watched root takes an inotify instance, of which a user has 128 by default."""
 _TRACKED_AT_ONCE = 64
 _TRACKED_KEY = "tracked_at"
 
@@ -64,7 +59,7 @@ class Store:
         # Real time, not the clock's: it measures how old our knowledge of the disk is.
         self._swept: dict[str, float] = {}
         self._swept_epoch = 0
-        self._watches: dict[str, Watch] = {}
+        self._watches = Watches(home)
 
     @asynccontextmanager
     async def locked(self) -> AsyncGenerator[None]:
@@ -105,8 +100,7 @@ class Store:
 
     async def close(self) -> None:
         self._unfinished.close()
-        while self._watches:
-            self._watches.popitem()[1].close()
+        self._watches.close()
         await self.db.close()
 
     @property
@@ -129,17 +123,10 @@ class Store:
 
         A server calls it more often than `SWEEP_SECONDS`, so that no request to any server has to wait for a sweep.
         """
-        # A command or a hook never watches, and need not import ctypes.
-        from .scan.watch import Watch, let_settle
-
         await self.sync()
-        for name, root in self.catalogue.roots.items():
-            has_room = name not in self._watches and len(self._watches) < _MOST_WATCHED
-            if has_room and (lock := try_lock(root_file(self.home, "watched", name))):
-                self._watches[name] = Watch(root, lock)
-        if watches := [watch for watch in self._watches.values() if watch.is_rested]:
-            await let_settle(watches)
-            await self._try_sweep(lambda: [watch.root for watch in watches], by_events=True)
+        self._watches.take_over(self.catalogue.roots.values())
+        roots = await self._watches.due()
+        await self._try_sweep(lambda: roots, by_events=True)
 
     async def check(self, skill: Skill) -> Skill | None:
         """Returns one skill as the disk has it now, or None when it is gone."""
@@ -312,7 +299,7 @@ class Store:
         news.changed = [(old, new) for old, new in news.changed if rows.get(old.key, old).digest == old.digest]
 
     def _look_for(self, root: Root, by_events: bool) -> Look:
-        watch = self._watches.get(root.name)
+        watch = self._watches.of(root)
         if watch and self._swept_epoch != self.db.epoch:
             watch.distrust()
         return watch.compare if watch and by_events else partial(walk, root, on_arrival=self.on_arrival)

@@ -3,15 +3,13 @@
 Events only say where to look. Whenever they leave a doubt, or there are none to be had, all of the root is walked.
 """
 
-import asyncio
 import os
 import stat
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ...skills.document import CODEX_FILE
 from ..files import is_main, skips_folder
@@ -21,22 +19,16 @@ from .disks import Disks
 from .inotify import Event, Inotify
 from .sweep import News
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 _REST_PER_SECOND = 400
 """A look that finds nothing is followed by a rest this many times as long, which keeps an idle server cheap."""
 _WALK_SECONDS, _WALK_SECONDS_PER_SKILL = 60, 0.024
 """How often all is walked anyway, for what sends no event: a new hard link, or a disk mounted over a folder."""
 _RETRY_SECONDS = 600
-_SETTLE_SECONDS, _SETTLE_TRIES = 0.1, 4
 
 
 class Watch:
-    """One root's watch. Of all the servers of a home, only the one that has its `lock` keeps one."""
-
-    def __init__(self, root: Root, lock: "BaseFileLock") -> None:
-        self.root, self._lock = root, lock
+    def __init__(self, root: Root) -> None:
+        self.root = root
         self._turn = threading.Lock()
         self._inotify: Inotify | None = None
         self._events: set[Event] = set()
@@ -86,7 +78,6 @@ class Watch:
             self._stop_events()
             self._retry_at = float("inf")
             self._turn.release()
-        self._lock.release()
 
     def _read_events(self) -> bool:
         events = set(self._inotify.read()) if self._inotify else set[Event]()
@@ -169,14 +160,6 @@ class Watch:
             inotify.close()
         if for_long:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
-
-
-async def let_settle(watches: Sequence[Watch]) -> None:
-    """Waits a moment while events keep coming, so that a save or a checkout is seldom seen half done."""
-    for _ in range(_SETTLE_TRIES):
-        if not sum(watch.has_more_events() for watch in watches):
-            return
-        await asyncio.sleep(_SETTLE_SECONDS)
 
 
 def _folder_at(path: str) -> tuple[int, int] | None:

@@ -11,7 +11,7 @@ import pytest
 
 from skillkeep.core.library.library import open_library
 from skillkeep.core.store import store
-from skillkeep.core.store.scan import discovery, disks, inotify, sweep, watch
+from skillkeep.core.store.scan import discovery, disks, inotify, sweep, watch, watches
 from support.agent import over_stdio
 from support.skills import make_skill as write_skill
 from support.skills import skill_text
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux's ev
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
     """Each call of `watch` looks at once, and only an event or a doubt makes it look at a skill."""
-    monkeypatch.setattr(watch, "_SETTLE_SECONDS", 0)
+    monkeypatch.setattr(watches, "_SETTLE_SECONDS", 0)
     monkeypatch.setattr(watch, "_REST_PER_SECOND", 0)
     monkeypatch.setattr("skillkeep.core.store.files._SETTLED_NS", 0)
 
@@ -120,6 +120,14 @@ async def test_without_events_no_watch_is_kept_and_edits_show(make_skill, librar
     monkeypatch.setattr(store, "SWEEP_SECONDS", 0)
     await library.fresh()
     assert library.catalogue.live("skill-1").description == "By hand."
+
+
+async def test_a_root_without_events_rests_after_a_walk_in_the_background(make_skill, library, monkeypatch, walks):
+    make_skill("a")
+    monkeypatch.setattr(watch, "_REST_PER_SECOND", 10**9)
+    monkeypatch.setattr(disks.Disks, "are_local", lambda self, path: "archive" in path)
+    await settled(library)
+    assert walks.count("skills") == 1
 
 
 async def test_an_edit_behind_more_events_than_the_system_keeps_is_found(make_skill, library):
