@@ -9,7 +9,6 @@ from ..changes.edits.project_edits import checked_name, record_project, rename_p
 from ..changes.writer import writing
 from ..errors import Action, ConflictError, InvalidError, NotFoundError, StorageError
 from ..library.memory import read_entries
-from ..library.projects.checkouts import repository_at
 from ..library.projects.registry import Project, Registry
 from ..store.layout import project_in
 from ..text.phrases import some
@@ -44,7 +43,9 @@ class Projects(PersonalPart):
         if not os.path.isdir(real):
             raise NotFoundError(f"There is no folder {folder}.", "Give the project's folder.")
         async with writing(self._library, self.actor) as writer:
-            project = self._registry.identified(*(repository_at(real) or ("", real)))
+            project = self._registry.of_folder(real)
+            if project is None or project.checkout != real:
+                project = self._registry.identified("", real)
             if project.name in self._registry.projects:
                 if name and checked_name(name) != project.name:
                     renaming = Action("project rename", project.name, checked_name(name))

@@ -141,6 +141,16 @@ async def test_a_repositorys_own_skill_is_off_in_all_its_checkouts(blog, connect
     assert [await opens_in(folder) for folder in (blog, earlier, later)] == [False] * 3
 
 
+def test_the_users_folder_is_a_project_once_it_is_added_even_with_a_repository_of_dotfiles(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := make_repository(tmp_path / "me", "https://example.invalid/me/dotfiles.git"))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(folder))
+    cli("memory", "add", "Uses zsh.", "--scope", "project", code=1)
+    cli("project", "add", folder)
+    cli("memory", "add", "Uses zsh.", "--scope", "project")
+    assert [(each["name"], each["current"]) for each in cli("project", "list", "--json").json] == [("me", True)]
+
+
 async def test_a_folder_becomes_a_project_and_a_rename_takes_all_along(connect, cli, tmp_path, monkeypatch, make_skill):
     (notes := tmp_path / "notes/2026").mkdir(parents=True)
     make_skill("review")
