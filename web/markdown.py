@@ -15,7 +15,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import find_lexer_class_by_name
 
 from ..core import limits
 from ..core.api import unhidden
@@ -66,7 +66,7 @@ async def source(text: str, file: str) -> Markup:
 
 def _highlighted(code: str, language: str, attributes: str = "") -> str:
     if (name := _LEXERS.get(language.lower())) and len(code) <= _HIGHLIGHTED_CHARACTERS:
-        return highlight(code, get_lexer_by_name(name, stripnl=False), HtmlFormatter[str](nowrap=True))
+        return highlight(code, find_lexer_class_by_name(name)(stripnl=False), HtmlFormatter[str](nowrap=True))
     return escape(code)
 
 

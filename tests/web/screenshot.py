@@ -21,7 +21,7 @@ async def main(picture):
             os.environ.update(HOME=scratch, USERPROFILE=scratch)
             await demo.build(home)
             with page_server(home, cwd=scratch) as server:
-                page = await browser.new_page(viewport={"width": 1320, "height": 832}, device_scale_factor=1.5)
+                page = await browser.new_page(viewport={"width": 1320, "height": 812}, device_scale_factor=1.5)
                 await page.goto(server.address)
                 await page.screenshot(path=picture)
 

@@ -7,6 +7,7 @@ import pytest
 
 from skillkeep.core.store.sync_link import link_path, read_link, save_link
 from support.dreams import id_in
+from support.page import page_server, visitor
 from support.skills import skill_text
 
 pytestmark = pytest.mark.slow
@@ -23,6 +24,12 @@ def patch(name, old, new, **more):
 
 def remember(text):
     return {"action": "add", "target": "memory", "content": text}
+
+
+def test_an_empty_home_shows_how_to_begin_with_commands_that_name_it(home, tmp_path):
+    with page_server(home, cwd=tmp_path) as empty, visitor(empty) as someone:
+        commands = someone.get("/").texts(".steps .command")
+    assert commands == [f"skillkeep {words} --home {home}" for words in ("setup", "import FOLDER")]
 
 
 async def test_a_proposal_shows_its_grounds_and_changed_words_and_one_yes_applies_it(owner, shared):

@@ -13,7 +13,7 @@ _TARGETS: tuple[MemoryTarget, ...] = ("user", "memory", "fact")
 async def memory(visit: Visit) -> Response:
     project = visit.asked("project")
     memory = visit.session.in_project(project).memory
-    targets = [one for one in _TARGETS if not (project and one == "user")]
+    targets: list[MemoryTarget] = [one for one in _TARGETS if not (project and one == "user")]
     files = [memory.read(target, "project" if project else None) for target in targets]
     return await visit.show(
         "memory.html",

@@ -27,6 +27,7 @@ async def overview(visit: Visit) -> Response:
         sync=await _sync(visit) if is_person else None,
         clients=session.clients.overview() if is_person else [],
         home=str(session.home),
+        home_arguments=session.clients.home_arguments() if is_person else [],
     )
 
 

@@ -75,6 +75,10 @@ class Clients(PersonalPart):
     def overview(self) -> list[ClientState]:
         return client_states(self.home, query_log(self._library).hook_calls())
 
+    def home_arguments(self) -> list[str]:
+        """What a command needs in order to mean this home."""
+        return [] if self.home == find_home(None) else ["--home", str(self.home)]
+
     async def _index(self) -> None:
         """Indexes the skills that are there, because a hook says nothing while the index is cold."""
         with suppress(SkillkeepError):
@@ -83,7 +87,7 @@ class Clients(PersonalPart):
 
     def _next_steps(self, connection: Connection, choices: Choices) -> list[tuple[str, Action]]:
         client, project = connection.client, connection.project
-        home = [] if self.home == find_home(None) else ["--home", self.home]
+        home = self.home_arguments()
         where = " (where the server runs)" if choices.target.url else ""
         folders = [client.folder] if client.name == "hermes" else folders_of(client.name)
         if project:
