@@ -114,14 +114,15 @@ class Catalogue:
         """The skills, served or not, in whose folders a real path lies. The innermost is first."""
         linked = self._current().linked
         found: dict[int, Skill] = {}
-        while real != (parent := os.path.dirname(real)):
-            found.update((key, self.rows[key]) for key in linked.get(_fold_path(real), ()))
-            for root in self.roots.values():
-                if (real + os.sep).startswith(root.real + os.sep):
-                    skill = self.folders[root.name].get(real[len(root.real) + 1 :].replace(os.sep, "/"))
-                    if skill and skill.main:
-                        found[skill.key] = skill
-            real = parent
+        roots = [root for root in self.roots.values() if (real + os.sep).startswith(root.real + os.sep)]
+        while (roots or linked) and real != (parent := os.path.dirname(real)):
+            for key in linked.get(_fold_path(real), ()):
+                found[key] = self.rows[key]
+            for root in roots:
+                skill = self.folders[root.name].get(real[len(root.real) + 1 :].replace(os.sep, "/"))
+                if skill and skill.main:
+                    found[skill.key] = skill
+            real, roots = parent, [root for root in roots if root.real != real]
         return list(found.values())
 
     async def refresh(self) -> None:

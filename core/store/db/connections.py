@@ -10,8 +10,6 @@ import aiosqlite
 
 from .statements import Params, Row, Transaction
 
-BEGIN = "BEGIN IMMEDIATE"
-
 _STEPS_A_CHECK, _MOST_CHECKS = 5_000, 10
 """SQLite's machine takes a few milliseconds for all these steps."""
 _LONGEST_TURN_SECONDS = 0.02
@@ -60,11 +58,10 @@ class Connections(NamedTuple):
     bare_writer: sqlite3.Connection
     """The writer without its thread, for statements that neither wait nor take long."""
 
-    async def try_write(self, sql: str, params: Params) -> bool:
+    async def try_write(self, sql: str, params: Params, in_place: bool) -> bool:
         """Runs a statement, or returns False if another process is writing."""
         try:
-            # Any other statement commits, which can take a sync.
-            await Transaction(self.writer, self.bare_writer if sql == BEGIN else None).execute(sql, params)
+            await Transaction(self.writer, self.bare_writer if in_place else None).execute(sql, params)
         except sqlite3.Error as error:
             if is_busy(error):
                 return False

@@ -20,7 +20,7 @@ from ...errors import Action, StorageError
 from ..layout import DATABASE, FIRST_FOLDERS, TOKENS_NEEDED
 from ..lock import HomeLock, locks_folder
 from ..waiting import BusyError, Waiter, holder_of, hurry, is_suspended
-from .connections import BEGIN, Connections, QuickReader, is_busy
+from .connections import Connections, QuickReader, is_busy
 from .migrations import FORMAT, format_of, is_misshapen, migrate
 from .snapshot import finish_restore, restoring_folder
 from .statements import SET_VALUE, Params, Row, Transaction
@@ -31,6 +31,7 @@ _BUSY_SECONDS = 30
 """This is under a minute, after which clients give up on a call and would never see the error."""
 _UPKEEP_SECONDS = 0.5
 _MOST_RECORDS = 10_000
+_BEGIN = "BEGIN IMMEDIATE"
 
 
 class DamagedError(StorageError):
@@ -83,7 +84,7 @@ class Database:
 
         The statements of a small one run in place, and only its commit goes to a thread.
         """
-        async with self._begun(durable, BEGIN) as (_, _, writer, bare_writer):
+        async with self._begun(durable, _BEGIN) as (_, _, writer, bare_writer):
             try:
                 yield Transaction(writer, bare_writer if is_small else None)
                 await writer.commit()
@@ -147,7 +148,9 @@ class Database:
     async def _write_records(self) -> None:
         async with self._writer(durable=False) as connections:
             while self._records:
-                if not await connections.try_write(*(record := self._records.popleft())):
+                # The first write to an empty log syncs it.
+                in_place = len(self._records) == 1 and not self._log.is_empty
+                if not await connections.try_write(*(record := self._records.popleft()), in_place):
                     self._records.appendleft(record)
                     break
 
@@ -167,7 +170,7 @@ class Database:
             async with self._writer(durable) as connections:
                 if epoch != self.epoch:
                     raise self._replaced()
-                if await connections.try_write(sql, params):
+                if await connections.try_write(sql, params, in_place=sql == _BEGIN):
                     self._waiter.done()
                     yield connections
                     return

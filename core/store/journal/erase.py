@@ -16,6 +16,10 @@ from .apply import erase
 from .claims import own_entries
 from .history import save_change
 
+_TABLES = (
+    *("edits", "transitions", "files", "tracked", "versions", "feedback"),
+    *("usage", "uses_by_day", "project_uses", "shared_uses"),
+)
 _OF_SKILLS = "WHERE skill IN (SELECT value FROM json_each(?))"
 _EMPTIED = (
     "SELECT id FROM changes WHERE id IN (SELECT value FROM json_each(?)) "
@@ -36,7 +40,7 @@ async def erase_skills(store: Store, skills: Sequence[Skill], author: str) -> No
     summary = f"Purged {len(skills)} {'skill and its' if len(skills) == 1 else 'skills and their'} history"
     async with store.db.transaction(durable=True) as tx:
         changes = json.dumps([id for (id,) in await tx.rows(f"SELECT change FROM transitions {_OF_SKILLS}", keys)])
-        for table in ("edits", "transitions", "files", "tracked", "versions", "usage", "uses_by_day", "feedback"):
+        for table in _TABLES:
             await tx.execute(f"DELETE FROM {table} {_OF_SKILLS}", keys)
         await tx.execute(f"DELETE FROM tags WHERE change IN ({_EMPTIED})", (changes,))
         await tx.execute(f"DELETE FROM changes WHERE id IN ({_EMPTIED})", (changes,))

@@ -1,5 +1,6 @@
 import sqlite3
 import zlib
+from contextlib import closing
 
 from support.dreams import Dreams
 from support.skills import skill_text
@@ -73,3 +74,13 @@ async def test_purge_names_the_skill_that_it_was_merged_into(connect, cli):
             await agent.ok("skill_manage", action="create", name=name, content=skill_text(name))
         await agent.ok("skill_manage", action="delete", name="db", absorbed_into="storage")
     assert "db was merged into storage" in cli("purge", "db", "--yes").err
+
+
+def test_a_purge_takes_the_counts_of_projects_and_other_machines_too(make_skill, cli, home):
+    make_skill("db")
+    cli("list")
+    with closing(sqlite3.connect(home / "skillkeep.db", isolation_level=None)) as db:
+        db.execute("INSERT INTO project_uses SELECT 1, key, 'blog', 1 FROM skills WHERE id = 'db'")
+        db.execute("INSERT INTO shared_uses SELECT key, 1 FROM skills WHERE id = 'db'")
+        cli("purge", "db", "--yes")
+        assert db.execute("SELECT skill FROM project_uses UNION SELECT skill FROM shared_uses").fetchall() == []
