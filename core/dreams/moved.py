@@ -71,7 +71,8 @@ def _operation(operation: Operation, moved: dict[str, Skill]) -> Operation:
         field = {"edit": "content", "write_file": "file_content"}.get(operation.action)
         if field and (text := getattr(operation, field)):
             update[field] = decode(renamed(text.encode(errors="replace"), known[operation.name].leaf_name)).text
-    is_text = isinstance(operation, FileOperation) and not operation.in_base64
-    if is_text and "name" in update and is_main(operation.file_path) and (data := operation.data):
-        update["content"] = renamed(data, known[operation.name].leaf_name).decode()
+    if isinstance(operation, FileOperation) and "name" in update and is_main(operation.file_path):
+        data = None if operation.in_base64 else operation.data
+        if data:
+            update["content"] = renamed(data, known[operation.name].leaf_name).decode()
     return operation.model_copy(update=update)

@@ -104,7 +104,7 @@ async def test_the_log_is_narrowed_by_time_and_author_and_says_what_memory_was_t
     assert '"Use pnpm, never npm."' in cli("log").out
 
 
-@pytest.mark.parametrize("since", ["soon", "7", "3 months", "", "2026-13-01"])
+@pytest.mark.parametrize("since", ["soon", "7", "3 fortnights", "", "2026-13-01"])
 def test_a_period_that_cannot_be_read_is_refused(cli, since):
     assert "is neither a period nor a date" in cli("digest", "--since", since, code=1).err
 
