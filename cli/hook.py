@@ -63,7 +63,7 @@ def _answer(arguments: _Arguments, clock: Clock) -> str:
     else:
         text = asyncio.run(_ask_home(arguments, event, clock))
     if text and (name := arguments.last("--name")):
-        text = f"From the `{name}` server. {text}"
+        text = f"From the `{name}` server:\n{text}"
     return reply(client, text) if text else ""
 
 

@@ -15,8 +15,8 @@ from ..display import dreams as display
 from ..display.dreams import dream_json
 from ..display.moments import left_out_lines, moment_json, moment_lines
 from ..display.tables import table
+from ..dream_review import TerminalReview, edit_proposal
 from ..options import DryRun, full_path, not_empty
-from ..review import TerminalReview, edit_proposal
 
 app = Typer(help="Stage, review and apply proposed changes.")
 

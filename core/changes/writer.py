@@ -11,7 +11,7 @@ from ..library.library import Library
 from ..library.merges import absorber
 from ..library.resolve import legal_spelling, resolve_archived
 from ..library.view import check_revision
-from ..search.use.shifts import query_warnings
+from ..search.use.lost_queries import query_warnings
 from ..store.catalogue import fold
 from ..store.journal.commit import commit
 from ..store.journal.draft import Draft

@@ -74,7 +74,7 @@ def _instruction(connection: Connection, target: Target) -> str:
     spelled = name if connection.client.name == "claude-code" else re.sub("-", "_", name)
     # A server on another machine cannot read a folder on this one.
     arguments = "with no arguments" if target.url else "with your working folder as `workdir`"
-    text = Template((_HERE / "standing.md").read_text(encoding="utf-8"))
+    text = Template((_HERE / "instruction_block.md").read_text(encoding="utf-8"))
     return text.substitute(opening=opening, prefix=f"mcp__{spelled}__", arguments=arguments, where=where)
 
 

@@ -37,9 +37,9 @@ from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
 from ..text.phrases import some
 from .findings import Finding
-from .near_misses import loose_files, near_misses
 from .skills import NAMED, check_text
 from .synced import check_stray_copies, check_sync_service
+from .unserved import loose_files, unserved_skills
 
 _LOSS_DAYS = 30
 
@@ -87,7 +87,7 @@ def check_folders(library: Library) -> Iterator[Finding]:
             what = "is not a folder" if os.path.exists(root.path) else "does not exist"
             yield Finding(root.path, "error", f"This skills folder {what}, so nothing in it is served. Check the path.")
         elif root.name not in (ARCHIVE, BUNDLED):
-            yield from near_misses(root.path)
+            yield from unserved_skills(root.path)
             yield from loose_files(root.path) if root.name == HOME else ()
     yield from check_sync_service(library.home)
     yield from check_stray_copies(library.home)

@@ -9,6 +9,8 @@ Fit = Literal["good", "weak", "none"]
 
 # A search that hides the right skill costs more than one that shows junk. For a suggestion it is the other way round.
 WEAK_FROM, GOOD_FROM, SUGGESTED_FROM = 0.09, 0.22, 0.29
+LOOKED_UP = 0.1
+"""The least for a skill that holds a rare word which was asked for. It is shown, as a weak hit."""
 
 # Keeps a query of two words from looking sure.
 _EXTRA_TERMS = 6

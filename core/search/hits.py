@@ -2,14 +2,16 @@
 
 import heapq
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice, permutations
 
 from ..library.callers.audience import Audience
 from ..store.records import Skill
-from ..store.tables.search.postings import BLOCK
-from .confidence import confidence_of
+from ..store.tables.search.postings import BLOCK, positions
+from ..store.tables.search.search_index import Postings
+from .confidence import LOOKED_UP, confidence_of
 from .index_view import IndexView
 from .ranking import emphasis, score_nearness, score_words
 from .spelling import guesses
@@ -29,6 +31,7 @@ _BACKUP_FOLDER = re.compile(
     r"(?<![a-z])(bak|backups?|old|orig|copy|archived?|previous|deprecated|trash)(?![a-z]).*/", re.IGNORECASE
 )
 _GUESS_SHARE = 0.7
+_SKILLS_WITH_A_RARE_WORD = 3
 _SHORT_QUERY_TERMS, _MOST_GUESSED = 12, 3
 
 
@@ -78,9 +81,24 @@ async def find_hits(
     _put_copies_behind(scores, {place: skill for place, (skill, _) in best.items()})
     first = max(scores, key=scores.__getitem__)
     name = set(analyser.terms(best[first][0].name))
+    confidence = confidence_of(asked, view.size, scores[first], nearness[first], name)
+    if confidence < LOOKED_UP and await _is_looked_up(view, first, asked, postings):
+        confidence = LOOKED_UP
     # The others follow the first in proportion, so that confidence falls as the score does.
-    share = confidence_of(asked, view.size, scores[first], nearness[first], name) / scores[first]
+    share = confidence / scores[first]
     return ranked([Hit(best[place][0], score, share * score) for place, score in scores.items()])
+
+
+async def _is_looked_up(view: IndexView, place: int, asked: Collection[int], postings: Sequence[Postings]) -> bool:
+    """Whether a skill has all of a query that holds a rare word, such as an error code, which scores little."""
+    skills_with = Counter[int]()
+    for term, _, _, _, _, in_text, _ in postings:
+        skills_with[term] += in_text
+    if not 0 < min(skills_with[term] for term in asked) <= _SKILLS_WITH_A_RARE_WORD:
+        return False
+    sequences = await view.sequences([place], _TERMS_READ_FOR_PAIRS)
+    found = positions(list(asked), list(sequences.values()))
+    return len(asked) == 1 or all(any(found.get(term, ())) for term in asked)
 
 
 def _put_copies_behind(scores: dict[int, float], skills: Mapping[int, Skill]) -> None:

@@ -15,6 +15,7 @@ from ..store.records import Skill
 from ..store.tables.sync import Ledger
 from ..text.credentials import added_secrets
 from ..text.encoding import decode, is_binary
+from ..text.phrases import some
 from .conflicts import Conflict
 from .local import Local
 from .merging.markers import refuse_markers
@@ -177,3 +178,9 @@ class Outgoing:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="replace") if is_binary(data) else decode(data).text
+
+
+def commit_message(names: list[str], is_only_use: bool) -> str:
+    if names:
+        return f"Update {some(names, 3)}\n"
+    return "Count uses\n" if is_only_use else "Update the records\n"

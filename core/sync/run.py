@@ -22,7 +22,7 @@ from ..text.phrases import some
 from .conflicts import Conflict, offer, open_conflicts, withdraw_settled
 from .incoming import Incoming
 from .local import Local
-from .outgoing import Outgoing
+from .outgoing import Outgoing, commit_message
 from .placing import Placer
 from .repository import Blob, OfflineError, Repository
 from .review_turn import share_review
@@ -245,19 +245,12 @@ class _Run:
             return head
         db, pending, now = self.library.store.db, publication.pending, self.library.clock().timestamp()
         if publication.paths:
-            names = publication.names
-            message = (
-                f"Update {some(names, 3)}"
-                if names
-                else "Count uses"
-                if publication.is_only_use
-                else "Update the records"
-            )
-            head = await to_thread.run_sync(self.repository.commit, head, publication.paths, f"{message}\n", now)
+            message = commit_message(publication.names, publication.is_only_use)
+            head = await to_thread.run_sync(self.repository.commit, head, publication.paths, message, now)
             pending.ledger.base = head
             await sync_tables.expect(db, pending)
             await apart(partial(self.repository.push, head, self.link.branch))
-            synced.published, synced.commit = names, head
+            synced.published, synced.commit = publication.names, head
             if publication.is_only_use:
                 self.link.use_commits = [*self.link.use_commits[-2:], now]
         if publication.paths or pending.conflicts or pending.ledger != await sync_tables.read_ledger(db):

@@ -103,7 +103,8 @@ class Cues:
         return any(pattern.is_in(sentence) for pattern in self._patterns[section])
 
     def _list(self, name: re.Match[str]) -> str:
-        return f"(?:{'|'.join(self._sections[name[0]])})" if name[0] in self._sections else name[0]
+        words = self._sections.get(name[0].lower())
+        return name[0] if words is None else f"(?:{'|'.join(words)})"
 
 
 def shipped_cues() -> Cues:

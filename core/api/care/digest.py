@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...changes.said import memory_said, skills_said
+from ...changes.authors_words import memory_said, skills_said
 from ...errors import Action, StorageError
 from ...library.library import Library
 from ...library.merges import absorber

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ... import limits
+from ...changes.authors_words import memory_said
 from ...changes.operations import Operation, UndoOperation
 from ...changes.permissions import NeedsApproval
-from ...changes.said import memory_said
 from ...changes.writer import previewing, write
 from ...dreams.records import Staged
 from ...errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError

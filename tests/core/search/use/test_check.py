@@ -4,7 +4,7 @@ import re
 import pytest
 from inline_snapshot import snapshot
 
-from skillkeep.core.search.use import shifts
+from skillkeep.core.search.use import lost_queries
 from support import skills as support
 from support.git import commit_all, git
 
@@ -177,7 +177,7 @@ def test_an_install_that_takes_a_query_is_warned_of(cli, tmp_path, kiln):
 
 
 async def test_a_write_does_not_wait_for_a_cold_index(connect, make_skill, kiln, monkeypatch):
-    monkeypatch.setattr(shifts, "LARGE_JOB", 3)
+    monkeypatch.setattr(lost_queries, "LARGE_JOB", 3)
     for number in range(3):
         make_skill(f"filler-{number}")
     async with connect() as agent:

@@ -175,3 +175,12 @@ async def test_the_last_line_of_a_skill_names_what_the_caller_can_do(connect, cl
         )
     async with connect(scope="read") as agent:
         assert await last_line(agent, "kiln") == snapshot("If it proves wrong, tell the user. You cannot change it.")
+
+
+async def test_an_error_code_that_only_a_body_holds_is_shown(connect, make_skill):
+    for number in range(40):
+        make_skill(f"filler-{number}", f"Do chore {number}.", "Read the error, and try again.\n")
+    make_skill("proxy", "Set up the proxy.", "Mind each step and its order. " * 200 + "On error E4711, restart it.\n")
+    async with connect() as agent:
+        for query in ("E4711", "E4711 error"):
+            assert "- proxy: " in await agent.ok("skill_search", query=query)

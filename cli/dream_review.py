@@ -12,7 +12,7 @@ from ..core.api.learning.shown_dream import ShownDream
 from ..core.errors import SkillkeepError
 from .display.dreams import applied_lines, proposal_block
 from .editor import edit_text
-from .keys import QUIT, Keys
+from .keystrokes import QUIT, Keys
 from .output import Output
 
 _CHOICES = {

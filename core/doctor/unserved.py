@@ -12,7 +12,7 @@ from .findings import Finding
 _MISNAMED = ("skill.md.txt", "skill.md.md", "skill.txt", "skills.md")
 
 
-def near_misses(root: str) -> Iterator[Finding]:
+def unserved_skills(root: str) -> Iterator[Finding]:
     """Looks for them where discovery looks: to any depth, through links, and once in each real folder."""
     seen: set[str] = set()
     folders = deque([(root, 0, False)])
