@@ -80,7 +80,7 @@ class Group(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
-class Program(Group):
+class TopGroup(Group):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(_FILE_OF)
 
@@ -94,8 +94,8 @@ class Program(Group):
                 formatter.write_dl([(f"{name:10}", load(name).get_short_help_str(80)) for name in names])
 
 
-def build_app() -> Program:
-    return Program(
+def build_app() -> TopGroup:
+    return TopGroup(
         ProgramOptions,
         help="One shared library of skills and memory for every AI agent.",
         epilog=f"Start with {Action('setup')}. {Action('help', 'COMMAND')} says more about each command.",

@@ -12,7 +12,7 @@ from ..core.api import Session
 from ..core.errors import ConflictError, InvalidError, NotFoundError, RefusedError, SkillkeepError, StorageError
 from .access import Door, Visitor, is_own_post
 from .addresses import local
-from .forms import Form, TooLargeError, read_form
+from .forms import Form, FormTooLargeError, read_form
 from .render import STATIC, render
 from .screens import curator, editor, guidance, history, inbox, memory, overview, prompt, skills
 from .visit import Route, Visit
@@ -29,7 +29,13 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_STATUS = ((TooLargeError, 413), (NotFoundError, 404), (RefusedError, 403), (ConflictError, 409), (InvalidError, 400))
+_STATUS = (
+    (FormTooLargeError, 413),
+    (NotFoundError, 404),
+    (RefusedError, 403),
+    (ConflictError, 409),
+    (InvalidError, 400),
+)
 _SIGN_IN, _SIGN_OUT, _STATIC = "/sign-in", "/sign-out", "/static/"
 _SIGN_IN_BYTES = 8192
 

@@ -11,7 +11,7 @@ from ..core.errors import InvalidError
 Form = ImmutableMultiDict[str, str]
 
 
-class TooLargeError(InvalidError):
+class FormTooLargeError(InvalidError):
     """The form is past a limit, and was not read."""
 
 
@@ -25,7 +25,7 @@ async def read_form(request: Request, most_bytes: int = limits.FORM_BYTES) -> Fo
         body += chunk
         _require_within(len(body), most_bytes)
     if body.count(b"&") >= limits.FORM_FIELDS:
-        raise TooLargeError(f"The form is past the limit of {limits.FORM_FIELDS:,} fields.", "Send fewer.")
+        raise FormTooLargeError(f"The form is past the limit of {limits.FORM_FIELDS:,} fields.", "Send fewer.")
     try:
         fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError as error:
@@ -36,7 +36,7 @@ async def read_form(request: Request, most_bytes: int = limits.FORM_BYTES) -> Fo
 def _require_within(size: int, most_bytes: int) -> None:
     if size > most_bytes:
         limit = f"{most_bytes // limits.MIB} MiB" if most_bytes >= limits.MIB else f"{most_bytes:,} bytes"
-        raise TooLargeError(
+        raise FormTooLargeError(
             f"The form is past the limit of {limit}, so nothing was changed.",
             "Send less. A file this large is edited in its skill's folder.",
         )

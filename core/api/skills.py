@@ -17,7 +17,7 @@ from ..library.neighbours import Neighbours
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
-from ..library.survey import Survey, Surveys
+from ..library.survey import SkillSurvey, Surveys
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
 from ..store.files import served_files
@@ -148,7 +148,7 @@ class Skills(SessionPart):
                 library.cache(Conversations).note_opened(self.actor, each, revision)
         return opened
 
-    async def survey(self, opened: OpenFile) -> Survey:
+    async def survey(self, opened: OpenFile) -> SkillSurvey:
         """What a skill can do, as `install` lists it."""
         return await self._library.cache(Surveys).of(opened)
 

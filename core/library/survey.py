@@ -17,7 +17,7 @@ _KEPT = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class SkillSurvey:
     abilities: Abilities
     left_out: list[str]
     """The files that could not be read, or lie past the limits of a skill's size."""
@@ -27,9 +27,9 @@ class Surveys:
     """Keeps the latest surveys, since one reads every file of its skill."""
 
     def __init__(self, library: Library) -> None:
-        self._known: dict[tuple[str, Audience | None], Survey] = {}
+        self._known: dict[tuple[str, Audience | None], SkillSurvey] = {}
 
-    async def of(self, opened: OpenFile) -> Survey:
+    async def of(self, opened: OpenFile) -> SkillSurvey:
         key = (opened.revision, opened.audience)
         found = self._known.pop(key, None) or await to_thread.run_sync(_survey, opened)
         self._known[key] = found
@@ -38,7 +38,7 @@ class Surveys:
         return found
 
 
-def _survey(opened: OpenFile) -> Survey:
+def _survey(opened: OpenFile) -> SkillSurvey:
     skill, room = opened.whole or opened.skill, limits.SKILL_BYTES
     files, contents = outer_files(skill), dict[str, bytes]()
     for file in files[: limits.SKILL_FILES]:
@@ -48,4 +48,4 @@ def _survey(opened: OpenFile) -> Survey:
                     opened.audience.require_file(skill, file)
                 contents[file] = read_file(skill, file)
                 room -= len(contents[file])
-    return Survey(abilities_of(contents), [file for file in files if file not in contents])
+    return SkillSurvey(abilities_of(contents), [file for file in files if file not in contents])

@@ -6,7 +6,7 @@ from .messages import Reply
 from .wire import Request
 
 
-class Exchange(NamedTuple):
+class RoundTrip(NamedTuple):
     reply: Reply
     usage: tuple[int, int] | None
     """Tokens in and out, if they were reported."""
@@ -24,7 +24,7 @@ class Backend(Protocol):
         """An estimate that errs high."""
         ...
 
-    async def send(self, request: Request, serial: int) -> Exchange:
+    async def send(self, request: Request, serial: int) -> RoundTrip:
         """Asks once. `serial` is the request's number, from which a tool call without an id gets one."""
         ...
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from ..config import ModelSettings
 from . import wire
-from .backend import Exchange
+from .backend import RoundTrip
 from .budget import estimate_tokens, fewest_tokens
 from .endpoint import Endpoint
 from .errors import AccessError, ContextError, RefusedFieldError, RejectedError, TransientError
@@ -33,7 +33,7 @@ class OverHttp:
     def prompt_tokens(self, request: wire.Request) -> int:
         return estimate_tokens(json.dumps(self._body(request), ensure_ascii=False))
 
-    async def send(self, request: wire.Request, serial: int) -> Exchange:
+    async def send(self, request: wire.Request, serial: int) -> RoundTrip:
         path, read = (
             ("/chat/completions", wire.read_chat) if self.api == "chat" else ("/responses", wire.read_responses)
         )
@@ -55,7 +55,7 @@ class OverHttp:
             ) from error
         if usage := wire.read_usage(answer):
             self._require_read_whole(request, usage[0])
-        return Exchange(reply, usage)
+        return RoundTrip(reply, usage)
 
     def quote(self, said: object) -> str:
         return self._endpoint.quote(said)

@@ -6,7 +6,7 @@ from ..library.library import Library
 from ..store.layout import SYNC
 from ..store.sync_link import read_link
 from ..store.tables.sync import read_ledger
-from ..sync.repository import Repository
+from ..sync.repository import SyncRepository
 from ..sync.run import only_sync
 
 
@@ -18,7 +18,7 @@ async def erase_from_sync(library: Library) -> list[str]:
         if link := read_link(library.home):
             remote = without_login(link.url)
             async with only_sync(library):
-                Repository(library.home, link.url).wipe()
+                SyncRepository(library.home, link.url).wipe()
     except StorageError as error:
         warnings.append(f"{library.home / SYNC} may still hold a copy, until the next {Action('sync')}. {error.cause}")
     if (await read_ledger(library.store.db)).base:

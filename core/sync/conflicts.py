@@ -26,7 +26,7 @@ from ..store.records import digest_of
 from ..store.tables import dreams as dream_tables
 from ..store.tables import sync as sync_tables
 from ..store.tables.sync import CONFLICT_KEY
-from .tree import CONFLICTS, Record, Tree
+from .tree import CONFLICTS, CommitTree, SyncRecord
 
 _STAGER = Actor("agent", "sync")
 _REASON = (
@@ -35,7 +35,7 @@ _REASON = (
 )
 
 
-class Conflict(Record):
+class Conflict(SyncRecord):
     """The version that is not live."""
 
     skill: str = ""
@@ -54,7 +54,7 @@ class Conflict(Record):
         return digest_of(self.dumped())[:16]
 
 
-async def open_conflicts(library: Library, remote: Tree) -> dict[str, Conflict]:
+async def open_conflicts(library: Library, remote: CommitTree) -> dict[str, Conflict]:
     """Those in the remote and those found here, by id, but for what was decided here."""
     db = library.store.db
     found = {id: Conflict.model_validate_json(record) for id, record in (await sync_tables.own_conflicts(db)).items()}

@@ -17,7 +17,7 @@ from ..skills.document import read_skill
 from ..skills.names import leaf_of
 from ..store.layout import HOME, PROJECTS_FILE, memory_project, memory_target, project_in
 from ..store.records import Skill
-from ..store.tables.sync import Ledger
+from ..store.tables.sync import SyncLedger
 from ..store.tables.usage import Use
 from ..text.encoding import decode
 from ..text.phrases import counted, some
@@ -28,7 +28,7 @@ from .merging.memory import merge_memory
 from .merging.projects import MergedProjects, merge_projects
 from .merging.skills import merge_skill, merge_text, woken
 from .repository import Blob
-from .tree import PURGED, Tombstone, Tree, Version
+from .tree import PURGED, CommitTree, Tombstone, Version
 
 
 @dataclass(slots=True)
@@ -42,10 +42,12 @@ class Arrival:
     conflicts: list[Conflict] = field(default_factory=list[Conflict])
 
 
-class Incoming:
+class RemoteChanges:
     """Call `merge`, and then read the attributes. A skill or a file that cannot be taken in never stops the rest."""
 
-    def __init__(self, local: Local, base: Tree, remote: Tree, ledger: Ledger, uses: Mapping[str, Use]) -> None:
+    def __init__(
+        self, local: Local, base: CommitTree, remote: CommitTree, ledger: SyncLedger, uses: Mapping[str, Use]
+    ) -> None:
         self.arrivals: list[Arrival] = []
         self.files: dict[str, tuple[bytes | None, bytes | None]] = {}
         """Memory, guidance and projects.toml: what each holds, and what it should."""
@@ -92,13 +94,13 @@ class Incoming:
         self.behind[name] = self._ledger.behind.get(name, self._base.commit)
         self.left_out.append(f"{shown} was not taken in. {error}")
 
-    def _base_of(self, name: str) -> Tree:
+    def _base_of(self, name: str) -> CommitTree:
         commit = self._ledger.behind.get(name, self._base.commit)
         if commit not in self._trees:
             try:
-                self._trees[commit] = Tree(self._repository, commit)
+                self._trees[commit] = CommitTree(self._repository, commit)
             except GitError:
-                self._trees[commit] = Tree(self._repository)
+                self._trees[commit] = CommitTree(self._repository)
         return self._trees[commit]
 
     @cached_property

@@ -18,12 +18,12 @@ from ..store.lock import locks_folder
 from ..store.sync_link import SyncLink, read_link, save_link
 from ..store.tables import dreams as dream_tables
 from ..store.tables import sync as sync_tables
-from ..store.tables.sync import Ledger
+from ..store.tables.sync import SyncLedger
 from .local import Local
 from .outgoing import Outgoing
-from .repository import OfflineError, Repository
+from .repository import OfflineError, SyncRepository
 from .run import Synced, apart, only_sync, sync
-from .tree import Tree
+from .tree import CommitTree
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +60,14 @@ async def preview(library: Library, given: str) -> Joining:
     url = locate(given)
     await library.fresh(force=True)
     with scratch_in(locks_folder(library.home), "reach the remote") as scratch:
-        repository = Repository(scratch, url)
+        repository = SyncRepository(scratch, url)
         try:
             branch = await apart(repository.default_branch)
         except OfflineError as error:
             step = "Check the address and the network. `git init --bare` makes a repository in a folder."
             raise StorageError(error.cause, step) from error
-        local = await Local.read(library, repository, Ledger())
-        outgoing = await to_thread.run_sync(Outgoing, local, Tree(repository), Ledger(), ())
+        local = await Local.read(library, repository, SyncLedger())
+        outgoing = await to_thread.run_sync(Outgoing, local, CommitTree(repository), SyncLedger(), ())
     return Joining(url, branch, outgoing.names, outgoing.held_back)
 
 
@@ -120,10 +120,10 @@ async def status(library: Library, count_ahead: bool) -> SyncStatus:
 async def _ahead(library: Library, link: SyncLink) -> list[str]:
     await library.store.track()
     ledger = await sync_tables.read_ledger(library.store.db)
-    with closing(Repository(library.home, link.url)) as repository:
+    with closing(SyncRepository(library.home, link.url)) as repository:
         local = await Local.read(library, repository, ledger)
         try:
-            base = await to_thread.run_sync(Tree, repository, ledger.base)
+            base = await to_thread.run_sync(CommitTree, repository, ledger.base)
             return (await to_thread.run_sync(Outgoing, local, base, ledger, local.absences(base, ledger)[0])).names
         except StorageError:
             # A purge has cleared the repository, or git is gone.

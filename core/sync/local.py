@@ -17,10 +17,10 @@ from ..store.files import read_bytes
 from ..store.layout import HOME, MEMORIES, PROJECTS_FILE, memory_project, memory_target
 from ..store.records import Skill
 from ..store.tables import sync as sync_tables
-from ..store.tables.sync import Ledger
+from ..store.tables.sync import SyncLedger
 from ..store.tables.usage import Use
-from .repository import Blob, Repository
-from .tree import Standing, Tree, Version, is_home_file
+from .repository import Blob, SyncRepository
+from .tree import CommitTree, Standing, Version, is_home_file
 
 _MANY = 10
 """When this many skills go at once, and they are most of the library, nobody is believed to have meant it."""
@@ -31,7 +31,7 @@ class Local:
     """Read it under the home's lock, unless it is only to be shown."""
 
     library: Library
-    repository: Repository
+    repository: SyncRepository
     skills: dict[str, Skill]
     """By identity, like the next three."""
     vanished: dict[str, Skill]
@@ -44,7 +44,7 @@ class Local:
     removed_files: dict[str, bool]
 
     @classmethod
-    async def read(cls, library: Library, repository: Repository, ledger: Ledger) -> "Local":
+    async def read(cls, library: Library, repository: SyncRepository, ledger: SyncLedger) -> "Local":
         db, catalogue = library.store.db, library.catalogue
         skills: dict[str, Skill] = {}
         twins: list[Skill] = []
@@ -86,7 +86,7 @@ class Local:
             files[file] = self.repository.add(data, executable)
         return Version(skill.id, self._standing(skill, shared.standing if shared else Standing()), files)
 
-    def absences(self, base: Tree, ledger: Ledger) -> tuple[set[str], set[str]]:
+    def absences(self, base: CommitTree, ledger: SyncLedger) -> tuple[set[str], set[str]]:
         """Parts the published live skills that are gone from here into the removed and the merely missing."""
         missing = self.vanished.keys() & ledger.missing
         gone = {identity for identity in self.vanished if base.is_live(identity)} - missing

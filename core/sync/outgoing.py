@@ -12,7 +12,7 @@ from ..library.memory import form_of
 from ..library.projects.registry import parse_projects
 from ..store.layout import PROJECTS_FILE, memory_target
 from ..store.records import Skill
-from ..store.tables.sync import Ledger
+from ..store.tables.sync import SyncLedger
 from ..text.credentials import added_secrets
 from ..text.encoding import decode, is_binary
 from ..text.phrases import some
@@ -20,13 +20,13 @@ from .conflicts import Conflict
 from .local import Local
 from .merging.markers import refuse_markers
 from .repository import Blob
-from .tree import CONFLICTS, PURGED, Tombstone, Tree, Version, is_storable, record_path
+from .tree import CONFLICTS, PURGED, CommitTree, Tombstone, Version, is_storable, record_path
 
 
 class Outgoing:
     """Only what is known to be removed is published so. All else that is absent here stays as the remote has it."""
 
-    def __init__(self, local: Local, remote: Tree, ledger: Ledger, removed: Collection[str]) -> None:
+    def __init__(self, local: Local, remote: CommitTree, ledger: SyncLedger, removed: Collection[str]) -> None:
         self.held_back: list[str] = []
         self.withheld: set[str] = set()
         """The skills that have something left to publish."""

@@ -17,9 +17,9 @@ from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, PROJECTS_FILE
 from ..store.records import Skill
 from .conflicts import Conflict
-from .incoming import Arrival, Incoming
+from .incoming import Arrival, RemoteChanges
 from .merging.skills import under_id
-from .repository import Repository
+from .repository import SyncRepository
 from .tree import Version
 
 
@@ -31,7 +31,7 @@ class _EditedMeanwhile(SkillkeepError):
 class Placer:
     """Call `fill` with a new draft, and commit that, until `is_done`."""
 
-    def __init__(self, repository: Repository, incoming: Incoming) -> None:
+    def __init__(self, repository: SyncRepository, incoming: RemoteChanges) -> None:
         self.placed: list[Arrival] = []
         self.written: list[str] = []
         self._repository, self._incoming = repository, incoming

@@ -31,7 +31,7 @@ class Blob(NamedTuple):
     executable: bool = False
 
 
-class Listed(NamedTuple):
+class TreeEntry(NamedTuple):
     """One entry of a commit."""
 
     hash: str
@@ -47,7 +47,7 @@ class OfflineError(StorageError):
     """The remote cannot be reached at present."""
 
 
-class Repository:
+class SyncRepository:
     """Only `default_branch`, `fetch` and `push` use the network. All of its methods block."""
 
     def __init__(self, home: Path, url: str, unattended: bool = False) -> None:
@@ -115,13 +115,13 @@ class Repository:
             return one if one == other else self._git.run("merge-base", "--", one, other).decode().strip()
         return ""
 
-    def listing(self, commit: str) -> dict[str, Listed]:
+    def listing(self, commit: str) -> dict[str, TreeEntry]:
         """Every path of a commit. It raises `GitError` for one that we do not have."""
-        found: dict[str, Listed] = {}
+        found: dict[str, TreeEntry] = {}
         for row in self._git.listing(commit):
             about, _, path = row.decode(errors="surrogateescape").partition("\t")
             mode, _, hash, size = about.split()
-            found[path] = Listed(hash, int(mode, 8), int(size) if size.isdigit() else 0)
+            found[path] = TreeEntry(hash, int(mode, 8), int(size) if size.isdigit() else 0)
         return found
 
     def ever_held(self, commit: str) -> set[str]:

@@ -3,11 +3,11 @@
 from ..curator.state import load_state, note_review, save_state
 from ..library.library import Library
 from .repository import Blob
-from .tree import FORMAT, LIBRARY_FILE, LibraryRecord, Tree
+from .tree import FORMAT, LIBRARY_FILE, CommitTree, LibraryRecord
 from .trust import library_record
 
 
-async def share_review(library: Library, remote: Tree, machine: str) -> dict[str, Blob]:
+async def share_review(library: Library, remote: CommitTree, machine: str) -> dict[str, Blob]:
     """Tells the curator of another machine's turn. Gives the library's record, if it has news of this one's."""
     record, state, now = library_record(remote), await load_state(library), library.clock().timestamp()
     if record is None or (state.reviewed_at or 0) > record.reviewed_at:

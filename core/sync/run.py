@@ -17,16 +17,16 @@ from ..store.db.database import LOSS_KEY
 from ..store.lock import HomeLock
 from ..store.sync_link import SyncLink, read_link, save_link
 from ..store.tables import sync as sync_tables
-from ..store.tables.sync import SCRUB_KEY, Ledger, Pending
+from ..store.tables.sync import SCRUB_KEY, Pending, SyncLedger
 from ..text.phrases import some
 from .conflicts import Conflict, offer, open_conflicts, withdraw_settled
-from .incoming import Incoming
+from .incoming import RemoteChanges
 from .local import Local
 from .outgoing import Outgoing, commit_message
 from .placing import Placer
-from .repository import Blob, OfflineError, Repository
+from .repository import Blob, OfflineError, SyncRepository
 from .review_turn import share_review
-from .tree import CONFLICTS, Tree
+from .tree import CONFLICTS, CommitTree
 from .trust import YesNeeded, footing, is_newer
 from .use_counts import UseCounts, may_commit_use
 
@@ -71,7 +71,7 @@ async def sync(library: Library, *, yes: bool = False, unattended: bool = False,
     """
     link, now = required_link(library), library.clock().timestamp()
     try:
-        with closing(Repository(library.home, link.url, unattended)) as repository:
+        with closing(SyncRepository(library.home, link.url, unattended)) as repository:
             synced = await _Run(library, link, repository, yes, unattended, joining).until_published()
     except SkillkeepError as error:
         kind = (
@@ -106,7 +106,7 @@ class _Publication:
 class _Run:
     library: Library
     link: SyncLink
-    repository: Repository
+    repository: SyncRepository
     yes: bool
     unattended: bool
     joining: bool
@@ -142,7 +142,7 @@ class _Run:
             head = await apart(partial(repository.fetch, self.link.branch))
         return head
 
-    async def _ledger(self, head: str) -> Ledger:
+    async def _ledger(self, head: str) -> SyncLedger:
         """The ledger, with the last step of a sync that was cut short, if that step was made."""
         store = self.library.store
         if pending := await sync_tables.read_pending(store.db):
@@ -161,20 +161,20 @@ class _Run:
         await library.fresh(force=True)
         await store.track(_FULL_LOOK_SECONDS if self.unattended else 0)
         ledger = await self._ledger(head)
-        remote = await to_thread.run_sync(Tree, self.repository, head)
+        remote = await to_thread.run_sync(CommitTree, self.repository, head)
         remote.require_within_limits()
         base, doubt = await to_thread.run_sync(footing, remote, ledger.base)
         # A remote that the person has just named in the place of another is not expected to be like it.
         if doubt and not self.yes and (ledger.remote == synced.remote or is_newer(remote)):
             raise doubt
         if base.commit != ledger.base:
-            ledger = Ledger(base=base.commit, missing=ledger.missing, skills_inode=ledger.skills_inode)
+            ledger = SyncLedger(base=base.commit, missing=ledger.missing, skills_inode=ledger.skills_inode)
         uses = await to_thread.run_sync(UseCounts, remote)
         async with store.locked():
             if not doubt:
                 await withdraw_settled(library, base.named_in(CONFLICTS) - remote.named_in(CONFLICTS))
             local = await Local.read(library, self.repository, ledger)
-            incoming = Incoming(local, base, remote, ledger, uses.totals)
+            incoming = RemoteChanges(local, base, remote, ledger, uses.totals)
             has_forgotten = not ledger.base and bool(
                 await store.db.get(LOSS_KEY) or (self.link.last_sync and not doubt)
             )
@@ -195,7 +195,7 @@ class _Run:
             done = [*added, *((await sync_tables.own_conflicts(store.db)).keys() - (conflicts.keys() - settled))]
             return await self._publication(local, remote, outgoing, uses, Pending(ledger, conflicts=done))
 
-    async def _take_in(self, incoming: Incoming, ledger: Ledger, synced: Synced) -> Ledger:
+    async def _take_in(self, incoming: RemoteChanges, ledger: SyncLedger, synced: Synced) -> SyncLedger:
         db, placer = self.library.store.db, Placer(self.repository, incoming)
 
         def taken() -> Pending:
@@ -225,7 +225,7 @@ class _Run:
         await sync_tables.add_conflicts(self.library.store.db, rows)
 
     async def _publication(
-        self, local: Local, remote: Tree, outgoing: Outgoing, uses: UseCounts, pending: Pending
+        self, local: Local, remote: CommitTree, outgoing: Outgoing, uses: UseCounts, pending: Pending
     ) -> _Publication:
         db, machine = self.library.store.db, self.link.machine
         review = await share_review(self.library, remote, machine)

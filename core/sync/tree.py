@@ -23,7 +23,7 @@ from ..skills.names import is_portable
 from ..store.files import SUPPORT_FOLDERS, is_main, is_skipped
 from ..store.layout import GUIDANCE, HOME, PROJECTS_FILE, memory_target, profile_holder
 from ..store.records import Pin, State, digest_of
-from .repository import Blob, Listed, Repository
+from .repository import Blob, SyncRepository, TreeEntry
 
 FORMAT = 1
 _RECORDS = ".skillkeep/"
@@ -42,7 +42,7 @@ Time = Annotated[float, Field(ge=0, lt=2**35)]
 _Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f\x85\u2028\u2029]{1,1000}$")]
 
 
-class Record(BaseModel):
+class SyncRecord(BaseModel):
     """One of our own JSON files in a commit. Keys that a later release adds are passed over."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -51,7 +51,7 @@ class Record(BaseModel):
         return f"{self.model_dump_json(indent=1, exclude_defaults=True)}\n".encode()
 
 
-class Standing(Record):
+class Standing(SyncRecord):
     origin: Literal["agent", "user", "installed", "bundled"] = "user"
     state: State = "active"
     pin: Pin = ""
@@ -67,7 +67,7 @@ class Standing(Record):
     """For a skill that the curator aged, the last use that it knew of. A later one takes the ageing back."""
 
 
-class LibraryRecord(Record):
+class LibraryRecord(SyncRecord):
     format: int
     reviewer: str = ""
     """The machine whose turn the weekly review is."""
@@ -75,12 +75,12 @@ class LibraryRecord(Record):
     reviewed_at: Time = 0
 
 
-class Tombstone(Record):
+class Tombstone(SyncRecord):
     digests: tuple[str, ...] = ()
     """Of each SKILL.md that the purged skill had. They find its copies on a machine that knows no identities."""
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=SyncRecord)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,10 +132,10 @@ def is_home_file(path: str) -> bool:
     return (is_guidance or path == PROJECTS_FILE or memory_target(path) is not None) and is_storable(path)
 
 
-class Tree:
+class CommitTree:
     """One commit. With none, it is an empty library."""
 
-    def __init__(self, repository: Repository, commit: str = "") -> None:
+    def __init__(self, repository: SyncRepository, commit: str = "") -> None:
         self.repository, self.commit = repository, commit
         self.paths = repository.listing(commit) if commit else {}
         self._sorted = sorted(self.paths)
@@ -232,14 +232,14 @@ class Tree:
         """The paths in a skill's folder that `version` leaves out."""
         return [file for file, listed in self.owned(identity) if not _is_plain(file, listed)]
 
-    def owned(self, identity: str) -> Iterator[tuple[str, Listed]]:
+    def owned(self, identity: str) -> Iterator[tuple[str, TreeEntry]]:
         """Every path in a skill's folder that is no inner skill's."""
         place = self.places[identity]
         for path in self.under(f"{place}/"):
             if self._place_of(path) == place:
                 yield path[len(place) + 1 :], self.paths[path]
 
-    def skills_unlike(self, other: "Tree") -> set[str]:
+    def skills_unlike(self, other: "CommitTree") -> set[str]:
         """The identities of the skills of which any file or record differs between two commits."""
         found: set[str | None] = set()
         for path, _ in self.paths.items() ^ other.paths.items() if other is not self else ():
@@ -270,6 +270,6 @@ def _limit_of(path: str) -> int:
     return _LARGEST_RECORD if path.startswith(_RECORDS) else limits.SYNCED_TEXT_BYTES
 
 
-def _is_plain(file: str, listed: Listed) -> bool:
+def _is_plain(file: str, listed: TreeEntry) -> bool:
     is_fit = is_storable(file) and not is_skipped(file) and file.count("/") <= limits.FOLDER_DEPTH
     return is_fit and stat.S_ISREG(listed.mode)

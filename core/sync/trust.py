@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..errors import InvalidError, RefusedError
 from ..exchange.git.runner import GitError
-from .tree import FORMAT, LIBRARY_FILE, LibraryRecord, Tree
+from .tree import FORMAT, LIBRARY_FILE, CommitTree, LibraryRecord
 
 
 class YesNeeded(RefusedError):
@@ -16,12 +16,12 @@ class YesNeeded(RefusedError):
 
 
 class Footing(NamedTuple):
-    base: Tree
+    base: CommitTree
     """The commit to merge against."""
     doubt: YesNeeded | None = None
 
 
-def library_record(remote: Tree) -> LibraryRecord | None:
+def library_record(remote: CommitTree) -> LibraryRecord | None:
     try:
         return remote.record(LIBRARY_FILE, LibraryRecord)
     except InvalidError:
@@ -29,28 +29,28 @@ def library_record(remote: Tree) -> LibraryRecord | None:
         return LibraryRecord(format=FORMAT + 1)
 
 
-def is_newer(remote: Tree) -> bool:
+def is_newer(remote: CommitTree) -> bool:
     return bool((record := library_record(remote)) and record.format > FORMAT)
 
 
-def footing(remote: Tree, base: str) -> Footing:
+def footing(remote: CommitTree, base: str) -> Footing:
     repository, shown = remote.repository, remote.repository.shown
     shared = repository.last_shared(base, remote.commit) if base and remote.commit else ""
     try:
-        tree = remote if shared == remote.commit else Tree(repository, shared)
+        tree = remote if shared == remote.commit else CommitTree(repository, shared)
     except GitError:
-        tree, shared = Tree(repository), ""
+        tree, shared = CommitTree(repository), ""
     if is_newer(remote):
         cause = f"{shown} was written by a newer Skillkeep, so upgrade this one."
         return Footing(
-            tree if remote.skills else Tree(repository),
+            tree if remote.skills else CommitTree(repository),
             YesNeeded(cause, "Take in what can be read, and publish nothing?"),
         )
     lost_its_mark = LIBRARY_FILE in tree.paths and LIBRARY_FILE not in remote.paths
     lost_its_skills = not remote.skills and len(tree.skills - remote.purged) > 1
     if (base and not remote.commit) or lost_its_mark or lost_its_skills:
         return Footing(
-            Tree(repository), YesNeeded(f"{shown} was emptied.", "Publish this machine's library to it again?")
+            CommitTree(repository), YesNeeded(f"{shown} was emptied.", "Publish this machine's library to it again?")
         )
     if shared != base:
         cause = f"The history of {shown} was rewritten, or it is another library's."

@@ -13,14 +13,14 @@ from ..store.tables import sync as sync_tables
 from ..store.tables.usage import DAY, Use
 from .local import Local
 from .repository import Blob
-from .tree import USES, Time, Tree
+from .tree import USES, CommitTree, Time
 
 _COMMITS_A_DAY = 3
 _FILE = TypeAdapter(dict[str, tuple[Annotated[int, Field(ge=0, lt=2**40)], Time | None]])
 
 
 class UseCounts:
-    def __init__(self, remote: Tree) -> None:
+    def __init__(self, remote: CommitTree) -> None:
         self._remote = remote
         self._files: dict[str, dict[str, Use]] = {}
         self.totals: dict[str, Use] = {}

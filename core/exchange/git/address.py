@@ -22,7 +22,7 @@ _PAGE = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class GitAddress:
     url: str
     ref: str | None = None
     skill: str = ""
@@ -31,28 +31,28 @@ class Address:
     ref_may_be_anchor: bool = False
 
 
-def parse_address(given: str) -> Address:
+def parse_address(given: str) -> GitAddress:
     if os.path.exists(local := os.path.expanduser(given)):
-        return Address(os.path.abspath(local))
+        return GitAddress(os.path.abspath(local))
     text, _, fragment = given.strip().partition("#")
     ref = unquote(fragment) or None
     if ref and os.path.exists(local := os.path.expanduser(text)):
-        return Address(os.path.abspath(local), ref)
+        return GitAddress(os.path.abspath(local), ref)
     text = _CATALOGUE.sub("", f"https://{text}" if _WITHOUT_SCHEME.match(text) else text)
     if short := _SHORT.fullmatch(text):
-        return Address(f"https://github.com/{short['repository']}", ref, short["skill"] or "")
+        return GitAddress(f"https://github.com/{short['repository']}", ref, short["skill"] or "")
     if not _REMOTE.match(text) or text.startswith("-") or not text.isprintable():
         raise InvalidError(
             f"{without_login(given)[:200]!r} is neither a git URL nor a folder.",
             "Give one like owner/repo, https://host/team/skills.git or git@host:team/skills.git.",
         )
     if not text.startswith("http"):
-        return Address(text, ref)
+        return GitAddress(text, ref)
     text = _RAW.sub(r"https://github.com/\1/raw/", text.partition("?")[0].rstrip("/"))
     text = text.replace("://www.github.com/", "://github.com/")
     if not text.endswith(".git") and (page := _PAGE.fullmatch(text)):
-        return Address(page["repository"] or page["short"], page=unquote(page["place"] or page["rest"] or ""))
-    return Address(text, ref, ref_may_be_anchor=not text.endswith(".git"))
+        return GitAddress(page["repository"] or page["short"], page=unquote(page["place"] or page["rest"] or ""))
+    return GitAddress(text, ref, ref_may_be_anchor=not text.endswith(".git"))
 
 
 def locate(given: str) -> str:

@@ -23,7 +23,7 @@ class NewVersion:
     bases: dict[str, bytes] = field(default_factory=dict[str, bytes])
     """Files as they were installed, where a merge needs that."""
 
-    def plan(self, draft: Draft) -> "Plan | None":
+    def plan(self, draft: Draft) -> "UpdatePlan | None":
         """Gives None if the skill is up to date."""
         skill, old, new = self.skill, self.old, self.new
         row = draft.catalogue.rows.get(skill.key)
@@ -35,7 +35,7 @@ class NewVersion:
         if not (changed or new_modes) and (old.ref, old.path) == (new.ref, new.path):
             return None
         local = {name: data for name in names if (data := draft.read(skill, name)) is not None}
-        plan = Plan(self)
+        plan = UpdatePlan(self)
         for name in changed:
             plan.files[name] = self._merged(name, local.get(name), plan)
         plan.files |= {name: local[name] for name in new_modes if name in local and name not in changed}
@@ -45,7 +45,7 @@ class NewVersion:
         plan.abilities = abilities_of(after).added_to(abilities_of(local))
         return plan
 
-    def _merged(self, name: str, ours: bytes | None, plan: "Plan") -> bytes | None:
+    def _merged(self, name: str, ours: bytes | None, plan: "UpdatePlan") -> bytes | None:
         theirs = self.package.contents.get(name)
         if (None if ours is None else file_hash(ours)) in (self.old.files.get(name), self.new.files.get(name)):
             return theirs
@@ -60,7 +60,7 @@ class NewVersion:
 
 
 @dataclass(slots=True)
-class Plan:
+class UpdatePlan:
     version: NewVersion
     files: dict[str, bytes | None] = field(default_factory=dict[str, bytes | None])
     """The new content of each file that changes. None removes it."""

@@ -14,10 +14,10 @@ from ...errors import InvalidError, NotFoundError
 from ...text.phrases import some
 from ..output import scratch_in
 from ..packages import Incoming
-from ..reading.find import Found
+from ..reading.find import FoundSkill
 from ..reading.members import Member, MemberTree, is_safe
 from ..reading.reader import Reader
-from .address import Address
+from .address import GitAddress
 from .runner import Git, GitError, without_login
 
 _REF = re.compile(r"(?!-)[^\x00-\x20~^:?*\[\\+][^\x00-\x20~^:?*\[\\]*")
@@ -28,7 +28,7 @@ _COMMIT = re.compile(r"[0-9a-fA-F]{4,64}")
 class Fetched:
     commit: str
     incoming: Incoming
-    found: list[Found]
+    found: list[FoundSkill]
     """Every skill of the commit, whether it was read or not."""
 
 
@@ -38,7 +38,7 @@ async def fetch_skills(url: str, ref: str | None, read: Callable[[Reader], Incom
         return await run_sync(_fetch, Git(scratch / "git", without_login(url)), url, ref, read)
 
 
-async def settle(address: Address, warnings: list[str]) -> Address:
+async def settle(address: GitAddress, warnings: list[str]) -> GitAddress:
     """Asks the repository which part of a browser's address is a ref."""
     if not (address.page or (address.ref and address.ref_may_be_anchor)):
         return address
@@ -50,7 +50,7 @@ async def settle(address: Address, warnings: list[str]) -> Address:
     if address.page:
         parts = address.page.split("/")
         length = next((n for n in range(len(parts), 0, -1) if "/".join(parts[:n]) in refs), 1)
-        return Address(address.url, "/".join(parts[:length]), "/".join(parts[length:]))
+        return GitAddress(address.url, "/".join(parts[:length]), "/".join(parts[length:]))
     if address.ref in refs or re.fullmatch(r"[0-9a-f]{7,64}", address.ref or ""):
         return address
     warnings.append(f"#{address.ref} is no branch or tag, so it was taken for a place on the page.")

@@ -16,11 +16,11 @@ from ...skills.abilities import Abilities
 from ...store.records import Skill
 from ...text.phrases import counted, some
 from ..packages import Incoming, LeftOut
-from ..reading.find import Found
+from ..reading.find import FoundSkill
 from ..reading.reader import Reader
-from .address import Address
+from .address import GitAddress
 from .install_source import InstallSource, describe_source, file_hash, installed_skills, named_skills, source_of
-from .new_version import NewVersion, Plan
+from .new_version import NewVersion, UpdatePlan
 from .repository import Fetched, fetch_skills
 
 Installed = list[tuple[Skill, InstallSource]]
@@ -59,7 +59,7 @@ async def update(
     result = Updated()
     await library.fresh(force=True)
     skills = await named_skills(library, names) if names else [skill for skill, _ in installed_skills(library)]
-    repositories: dict[Address, Installed] = {}
+    repositories: dict[GitAddress, Installed] = {}
     for skill in skills:
         if (source := source_of(skill)) is None:
             reason = "It came from Hermes' hub. Uninstall it, and install its git URL."
@@ -67,7 +67,7 @@ async def update(
         elif skill.pinned and not names:
             result.warnings.append(f"{skill.id} is pinned, so it was passed over. Name it to update it.")
         else:
-            repositories.setdefault(Address(source.url, ref or source.ref), []).append((skill, source))
+            repositories.setdefault(GitAddress(source.url, ref or source.ref), []).append((skill, source))
     versions: list[NewVersion] = []
     for address, installed in repositories.items():
         versions += await _fetch_versions(library, address, installed, result)
@@ -81,7 +81,7 @@ async def update(
     return result
 
 
-async def _fetch_versions(library: Library, at: Address, installed: Installed, result: Updated) -> list[NewVersion]:
+async def _fetch_versions(library: Library, at: GitAddress, installed: Installed, result: Updated) -> list[NewVersion]:
     beside = [source.path for _, source in installed_skills(library) if source.comes_from(at.url)]
 
     def read(reader: Reader) -> Incoming:
@@ -103,7 +103,7 @@ async def _fetch_versions(library: Library, at: Address, installed: Installed, r
     return versions
 
 
-def _successor(skill: Skill, old: InstallSource, found: list[Found]) -> Found | None:
+def _successor(skill: Skill, old: InstallSource, found: list[FoundSkill]) -> FoundSkill | None:
     """The skill at the same path, or else the only one of its name that was not there before."""
     same = [each for each in found if old.path in (each.path or ".", *each.links)]
     moved = [each for each in found if each.name == skill.name and not each.aside and each.path not in old.namesakes]
@@ -122,13 +122,13 @@ def _version(skill: Skill, old: InstallSource, ref: str | None, fetched: Fetched
 
 async def _find_bases(library: Library, versions: list[NewVersion], beside: list[str]) -> None:
     """Finds the installed version of each file that changed on both sides: in history, or else in the repository."""
-    missing: dict[Address, list[NewVersion]] = {}
+    missing: dict[GitAddress, list[NewVersion]] = {}
     for version in versions:
         for file in _edited_on_both_sides(version):
             if (base := await library.store.history.find_content(version.old.files[file])) is not None:
                 version.bases[file] = base
             else:
-                missing.setdefault(Address(version.old.url, version.old.commit), []).append(version)
+                missing.setdefault(GitAddress(version.old.url, version.old.commit), []).append(version)
     for address, wanting in missing.items():
         paths = {version.old.path for version in wanting}
 
@@ -153,9 +153,9 @@ def _edited_on_both_sides(version: NewVersion) -> Iterator[str]:
 
 async def _apply(
     library: Library, versions: list[NewVersion], result: Updated, dry_run: bool, review: bool
-) -> list[Plan]:
+) -> list[UpdatePlan]:
     """Makes one change of the updates that need nobody's decision, and gives the others."""
-    waiting: list[Plan] = []
+    waiting: list[UpdatePlan] = []
     async with writing(library, PERSON, "import", dry_run=dry_run) as w:
         for version in versions:
             id = version.skill.id
@@ -181,7 +181,7 @@ async def _apply(
     return waiting
 
 
-async def _stage(library: Library, plans: list[Plan], result: Updated, dry_run: bool, review: bool) -> None:
+async def _stage(library: Library, plans: list[UpdatePlan], result: Updated, dry_run: bool, review: bool) -> None:
     ideas = [_idea(plan) for plan in plans]
     try:
         staged = await stage(library, Actor("agent", "update"), ideas, via="update", dry_run=dry_run)
@@ -204,7 +204,7 @@ async def _stage(library: Library, plans: list[Plan], result: Updated, dry_run: 
             result.held_back.append(LeftOut(id, f"{_clash(plan)}The update {waits}."))
 
 
-def _idea(plan: Plan) -> Idea:
+def _idea(plan: UpdatePlan) -> Idea:
     new = plan.version.new
     warnings = [f"{_clash(plan)}This takes the repository's lines there."] if plan.clashes else []
     return Idea(
@@ -215,11 +215,11 @@ def _idea(plan: Plan) -> Idea:
     )
 
 
-def _clash(plan: Plan) -> str:
+def _clash(plan: UpdatePlan) -> str:
     return f"{some(plan.clashes, 5)} has a local edit that clashes with the repository's. " if plan.clashes else ""
 
 
-def _note(plan: Plan, result: Updated) -> None:
+def _note(plan: UpdatePlan, result: Updated) -> None:
     result.warnings += plan.version.package.warnings
     if plan.abilities:
         result.abilities[plan.version.skill.id] = plan.abilities

@@ -8,7 +8,7 @@ from ...skills.names import leaf_of
 from ...store.catalogue import fold
 from ...text.phrases import counted, some
 from ..packages import PassedOver
-from .find import Aside, Found
+from .find import Aside, FoundSkill
 from .plugins import plugin_folders
 from .tree import Tree, is_under, joined
 
@@ -22,10 +22,10 @@ _KINDS: dict[Aside, tuple[str, str]] = {
 }
 
 
-def set_builds_aside(skills: list[Found]) -> None:
+def set_builds_aside(skills: list[FoundSkill]) -> None:
     """Of the builds of one skill for several clients, leaves the plainest on offer."""
-    by_place: dict[str, Found] = {}
-    by_text: dict[tuple[str, str], Found] = {}
+    by_place: dict[str, FoundSkill] = {}
+    by_text: dict[tuple[str, str], FoundSkill] = {}
     for skill in sorted((skill for skill in skills if not (skill.aside or skill.problem)), key=_plainness):
         *categories, name = skill.id.split("/")
         place = joined(*(part for part in categories if part not in _CLIENTS), name)
@@ -40,7 +40,7 @@ def set_builds_aside(skills: list[Found]) -> None:
         by_text.setdefault(text, twin or skill)
 
 
-def _plainness(skill: Found) -> tuple[bool, int, int]:
+def _plainness(skill: FoundSkill) -> tuple[bool, int, int]:
     parts = [part.lstrip(".") for part in skill.path.split("/")[:-1]]
     client = min((_CLIENTS.index(part) for part in parts if part in _CLIENTS), default=len(_CLIENTS))
     return skill.is_hidden, len(parts), client
@@ -50,7 +50,7 @@ def as_path(name: str) -> str:
     return joined(name.replace("\\", "/").strip("/"))
 
 
-def named(tree: Tree, skills: list[Found], name: str) -> list[Found]:
+def named(tree: Tree, skills: list[FoundSkill], name: str) -> list[FoundSkill]:
     """The skills that a path, an id, a name, a category or a plugin's name means, with the skills inside them."""
     name = as_path(name)
     node = tree.node(name)
@@ -75,7 +75,7 @@ def named(tree: Tree, skills: list[Found], name: str) -> list[Found]:
     return list(dict.fromkeys(fits + inner))
 
 
-def _below(tree: Tree, skills: list[Found], name: str, real: str) -> list[Found]:
+def _below(tree: Tree, skills: list[FoundSkill], name: str, real: str) -> list[FoundSkill]:
     folders = [name, real, *plugin_folders(tree, name)]
     inside = [skill for skill in skills if any(is_under(skill.path, folder) for folder in folders)]
     wanted = [skill for skill in inside if not skill.aside or (skill.instead and skill.instead not in inside)]
@@ -98,7 +98,7 @@ def no_such_skill(name: str, ids: Sequence[str], elsewhere: Sequence[PassedOver]
     return NotFoundError(f"No skill {name!r} was found in the source.", " ".join(filter(None, steps)))
 
 
-def passed_over(skills: list[Found]) -> Iterator[PassedOver]:
+def passed_over(skills: list[FoundSkill]) -> Iterator[PassedOver]:
     """One entry for each cause, with the way to get what it names."""
     for aside, (one, several) in _KINDS.items():
         if paths := [skill.path for skill in skills if skill.aside == aside]:

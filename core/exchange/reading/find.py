@@ -34,7 +34,7 @@ _TESTS = re.compile(r"_*((\w+[-_])?tests|test|specs?|e2e|evals?|mocks?|snapshots
 
 
 @dataclass(slots=True, eq=False)
-class Found:
+class FoundSkill:
     path: str
     """The skill's folder in the source."""
     real: str
@@ -43,7 +43,7 @@ class Found:
     description: str = ""
     problem: str = ""
     aside: Aside = ""
-    instead: "Found | None" = None
+    instead: "FoundSkill | None" = None
     """The build that comes in place of this one."""
     links: list[str] = field(default_factory=list[str])
     """The other paths that lead to its folder."""
@@ -59,7 +59,7 @@ class Found:
 
 @dataclass(slots=True)
 class Survey:
-    skills: list[Found] = field(default_factory=list[Found])
+    skills: list[FoundSkill] = field(default_factory=list[FoundSkill])
     plugin_stores: list[Path] = field(default_factory=list[Path])
     """The folders in which a client keeps its installed plugins, which are read apart."""
 
@@ -84,7 +84,7 @@ def survey(tree: Tree, top: str, short_ids: bool, asked: Collection[str]) -> Sur
 
 
 def _walk(tree: Tree, asked: Collection[str]) -> Survey:
-    result, seen = Survey(), dict[str, Found | None]()
+    result, seen = Survey(), dict[str, FoundSkill | None]()
     # Plain folders come before links, and both before hidden ones, so that a skill with two paths keeps its best.
     waiting = [(False, False, "", tree.real if isinstance(tree, FolderTree) else "")]
     while waiting:
@@ -102,10 +102,10 @@ def _walk(tree: Tree, asked: Collection[str]) -> Survey:
         except OSError as error:
             if not is_odd and not isinstance(error, FileNotFoundError):
                 problem = f"The folder cannot be read: {error.strerror}. Check its permissions."
-                result.skills.append(Found(folder, real, problem=problem))
+                result.skills.append(FoundSkill(folder, real, problem=problem))
             continue
         if is_skill := tree.main_of(folder) is not None:
-            result.skills.append(skill := Found(folder, real))
+            result.skills.append(skill := FoundSkill(folder, real))
             seen[real] = skill
         for name, node in children.items():
             path = posixpath.join(folder, name)
@@ -118,7 +118,7 @@ def _walk(tree: Tree, asked: Collection[str]) -> Survey:
                 if node.kind == "folder":
                     heapq.heappush(waiting, (odd, is_linked or node.is_link, path, node.real))
             elif not (is_odd or skips_folder(name) or any(tree.main_of(above) for above in tree.above(path))):
-                result.skills.append(Found(visible(path.encode(errors="replace").decode()), path, problem=problem))
+                result.skills.append(FoundSkill(visible(path.encode(errors="replace").decode()), path, problem=problem))
     return result
 
 
@@ -175,7 +175,7 @@ def _aside(tree: Tree, path: str, folders: Collection[str]) -> Aside:
     return ""
 
 
-def _read(tree: Tree, skill: Found) -> str:
+def _read(tree: Tree, skill: FoundSkill) -> str:
     """Notes a skill's name and description, or gives the reason why it cannot be read."""
     main = tree.main_of(skill.path) or ""
     node = tree.listing(skill.path)[main]
@@ -198,7 +198,7 @@ def _read(tree: Tree, skill: Found) -> str:
     return ""
 
 
-def _give_ids(skills: list[Found], top: str, short: bool) -> None:
+def _give_ids(skills: list[FoundSkill], top: str, short: bool) -> None:
     offered = [skill for skill in skills if not (skill.aside or skill.is_hidden or skill.problem)]
     short = short or all(is_under(skill.path, "skills") and skill.path.count("skills/") == 1 for skill in offered)
     wrapper = "skills/" if all(skill.path.startswith("skills/") for skill in offered) else ""

@@ -14,7 +14,7 @@ from ...store.records import PLATFORM
 from ...text.encoding import decode, is_binary
 from ...text.phrases import some
 from ..packages import File, is_noise, size_problem
-from .find import Found
+from .find import FoundSkill
 from .plugins import plugin_root
 from .tree import FolderTree, Node, Tree, is_under, joined
 
@@ -32,7 +32,7 @@ _WARNINGS = {
 class Gathering:
     """`coming` holds the real paths of the skills that will stand beside this one, whose files need no copy."""
 
-    def __init__(self, tree: Tree, skill: Found, coming: Collection[str], source_names: Collection[str]) -> None:
+    def __init__(self, tree: Tree, skill: FoundSkill, coming: Collection[str], source_names: Collection[str]) -> None:
         self._tree, self._skill, self._coming, self._source_names = tree, skill, coming, source_names
         self._folder = tree.real_path(skill.path)
         self._root = plugin_root(tree, self._folder)
@@ -53,7 +53,7 @@ class Gathering:
         for kind, items in self._faults.items():
             yield f"{self._skill.shown}: {_WARNINGS[kind].format(some(list(items), _NAMED))}"
 
-    def files(self, inner: list[Found]) -> dict[str, File]:
+    def files(self, inner: list[FoundSkill]) -> dict[str, File]:
         """Reads them, SKILL.md first. `inner` are the skills inside this one, which may use its files."""
         if self._skill.problem or not _can_be_stored(self._skill.id):
             raise InvalidError(self._skill.problem or "Windows cannot hold a folder of that name. Rename it.")
@@ -71,7 +71,7 @@ class Gathering:
             self._note("pointer", name)
         return files
 
-    def _take_what_is_used(self, main: dict[str, Node], inner: list[Found]) -> None:
+    def _take_what_is_used(self, main: dict[str, Node], inner: list[FoundSkill]) -> None:
         self.is_partial, self._faults = True, {}
         self._add(main)
         self._follow(*self._take_unread())

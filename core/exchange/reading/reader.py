@@ -7,7 +7,7 @@ from ...errors import Action, InvalidError, NotFoundError, SkillkeepError
 from ...text.phrases import counted, some
 from ..packages import Incoming, LeftOut, Package, PassedOver
 from .choose import as_path, named, no_such_skill, passed_over, set_builds_aside
-from .find import Found, survey
+from .find import FoundSkill, survey
 from .gather import Gathering
 from .members import MOST_BYTES, MOST_FILES, MemberTree, TooLargeError
 from .plugins import installed_plugins, kept_elsewhere, plugin_folders
@@ -39,7 +39,7 @@ class Reader:
             incoming.add(plugins)
         return incoming
 
-    def take(self, skills: list[Found], beside: Collection[str] = ()) -> Incoming:
+    def take(self, skills: list[FoundSkill], beside: Collection[str] = ()) -> Incoming:
         """Reads some of the skills whole. One that cannot be read stops no other."""
         tree, incoming, files, size = self._tree, Incoming(), 0, 0
         coming = {
@@ -67,7 +67,7 @@ class Reader:
         return incoming
 
     def _read_named(self, names: Sequence[str], beside: Collection[str], plugins: list[Package]) -> Incoming:
-        chosen: dict[Found, None] = {}
+        chosen: dict[FoundSkill, None] = {}
         installed: dict[Path, Package] = {}
         for name in names:
             fits = named(self._tree, self.skills, name)
@@ -88,7 +88,7 @@ class Reader:
 
     def _say_what_stays(self, incoming: Incoming) -> None:
         base, taken = self._tree.base, {package.place: package for package in incoming.packages}
-        staying: list[Found] = []
+        staying: list[FoundSkill] = []
         for skill in (skill for skill in self.skills if skill.aside):
             package = taken.get(base / skill.instead.path) if skill.instead else None
             is_copy = package is not None and self._is_copy(skill, package)
@@ -100,14 +100,14 @@ class Reader:
                     incoming.rivals.setdefault(skill.id, []).append(skill.path)
         incoming.passed_over += [*passed_over(staying), *_grouped(self._elsewhere)]
 
-    def _is_copy(self, skill: Found, package: Package) -> bool:
+    def _is_copy(self, skill: FoundSkill, package: Package) -> bool:
         main = self._tree.listing(skill.path)[self._tree.main_of(skill.path) or ""]
         if self._tree.read(main) != next(iter(package.files.values())).data:
             return False
         siblings = [each.path for each in self.skills]
         return any(copy.contents == package.contents for copy in self.take([skill], siblings).packages)
 
-    def _came_as_files(self, skill: Found, packages: list[Package]) -> bool:
+    def _came_as_files(self, skill: FoundSkill, packages: list[Package]) -> bool:
         main = self._tree.base / skill.path / (self._tree.main_of(skill.path) or "")
         holders = [package for package in packages if main.is_relative_to(package.place)]
         return any(main.relative_to(package.place).as_posix() in package.files for package in holders)

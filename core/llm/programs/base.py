@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from ...config import ModelSettings
 from ...store.layout import MODEL_FOLDER
 from ...text.credentials import mask
-from ..backend import Exchange
+from ..backend import RoundTrip
 from ..budget import estimate_tokens
 from ..errors import AccessError, ContextError, EndpointError, NoModelError, SlowError
 from ..messages import Message
@@ -51,13 +51,13 @@ class Program(ABC):
         self.place = self._path
 
     @abstractmethod
-    async def _ask(self, rules: str, text: str, scratch: Path) -> Exchange:
+    async def _ask(self, rules: str, text: str, scratch: Path) -> RoundTrip:
         """Runs the program once. Files that it needs for this request go in `scratch`."""
 
     def prompt_tokens(self, request: Request) -> int:
         return sum(estimate_tokens(message.text) for message in request.messages)
 
-    async def send(self, request: Request, serial: int) -> Exchange:
+    async def send(self, request: Request, serial: int) -> RoundTrip:
         rules = "\n\n".join(message.text for message in request.messages if message.role == "system")
         text = "\n\n".join(_as_text(message) for message in request.messages if message.role != "system")
         try:

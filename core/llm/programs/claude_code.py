@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..backend import Exchange
+from ..backend import RoundTrip
 from ..messages import Reply
 from ..wire import counts
 from .base import Program, objects_in, written
@@ -31,10 +31,10 @@ _ENV = {
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class ClaudeCode(Program):
+class ClaudeCodeProgram(Program):
     command, title, sign_in = "claude", "Claude Code", "claude auth login"
 
-    async def _ask(self, rules: str, text: str, scratch: Path) -> Exchange:
+    async def _ask(self, rules: str, text: str, scratch: Path) -> RoundTrip:
         prompt = written(scratch / "rules.md", rules)
         ended = await self._run([*_FLAGS, *self._model_flag, "--system-prompt-file", prompt], text, _ENV)
         result = next((one for one in objects_in(ended.stdout) if one.get("type") == "result"), dict[str, Any]())
@@ -42,4 +42,4 @@ class ClaudeCode(Program):
         if result.get("is_error") or not isinstance(answer, str):
             raise self._failure(ended, answer)
         reply = Reply(answer.strip(), cut_off=result.get("stop_reason") == "max_tokens")
-        return Exchange(reply, counts([result.get("usage")], _INPUT, ["output_tokens"]))
+        return RoundTrip(reply, counts([result.get("usage")], _INPUT, ["output_tokens"]))

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..backend import Exchange
+from ..backend import RoundTrip
 from ..messages import Reply
 from ..wire import counts
 from .base import Program, objects_in, written
@@ -42,10 +42,10 @@ _WITHOUT_TOOLS: dict[str, object] = {
 _INSTRUCTIONS = "You have no tools. Do what the last message asks, and answer in the form that it gives."
 
 
-class Codex(Program):
+class CodexProgram(Program):
     command, title, sign_in = "codex", "Codex", "codex login"
 
-    async def _ask(self, rules: str, text: str, scratch: Path) -> Exchange:
+    async def _ask(self, rules: str, text: str, scratch: Path) -> RoundTrip:
         files = {
             "model_instructions_file": written(scratch / "rules.md", _INSTRUCTIONS),
             "model_catalog_json": written(scratch / "models.json", await self._catalogue()),
@@ -58,7 +58,7 @@ class Codex(Program):
                 case {"type": "item.completed", "item": {"type": "agent_message", "text": str(said)}}:
                     answer = said.strip()
                 case {"type": "turn.completed"}:
-                    return Exchange(Reply(answer), counts([event.get("usage")], ["input_tokens"], ["output_tokens"]))
+                    return RoundTrip(Reply(answer), counts([event.get("usage")], ["input_tokens"], ["output_tokens"]))
                 case {"type": "turn.failed", "error": {"message": str(said)}}:
                     raise self._failure(ended, said)
                 case _:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..backend import Exchange
+from ..backend import RoundTrip
 from ..messages import Reply
 from ..wire import counts
 from .base import Program, objects_in, written
@@ -27,10 +27,10 @@ _POLICY = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 _PROMPT = "Carry out the task in your instructions with care, and answer in the form that they give."
 
 
-class Gemini(Program):
+class GeminiProgram(Program):
     command, title, sign_in = "gemini", "Gemini CLI", "gemini"
 
-    async def _ask(self, rules: str, text: str, scratch: Path) -> Exchange:
+    async def _ask(self, rules: str, text: str, scratch: Path) -> RoundTrip:
         self._write_settings()
         session = str(uuid.uuid4())
         flags = [
@@ -55,7 +55,7 @@ class Gemini(Program):
                 case {"error": {"message": said}, "session_id": _}:
                     raise self._failure(ended, f"{said} ({result['error'].get('code', ended.code)})")
                 case {"response": str(answer)}:
-                    return Exchange(Reply(answer.strip()), _usage(result))
+                    return RoundTrip(Reply(answer.strip()), _usage(result))
                 case _:
                     pass
         raise self._failure(ended)

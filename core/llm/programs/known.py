@@ -1,8 +1,8 @@
 """The programs that `[model] client` may name."""
 
 from .base import Program
-from .claude_code import ClaudeCode
-from .codex import Codex
-from .gemini import Gemini
+from .claude_code import ClaudeCodeProgram
+from .codex import CodexProgram
+from .gemini import GeminiProgram
 
-PROGRAMS: dict[str, type[Program]] = {"claude-code": ClaudeCode, "codex": Codex, "gemini": Gemini}
+PROGRAMS: dict[str, type[Program]] = {"claude-code": ClaudeCodeProgram, "codex": CodexProgram, "gemini": GeminiProgram}

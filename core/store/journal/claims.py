@@ -16,7 +16,7 @@ from ..records import Skill
 _NUMBERED = re.compile(r"~\d+$")
 
 
-class Places:
+class ClaimedFolders:
     """The folders that one draft has claimed. Letter case is ignored, as some disks do."""
 
     def __init__(self, home: Path, put: Callable[[dict[Any, Any], object, object], None]) -> None:

@@ -26,7 +26,7 @@ from ..records import (
     skill_id,
     standing_changes,
 )
-from .claims import Places
+from .claims import ClaimedFolders
 from .diffs import Side, file_diff, standing_diff
 
 _UMASK = os.umask(0o022)
@@ -73,7 +73,7 @@ class Draft:
         """How the change must leave folders, where that is known."""
         self._files: dict[int, dict[str, _Planned]] = {}
         self._uses: dict[int, _Uses] = {}
-        self._places = Places(home, self._set)
+        self._places = ClaimedFolders(home, self._set)
         self._journal: list[tuple[dict[Any, Any], object, object]] = []
         self._touched: set[int] = set()
 

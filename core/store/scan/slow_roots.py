@@ -68,7 +68,7 @@ class SlowRoots:
 
     def __init__(self, warnings: list[str]) -> None:
         self._warnings = warnings
-        self._late: dict[str, _Scan] = {}
+        self._late: dict[str, _RunningLook] = {}
 
     async def scan(self, looks: Mapping[Root, Look], known: Mapping[str, dict[str, Skill]], epoch: int) -> News:
         """Compares each root with the skills known of it, whose keys belong to this epoch of the database."""
@@ -84,10 +84,10 @@ class SlowRoots:
                 return News()
             del self._late[root.name]
             if late.is_slow and late.epoch == epoch:
-                self._late[root.name] = _Scan(look, epoch)
+                self._late[root.name] = _RunningLook(look, epoch)
                 return late.future.result()
         if not is_hanging(root.path):
-            if await (scan := _Scan(look, epoch)).finishes():
+            if await (scan := _RunningLook(look, epoch)).finishes():
                 return scan.future.result()
             self._late[root.name], _overdue[root.path] = scan, scan.future
         if (warning := f"{not_answering(root.path).cause} Its skills are served when it does.") not in self._warnings:
@@ -95,7 +95,7 @@ class SlowRoots:
         return News()
 
 
-class _Scan:
+class _RunningLook:
     def __init__(self, look: _BoundLook, epoch: int) -> None:
         self.epoch, self.is_slow = epoch, False
         self._folders = 0

@@ -22,7 +22,7 @@ _DECIDED = """SELECT p.key FROM dreams d CROSS JOIN proposals p ON p.dream = d.i
 
 
 @dataclass(slots=True)
-class Ledger:
+class SyncLedger:
     """Skills are named by their identities here, and other files by their paths."""
 
     remote: str = ""
@@ -44,19 +44,20 @@ class Ledger:
 class Pending:
     """What becomes true once a change with `tag` is committed, or once the remote has the ledger's commit."""
 
-    ledger: Ledger
+    ledger: SyncLedger
     tag: str = ""
     uses: list[tuple[int, int]] = field(default_factory=list[tuple[int, int]])
     conflicts: list[str] = field(default_factory=list[str])
 
 
-async def read_ledger(db: Database) -> Ledger:
-    return Ledger(**await db.get(_LEDGER_KEY) or {})
+async def read_ledger(db: Database) -> SyncLedger:
+    found = await db.get(_LEDGER_KEY)
+    return SyncLedger(**found) if found else SyncLedger()
 
 
 async def read_pending(db: Database) -> Pending | None:
     found = await db.get(_PENDING_KEY)
-    return Pending(**{**found, "ledger": Ledger(**found["ledger"])}) if found else None
+    return Pending(SyncLedger(**found.pop("ledger")), **found) if found else None
 
 
 async def expect(db: Database, pending: Pending) -> None:
@@ -90,7 +91,7 @@ async def mark(db: Database) -> list[float]:
     return [number or 0 for number in found]
 
 
-async def changed_skills(db: Database, ledger: Ledger) -> set[str]:
+async def changed_skills(db: Database, ledger: SyncLedger) -> set[str]:
     """The identities of the skills that anything may have happened to since the ledger was written."""
     rows = await db.rows(
         "SELECT identity FROM skills WHERE seq > ? "
@@ -100,7 +101,7 @@ async def changed_skills(db: Database, ledger: Ledger) -> set[str]:
     return {identity for (identity,) in rows}
 
 
-async def removed_files(db: Database, ledger: Ledger) -> dict[str, bool]:
+async def removed_files(db: Database, ledger: SyncLedger) -> dict[str, bool]:
     """Maps each file of memory or guidance that was removed since then to whether it ever went by hand."""
     rows = await db.rows(
         "SELECT path, max(kind = 'hand') FROM changes CROSS JOIN edits ON change = id "
@@ -110,7 +111,7 @@ async def removed_files(db: Database, ledger: Ledger) -> dict[str, bool]:
     return {path: bool(by_hand) for path, by_hand in rows}
 
 
-async def archived_by_curator(db: Database, ledger: Ledger) -> set[int]:
+async def archived_by_curator(db: Database, ledger: SyncLedger) -> set[int]:
     rows = await db.rows(
         "SELECT skill, kind, max(change) FROM changes CROSS JOIN transitions ON change = changes.id "
         "WHERE changes.id > ? AND json_extract(fields, '$.root[1]') = ? GROUP BY skill",

@@ -4,10 +4,10 @@ from ...errors import InvalidError
 from ...skills.links import prose_lines
 from ...store.files import is_main
 from ...text.encoding import decode
-from ..repository import Blob, Repository
+from ..repository import Blob, SyncRepository
 
 
-def refuse_markers(repository: Repository, file: str, new: Blob, old: Blob | None, where: str) -> None:
+def refuse_markers(repository: SyncRepository, file: str, new: Blob, old: Blob | None, where: str) -> None:
     """Refuses a skill's file that has gained markers. A new support file or a code block may show some on purpose."""
     if new == old or not (old or is_main(file)):
         return

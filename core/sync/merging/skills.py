@@ -11,7 +11,7 @@ from ...skills.names import leaf_of
 from ...skills.repair import renamed
 from ...store.files import is_main
 from ...store.records import PIN_STRENGTH
-from ..repository import Blob, Repository
+from ..repository import Blob, SyncRepository
 from ..tree import Standing, Version
 
 _ORIGINS = ("agent", "user", "installed", "bundled")
@@ -21,7 +21,11 @@ _LISTS = ("disabled", "former_ids")
 
 
 def merge_skill(
-    repository: Repository, base: Version | None, ours: Version, theirs: Version, was_published: Callable[[Blob], bool]
+    repository: SyncRepository,
+    base: Version | None,
+    ours: Version,
+    theirs: Version,
+    was_published: Callable[[Blob], bool],
 ) -> tuple[Version, dict[str, bytes]]:
     """Gives the merged skill, and the other side's text of each file in which ours stays because the two collide."""
     id = ours.id if base and base.id == theirs.id else theirs.id
@@ -70,7 +74,7 @@ def woken(version: Version, last_used_at: float) -> Version:
     return version.having(state="active", unused_since=None) if known is not None and last_used_at > known else version
 
 
-def under_id(repository: Repository, version: Version, id: str) -> Version:
+def under_id(repository: SyncRepository, version: Version, id: str) -> Version:
     """The skill under another id, with the `name` that goes with it."""
     main = version.files[version.main]
     text = repository.add(renamed(repository.read(main), leaf_of(id)), main.executable)

@@ -1,6 +1,6 @@
 import pytest
 
-from skillkeep.core.exchange.git.address import Address, parse_address
+from skillkeep.core.exchange.git.address import GitAddress, parse_address
 from support.git import Repository
 from support.skills import make_skill
 
@@ -10,18 +10,21 @@ KIT = "https://github.com/acme/kit"
 @pytest.mark.parametrize(
     ("given", "address"),
     [
-        ("acme/kit", Address(KIT)),
-        ("acme/kit#v2", Address(KIT, "v2")),
-        ("acme/kit@notes", Address(KIT, skill="notes")),
-        ("https://skills.sh/acme/kit/notes", Address(KIT, skill="notes")),
-        ("github.com/acme/kit/?tab=readme-ov-file", Address(KIT, ref_may_be_anchor=True)),
-        (f"{KIT}/blob/main/a%20b/SKILL.md?plain=1#L3", Address(KIT, page="main/a b/SKILL.md")),
-        (f"{KIT}/releases/tag/v2", Address(KIT, page="v2")),
-        ("https://raw.githubusercontent.com/acme/kit/refs/heads/main/SKILL.md", Address(KIT, page="main/SKILL.md")),
-        ("https://lab.example/a/b/c/-/tree/dev/x?ref_type=heads", Address("https://lab.example/a/b/c", page="dev/x")),
-        ("https://tea.example/a/b/src/branch/dev/x", Address("https://tea.example/a/b", page="dev/x")),
-        ("https://lab.example/a/b/src/c.git", Address("https://lab.example/a/b/src/c.git")),
-        ("git@lab.example:a/b.git#dev", Address("git@lab.example:a/b.git", "dev")),
+        ("acme/kit", GitAddress(KIT)),
+        ("acme/kit#v2", GitAddress(KIT, "v2")),
+        ("acme/kit@notes", GitAddress(KIT, skill="notes")),
+        ("https://skills.sh/acme/kit/notes", GitAddress(KIT, skill="notes")),
+        ("github.com/acme/kit/?tab=readme-ov-file", GitAddress(KIT, ref_may_be_anchor=True)),
+        (f"{KIT}/blob/main/a%20b/SKILL.md?plain=1#L3", GitAddress(KIT, page="main/a b/SKILL.md")),
+        (f"{KIT}/releases/tag/v2", GitAddress(KIT, page="v2")),
+        ("https://raw.githubusercontent.com/acme/kit/refs/heads/main/SKILL.md", GitAddress(KIT, page="main/SKILL.md")),
+        (
+            "https://lab.example/a/b/c/-/tree/dev/x?ref_type=heads",
+            GitAddress("https://lab.example/a/b/c", page="dev/x"),
+        ),
+        ("https://tea.example/a/b/src/branch/dev/x", GitAddress("https://tea.example/a/b", page="dev/x")),
+        ("https://lab.example/a/b/src/c.git", GitAddress("https://lab.example/a/b/src/c.git")),
+        ("git@lab.example:a/b.git#dev", GitAddress("git@lab.example:a/b.git", "dev")),
     ],
 )
 def test_an_address_is_split(given, address):
