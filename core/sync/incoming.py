@@ -49,6 +49,8 @@ class RemoteChanges:
         self, local: Local, base: CommitTree, remote: CommitTree, ledger: SyncLedger, uses: Mapping[str, Use]
     ) -> None:
         self.arrivals: list[Arrival] = []
+        self.to_publish: set[str] = set()
+        """The skills that the merge left unlike the remote's, though nothing here may have changed."""
         self.files: dict[str, tuple[bytes | None, bytes | None]] = {}
         """Memory, guidance and projects.toml: what each holds, and what it should."""
         self.conflicts: list[Conflict] = []
@@ -134,6 +136,8 @@ class RemoteChanges:
                 wanted = woken(wanted, max(local.last_use(skill), self._uses.get(identity, Use()).last_used_at or 0))
         else:
             wanted = ours
+        if wanted != theirs:
+            self.to_publish.add(identity)
         if wanted != has or identity != skill.identity or collisions:
             conflicts = [self._conflict(identity, file, data) for file, data in collisions.items()]
             self._arrive(Arrival(identity, wanted, skill.key, has, conflicts))

@@ -199,7 +199,8 @@ class _Run:
         db, placer = self.library.store.db, Placer(self.repository, incoming)
 
         def taken() -> Pending:
-            after = replace(ledger, behind=incoming.behind, missing=sorted(incoming.missing))
+            withheld = sorted({*ledger.withheld, *incoming.to_publish})
+            after = replace(ledger, behind=incoming.behind, missing=sorted(incoming.missing), withheld=withheld)
             return Pending(after, tag)
 
         tag = f"sync:{secrets.token_hex(8)}"

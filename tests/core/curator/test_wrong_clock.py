@@ -7,6 +7,7 @@ import pytest
 from skillkeep.core.curator.ageing.run import age, unattended_hold
 from skillkeep.core.curator.schedule import what_is_due
 from skillkeep.core.curator.state import note_review
+from skillkeep.core.library.callers.access import PERSON
 from skillkeep.core.library.notice import notice
 from skillkeep.core.library.overview.index import core_skills
 from skillkeep.core.store.tables.timeline import DAY, timeline_of
@@ -50,7 +51,7 @@ async def test_a_skill_ages_from_when_it_was_really_made_and_used(library, clock
     await work_for(library, clock, 125)
     await age(library, unattended=True)
     assert await states(library) == {"busy": "active", "idle": "archived"}
-    assert [skill.id for skill in await core_skills(library)] == ["busy"]
+    assert [skill.id for skill in await core_skills(library, library.audience(PERSON))] == ["busy"]
 
 
 async def test_a_use_by_a_clock_that_is_behind_still_counts(library, clock):

@@ -8,7 +8,7 @@ def test_notes_without_markers_are_answered_with_both_ways_in(cli, tmp_path):
     notes.write_text("Staging is reset on Mondays.\n", encoding="utf-8")
     out = cli("dream", "create", "--source", notes).out
     assert "DREAM: memory:" in out
-    assert "--provider openai" in out
+    assert "--provider model" in out
 
 
 def test_a_bare_undo_says_how_to_go_further_back(cli):

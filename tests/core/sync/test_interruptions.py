@@ -34,8 +34,8 @@ def run_then_die(self, *words, **options):
     return result
 
 @contextlib.asynccontextmanager
-async def commit_then_die(self, durable=False):
-    async with transaction(self, durable) as opened:
+async def commit_then_die(self, durable=False, **options):
+    async with transaction(self, durable, **options) as opened:
         yield opened
     if durable:
         step()
