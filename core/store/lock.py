@@ -4,17 +4,18 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import StorageError
-from .waiting import Waiter, holder_of, is_hurried
+from .waiting import READ_SECONDS, Waiter, holder_of, is_hurried
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 PATIENCE_SECONDS = 120
+_POLL_SECONDS = 0.002
 
 
 def locks_folder(home: Path) -> Path:
@@ -46,6 +47,7 @@ class HomeLock:
         self._path = locks_folder(home) / f"{name}.lock"
         self._note = locks_folder(home) / f"{name}.holder"
         self._queue = asyncio.Lock()
+        self._reads = 0
         self._owners: set[asyncio.Task[object] | None] = set()
         self.waiter = Waiter(self._path, lambda: self.noted_holder() or holder_of(self._path))
 
@@ -83,8 +85,7 @@ class HomeLock:
             yield
             return
         since = time.monotonic()
-        # A read stays out of the queue of this process's writers, since the first of them may wait for long.
-        async with nullcontext() if is_hurried() else self._queue:
+        async with self._read_turn() if is_hurried() else self._write_turn():
             while self._owners or (file := try_lock(self._path)) is None:
                 await self.waiter.pause(since, PATIENCE_SECONDS)
             self.waiter.done()
@@ -98,3 +99,21 @@ class HomeLock:
                     self._note.unlink()
                 self._owners.clear()
                 file.release()
+
+    @asynccontextmanager
+    async def _read_turn(self) -> AsyncGenerator[None]:
+        """A read stays out of the queue of this process's writers, since the first of them may wait for long."""
+        self._reads += 1
+        try:
+            yield
+        finally:
+            self._reads -= 1
+
+    @asynccontextmanager
+    async def _write_turn(self) -> AsyncGenerator[None]:
+        """A write lets waiting reads go first. They poll, and would never find the lock free between two writes."""
+        async with self._queue:
+            until = time.monotonic() + READ_SECONDS
+            while self._reads and time.monotonic() < until:
+                await asyncio.sleep(_POLL_SECONDS)
+            yield

@@ -24,6 +24,7 @@ from skillkeep.core.store.db import database
 from skillkeep.core.store.journal import apply, commit
 from skillkeep.core.store.scan import sweep
 from skillkeep.core.store.scan.discovery import discover
+from skillkeep.core.store.waiting import hurry
 from support.agent import over_stdio
 from support.skills import live_files, skill_text
 
@@ -221,6 +222,20 @@ async def test_a_reader_waits_for_the_write_under_way_and_not_for_the_next(seede
         reading = asyncio.ensure_future(read())
         await write(library, PERSON, [SkillOperation(**PATCH)])
         assert "Moves" in await asyncio.wait_for(reading, 60)
+
+
+async def test_a_read_gets_the_lock_before_the_writers_that_queue_for_it(library):
+    await library.store.db.open()
+    order = []
+
+    async def hold(name):
+        with hurry(name == "read"):
+            async with library.store.lock.hold():
+                order.append(name)
+                await asyncio.sleep(0)
+
+    await asyncio.gather(*map(hold, ["write", "write", "write", "read"]))
+    assert order == ["write", "read", "write", "write"]
 
 
 async def test_a_sweep_that_finds_only_new_times_does_not_queue_behind_writers(seeded, library, monkeypatch):
