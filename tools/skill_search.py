@@ -1,13 +1,17 @@
 """skill_search: the best skills for a task, or a suggestion for a prompt."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
 from ..core.api import Skill, one_line
-from ..core.api.search import Found
 from .calls.arguments import Arguments
 from .calls.base import Call, Tool
 from .replies.suggestion_text import hit_line, suggestion_text
 from .replies.wording import notice_line
+
+if TYPE_CHECKING:
+    from ..core.api.search import Found
 
 _MOST_HITS = 100
 # Descriptions are shown whole, because their end often says when to use the skill. Only an absurd one is cut.
@@ -43,7 +47,7 @@ async def run(call: Call, arguments: SearchArguments) -> str:
     return "\n".join(lines)
 
 
-def _next_step(found: Found, category: str, may_save: bool) -> str:
+def _next_step(found: "Found", category: str, may_save: bool) -> str:
     if found.fit != "none":
         return _OPEN if found.fit == "good" else _WEAK
     again = "leave category out" if category else _AGAIN

@@ -103,14 +103,14 @@ async def show(
         if not file:
             lines = [f"{skill.id}: {skill.origin}, {_state(skill)}, revision {opened.revision}", str(skill.path)]
             cli.say("", *(cli.style(line, "dim") for line in [*lines, *(f"  {each}" for each in opened.files)]))
-            cli.say(*(await cli.session.skills.survey(opened)).abilities.lines)
+            cli.say(*(await cli.session.browsing.survey(opened)).abilities.lines)
 
 
 async def _opened_json(session: Session, opened: OpenFile) -> dict[str, object]:
     return _json(await session.skills.details(opened.skill)) | {
         "revision": opened.revision,
         "files": opened.files,
-        "abilities": (await session.skills.survey(opened)).abilities.facts,
+        "abilities": (await session.browsing.survey(opened)).abilities.facts,
         "file": opened.file,
         "encoding": "base64" if opened.is_binary else "text",
         "content": b64encode(opened.data).decode() if opened.is_binary else opened.text,

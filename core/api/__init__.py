@@ -7,17 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..library.callers.access import PERSON, Actor
-from ..library.notice import Waiting
-from ..library.overview.gather import Overview
 from ..library.overview.index_layout import skill_line
 from ..library.projects.registry import Project
-from ..library.view import PUT_AWAY, OpenFile
 from ..store.layout import MemoryTarget, WriteScope
 from ..store.records import PLATFORM, Change, Origin, Skill
 from ..text.encoding import decode
 from ..text.phrases import counted, shorten, some, tool_call
 from ..text.quoting import bullet, continued, one_line, passage, tagged, unhidden, visible
-from ..text.word_diff import word_diff
 from .session import Session, open_session
 
 if TYPE_CHECKING:
@@ -32,6 +28,10 @@ if TYPE_CHECKING:
     )
     from ..dreams.records import Evidence, Idea, Proposal, Staged
     from ..dreams.report import grounds
+    from ..library.notice import Waiting
+    from ..library.overview.gather import Overview
+    from ..library.view import PUT_AWAY, OpenFile
+    from ..text.word_diff import word_diff
 
 __all__ = [
     "PERSON",
@@ -77,13 +77,22 @@ __all__ = [
     "word_diff",
 ]
 
-_PYDANTIC_MODULES = ("..changes.operations", "..dreams.records", "..dreams.report")
+_LATE_MODULES = (
+    "..library.notice",
+    "..library.overview.gather",
+    "..library.view",
+    "..text.word_diff",
+    "..changes.operations",
+    "..dreams.records",
+    "..dreams.report",
+)
+"""The quickest to import come first. The last three need pydantic."""
 
 
 def __getattr__(name: str) -> object:
-    """Imports the values that need pydantic on first use, so that a prompt hook does not wait for it."""
+    """Imports on first use the values that a prompt hook does not need, so that it does not wait for them."""
     if name in __all__:
-        for module in _PYDANTIC_MODULES:
+        for module in _LATE_MODULES:
             if (value := getattr(import_module(module, __name__), name, None)) is not None:
                 return value
     raise AttributeError(name)

@@ -8,6 +8,8 @@ from ..clock import from_epoch
 from ..library.callers.audience import Audience
 from ..library.categories import count_below
 from ..library.library import Library
+from ..library.survey import SkillSurvey, Surveys
+from ..library.view import OpenFile
 from ..search.query import search
 from ..search.use.reasons import Reasons, reasons_for
 from ..store.layout import ARCHIVE, BUNDLED, project_folder
@@ -58,6 +60,10 @@ def name_of(skill: Skill) -> str:
 class Browsing(SessionPart):
     def now(self) -> datetime:
         return self._library.clock()
+
+    async def survey(self, opened: OpenFile) -> SkillSurvey:
+        """What a skill can do, as `install` lists it."""
+        return await self._library.cache(Surveys).of(opened)
 
     async def version(self) -> str:
         """A text that differs from the last answer when anything was stored, or edited by hand, since."""

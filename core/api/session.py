@@ -10,10 +10,6 @@ from typing import TYPE_CHECKING, Self
 from ..clock import Clock, system_clock
 from ..library.callers.access import PERSON, Actor
 from .base import Libraries, SessionPart
-from .memory import Memory
-from .search import Search
-from .skills import Skills
-from .suggestions import Suggestions
 
 if TYPE_CHECKING:
     from .browsing import Browsing
@@ -25,13 +21,17 @@ if TYPE_CHECKING:
     from .learning.guidance import Guidance
     from .learning.inbox import Inbox
     from .learning.moments import Moments
+    from .memory import Memory
     from .projects import Projects
     from .published import Published
+    from .search import Search
     from .sharing.clients import Clients
     from .sharing.exchange import Exchange
     from .sharing.setup import Setup
     from .sharing.sync import Sync
     from .sharing.tokens import Tokens
+    from .skills import Skills
+    from .suggestions import Suggestions
     from .writing.changes import Changes
     from .writing.editing import Editing
     from .writing.feedback import SkillFeedback
@@ -67,19 +67,27 @@ class Session(SessionPart):
         return self._libraries.warnings
 
     @property
-    def skills(self) -> Skills:
+    def skills(self) -> "Skills":
+        from .skills import Skills
+
         return self._part(Skills)
 
     @property
-    def search(self) -> Search:
+    def search(self) -> "Search":
+        from .search import Search
+
         return self._part(Search)
 
     @property
-    def suggestions(self) -> Suggestions:
+    def suggestions(self) -> "Suggestions":
+        from .suggestions import Suggestions
+
         return self._part(Suggestions)
 
     @property
-    def memory(self) -> Memory:
+    def memory(self) -> "Memory":
+        from .memory import Memory
+
         return self._part(Memory)
 
     @property

@@ -17,7 +17,6 @@ from ..library.neighbours import Neighbours
 from ..library.notice import Waiting, notice
 from ..library.overview.gather import Overview, full_overview, quick_overview
 from ..library.overview.index import render_index
-from ..library.survey import SkillSurvey, Surveys
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
 from ..store.files import served_files
@@ -147,10 +146,6 @@ class Skills(SessionPart):
             for each in (asked, skill) if opened.was_merged else (skill,):
                 library.cache(Conversations).note_opened(self.actor, each, revision)
         return opened
-
-    async def survey(self, opened: OpenFile) -> SkillSurvey:
-        """What a skill can do, as `install` lists it."""
-        return await self._library.cache(Surveys).of(opened)
 
     async def files(self, name: str) -> list[str]:
         """A skill's files, SKILL.md first. A name that fits no skill has none."""

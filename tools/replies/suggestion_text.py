@@ -1,15 +1,19 @@
 """A suggestion as the model reads it. `skill_search` and `skillkeep hook` share it, so it imports nothing heavy."""
 
+from typing import TYPE_CHECKING
+
 from ...core import limits
 from ...core.api import Skill, one_line, skill_line, tool_call
-from ...core.api.suggestions import Reminder, Suggestion
+
+if TYPE_CHECKING:
+    from ...core.api.suggestions import Reminder, Suggestion
 
 _HEAD = 'Saved skills that fit this request. Before you start, open the best with skill_view(name="<id>"):'
 _SHORTEST_DESCRIPTION = 40
 _ENTRY_WIDTH = 250
 
 
-def suggestion_text(suggestion: Suggestion) -> str:
+def suggestion_text(suggestion: "Suggestion") -> str:
     """Returns one line for each skill under a short one, then the reminder. With neither, it returns no text."""
     lesson = [_lesson_line(suggestion.reminder)] if suggestion.reminder else []
     lines: list[str] = []
@@ -22,7 +26,7 @@ def suggestion_text(suggestion: Suggestion) -> str:
     return "\n".join([_HEAD, *lines, *lesson] if lines else lesson)
 
 
-def _lesson_line(reminder: Reminder) -> str:
+def _lesson_line(reminder: "Reminder") -> str:
     if reminder.known:
         entry = one_line(reminder.known, _ENTRY_WIDTH)[:_ENTRY_WIDTH]
         return f'Lesson: the user has said this before, and memory holds it: "{entry}" Follow it. Do not save it again.'

@@ -63,7 +63,7 @@ async def skill(visit: Visit) -> Response:
         opened=opened,
         skill=skill,
         listed=await session.skills.details(skill),
-        survey=await session.skills.survey(opened),
+        survey=await session.browsing.survey(opened),
         dreams=await session.skills.waiting_dreams(skill),
         projects=session.browsing.projects(),
         clients={name: client.title for name, client in CLIENTS.items()},

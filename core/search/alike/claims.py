@@ -18,7 +18,6 @@ _READ_CHARACTERS, _READ_SENTENCES = 2000, 12
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|$)|[\n。！？]")
 _CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|[,;:](?:\s+|$)|[，；：()（）—]|\s-\s|\bbut\b|但是?")
 _PREFERRED_OVER = re.compile(r"(\bprefer\w*\b[^.,;]{1,80}?)\bover\b")
-_HAN = re.compile("[\u3400-\u9fff]")
 _ALIKE, _VERY_ALIKE, _COVERED = 0.5, 0.6, 0.75
 
 
@@ -115,7 +114,7 @@ def _overlap(a: _Claim, b: _Claim) -> float:
 
 def _size(stems: Set[str]) -> float:
     """Counts words. A Chinese word has about two characters, each of which is a stem here."""
-    return sum(0.5 if _HAN.match(stem) else 1 for stem in stems)
+    return sum(0.5 if _is_han(stem[0]) else 1 for stem in stems)
 
 
 def _readings(entry: str) -> Iterator[_Claim]:
@@ -133,7 +132,7 @@ def _claim(text: str) -> _Claim:
     for clause in _CLAUSE_END.split(_PREFERRED_OVER.sub(r"\1 not ", plain)):
         clause = vocabulary.pattern.sub(lambda found: f" {vocabulary.meanings[found[0]]} ", clause)
         before, *after = (
-            {stem(word) for word in words(part) if len(word) == 1 or not _HAN.search(word)}
+            {stem(word) for word in words(part) if len(word) == 1 or not any(map(_is_han, word))}
             for part in clause.split(_AGAINST)
         )
         if after and not any(after):
@@ -167,3 +166,7 @@ def _vocabulary() -> _Vocabulary:
     spaced = "|".join(re.escape(phrase) for phrase in longest_first if phrase.isascii())
     unspaced = "|".join(phrase for phrase in longest_first if not phrase.isascii())
     return _Vocabulary(re.compile(rf"(?<![a-z0-9-])(?:{spaced})(?![a-z0-9-])|{unspaced}"), meanings, rivals)
+
+
+def _is_han(character: str) -> bool:
+    return "\u3400" <= character <= "\u9fff"
