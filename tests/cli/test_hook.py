@@ -52,6 +52,11 @@ def test_a_skill_is_suggested_once_in_a_conversation_in_the_clients_format(cli, 
     assert cli("hook", client, input=event(client, "thanks", "three")).out == ""
 
 
+@pytest.mark.parametrize("roots", [1.5, True, "/a/folder", {"path": "/a"}, [], [7]])
+def test_roots_that_are_no_list_of_folders_are_passed_over(cli, roots):
+    assert HIT in cli("hook", "cursor", input=json.dumps({"prompt": PROMPT, "workspace_roots": roots})).out
+
+
 def test_a_shadowed_skill_is_not_suggested_though_its_rival_does_not_fit(cli, make_skill, tmp_path):
     write_skill(team := tmp_path / "team", "purge-cdn", description="Purge the CDN cache of stale blog stylesheets.")
     asked = event("codex", "purge the stale blog stylesheets from the CDN cache", "")

@@ -12,6 +12,8 @@ import os
 import shutil
 import sys
 import tempfile
+import traceback
+from hashlib import sha1
 from pathlib import Path
 
 import atheris
@@ -49,7 +51,17 @@ def main() -> None:
     (work / "words").write_text("".join(f'"{word}"\n' for word in words), encoding="ascii")
     options = [f"-max_total_time={args.seconds}", f"-dict={work / 'words'}", f"-artifact_prefix={work}{os.sep}"]
     options += ["-timeout=60", "-rss_limit_mb=2048", "-max_len=8192", "-len_control=10", "-print_final_stats=1"]
-    atheris.Setup([sys.argv[0], *options, str(args.replay or corpus)], target.run)
+
+    def run(data: bytes) -> None:
+        try:
+            target.run(data)
+        except Exception:
+            # Left to atheris, the exit would wait for ever on the threads of an open database.
+            (saved := work / f"crash-{sha1(data).hexdigest()}").write_bytes(data)
+            print(f"{traceback.format_exc()}The input is in {saved}.", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    atheris.Setup([sys.argv[0], *options, str(args.replay or corpus)], run)
     atheris.Fuzz()
 
 

@@ -40,7 +40,7 @@ def read_event(client: str, data: bytes) -> PromptEvent | None:
     # Headless, Gemini puts what a start hook said before the prompt.
     prompt = _GEMINI_CONTEXT.sub("", _text(said)).strip()
     conversation = event.get("conversation_id") or event.get("session_id")
-    folder = event.get("cwd") or next(iter(event.get("workspace_roots") or ()), None)
+    folder = event.get("cwd") or _first(event.get("workspace_roots"))
     # On Windows, Cursor spells a root as /c:/folder.
     folder = re.sub(r"\A/(?=[A-Za-z]:/)", "", _text(folder))
     return PromptEvent(prompt, _text(conversation) or None, folder or None) if prompt else None
@@ -60,6 +60,10 @@ def reply(client: str, text: str) -> str:
 
 def _table(value: object) -> dict[str, Any]:
     return cast(dict[str, Any], value) if isinstance(value, dict) else {}
+
+
+def _first(value: object) -> object:
+    return next(iter(cast(list[object], value)), None) if isinstance(value, list) else None
 
 
 def _text(value: object) -> str:
