@@ -55,7 +55,7 @@ def main() -> None:
     def run(data: bytes) -> None:
         try:
             target.run(data)
-        except Exception:
+        except Exception:  # noqa: BLE001
             # Left to atheris, the exit would wait for ever on the threads of an open database.
             (saved := work / f"crash-{sha1(data).hexdigest()}").write_bytes(data)
             print(f"{traceback.format_exc()}The input is in {saved}.", file=sys.stderr, flush=True)
