@@ -173,12 +173,7 @@ def setting_path(home: Path, value: str) -> Path:
 def load_config(home: Path) -> Config:
     """The home's settings. SKILLKEEP_MODEL and OPENAI_BASE_URL fill in what `[model]` leaves empty."""
     path = home / CONFIG_FILE
-    text = _read(path)
-    try:
-        table = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        hint = next((hint for signs, hint in _SLIPS if any(sign in text for sign in signs)), "text goes in quotes")
-        raise InvalidError(f"{path} is not valid TOML: {error}.", f"Mend that line; {hint}.") from error
+    table = parse_toml(_read(path), str(path))
     mistakes: list[str] = []
     config: Config = _section(Config, table, "", mistakes)
     if mistakes:
@@ -187,6 +182,15 @@ def load_config(home: Path) -> Config:
     if model.client and "context_tokens" not in table["model"]:
         model = replace(model, context_tokens=_CONTEXT_OF_A_PROGRAM)
     return replace(config, model=model)
+
+
+def parse_toml(text: str, file: str) -> dict[str, Any]:
+    """Parses a file that people edit. An error names the likeliest slip."""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = next((hint for signs, hint in _SLIPS if any(sign in text for sign in signs)), "text goes in quotes")
+        raise InvalidError(f"{file} is not valid TOML: {error}.", f"Mend that line; {hint}.") from error
 
 
 def _read(path: Path) -> str:

@@ -4,6 +4,7 @@ The prompt hook runs this on every prompt, so it imports little and compiles onl
 """
 
 import re
+import unicodedata
 import zlib
 from collections import defaultdict
 from functools import lru_cache
@@ -56,7 +57,7 @@ class Cues:
                     cause = f"{check_as}, line {number}: there is no section [{section}]."
                     raise InvalidError(cause, f"The sections are {', '.join(_SECTIONS)}.")
             elif line and not line.startswith("#"):
-                cue = _LIST_NAME.sub(self._list, line.replace("’", "'"))
+                cue = _LIST_NAME.sub(self._list, _tidy(line.replace("’", "'")))
                 try:
                     if check_as and re.compile(f"(?:{cue})").match(""):
                         raise re.error("it matches any text")
@@ -152,4 +153,9 @@ def _is_short(sentences: list[str]) -> bool:
 
 def _plain(sentence: str) -> str:
     text = _QUOTATION.sub("x", _BULLET.sub("", sentence))[:_LONGEST_SENTENCE]
-    return _NO_APOSTROPHE.sub(r"\1'", " ".join(text.translate(_PLAIN).split()))
+    return _NO_APOSTROPHE.sub(r"\1'", _tidy(text.translate(_PLAIN)))
+
+
+def _tidy(text: str) -> str:
+    """Gives accents and spaces one form, so that a cue and a message meet however each was typed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())

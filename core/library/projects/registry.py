@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from ... import limits
-from ...config import settings_text
+from ...config import parse_toml, settings_text
 from ...errors import InvalidError, StorageError
 from ...skills.names import NAME_CHARACTERS, legal_name
 from ...store.files import is_unicode, read_bytes
@@ -127,10 +126,7 @@ def read_registry(home: Path, roots: Sequence[str]) -> Registry:
 
 
 def parse_projects(data: bytes) -> list[Project]:
-    try:
-        tables: dict[str, object] = tomllib.loads(settings_text(data))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidError(f"{PROJECTS_FILE} is not valid TOML: {error}.", "Mend it by hand.") from error
+    tables = parse_toml(settings_text(data), PROJECTS_FILE)
     return [_project(name, table) for name, table in tables.items()]
 
 

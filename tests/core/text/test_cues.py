@@ -136,6 +136,13 @@ def test_a_person_adds_cues_in_the_home(home, encoding):
     assert not cues.instruction("Ab sofort pnpm, nur für heute.") and not cues.instruction("Grab sofort.")
 
 
+@pytest.mark.parametrize("cue", ["für immer", "fu\u0308r immer", "für\xa0immer", "für \t immer"])
+@pytest.mark.parametrize("said", ["für immer", "fu\u0308r\xa0immer"])
+def test_a_cue_meets_a_message_however_its_accents_and_spaces_were_typed(home, cue, said):
+    (home / "cues.txt").write_text(cue, encoding="utf-8")
+    assert load_cues(home).instruction(f"Nimm {said} pnpm.")
+
+
 @pytest.mark.parametrize(
     ("line", "says"), [("immer (", "line 2: this is no"), ("[lastnig]", "no section"), (".*", "any")]
 )

@@ -142,6 +142,14 @@ async def test_an_at_category_that_is_no_project_is_ordinary_and_keeps_its_name(
         assert "zebra" not in index
 
 
+@pytest.mark.parametrize(
+    ("text", "slip"), [('```toml\n[a]\npath = "/a"\n```', "Markdown fence"), ('[a]\npath =\xa0"/a"', "no-break space")]
+)
+def test_a_slip_in_the_list_of_projects_is_named(home, cli, text, slip):
+    (home / "projects.toml").write_text(text, encoding="utf-8")
+    assert slip in cli("project", "list", code=1).err
+
+
 async def test_a_broken_list_of_projects_shows_none_of_them_and_says_why(two, home, connect, cli):
     (home / "projects.toml").write_text("[blog\n", encoding="utf-8")
     async with connect() as agent:
