@@ -142,8 +142,10 @@ async def test_a_token_expires_and_gives_up_its_name(home, clock):
         assert "Give" in cli("token", "create", "other", "--scope", "read", f"--expires={wrong}", code=1).err
 
 
-def test_a_running_server_refuses_an_expired_token(team):
-    token = team.token("brief", "read", "--expires", "0.01s")
+def test_a_running_server_refuses_an_expired_token(team, clock):
+    clock.advance(days=-2)
+    made = team.cli("token", "create", "brief", "--scope", "read", "--expires", "1d", "--json", clock=clock)
+    token = made.json["token"]
     reply = httpx2.post(team.url, json={}, headers={"Authorization": f"Bearer {token}"}, verify=False)
     assert reply.status_code == 401 and "expired" in reply.text
 
