@@ -12,7 +12,7 @@ from ..core import limits
 from ..core.api import Actor, open_session
 from ..core.api.hooks import EVENTS, HOOK_INPUT_BYTES, HOOK_SECONDS, PromptEvent, ask_team, read_event, reply
 from ..core.clock import Clock
-from ..tools.replies.suggestion_text import suggestion_text
+from ..tools.replies.suggestion_text import suggestion_text, under_server_name
 from .spellings import command_first, options_then_text
 
 _TAKES_VALUE: dict[str, bool] = dict.fromkeys(("--home", "--skills", "--url", "--token-env", "--name"), True)
@@ -63,7 +63,7 @@ def _answer(arguments: _Arguments, clock: Clock) -> str:
     else:
         text = asyncio.run(_ask_home(arguments, event, clock))
     if text and (name := arguments.last("--name")):
-        text = f"From the `{name}` server:\n{text}"
+        text = under_server_name(text, name)
     return reply(client, text) if text else ""
 
 

@@ -52,6 +52,23 @@ def test_a_skill_is_suggested_once_in_a_conversation_in_the_clients_format(cli, 
     assert cli("hook", client, input=event(client, "thanks", "three")).out == ""
 
 
+@pytest.mark.parametrize("name", ["team", "t" * 500])
+@pytest.mark.parametrize("lesson", ["", " From now on, always do that first."])
+def test_a_servers_name_takes_its_room_from_the_descriptions(cli, make_skill, name, lesson):
+    for id in ("thaw-kafka-lag", "drain-kafka-lag"):
+        make_skill(id, description="Drain consumer lag on a stuck Kafka partition. " * 20)
+    cli("search", "kafka")
+    plain, named = (
+        cli("hook", "opencode", *words, input=event("opencode", PROMPT + lesson, str(words))).json["context"]
+        for words in ([], ["--name", name])
+    )
+    assert len(named) <= 900 < len(f"From the `team` server:\n{plain}")
+    label, *lines = named.split("\n")
+    assert label.startswith(f"From the `{name[:4]}") and ("Lesson: " in named) == bool(lesson)
+    for line, whole in zip(lines, plain.split("\n"), strict=True):
+        assert line == whole or (line.startswith("- ") and line[:60] == whole[:60])
+
+
 @pytest.mark.parametrize("roots", [1.5, True, "/a/folder", {"path": "/a"}, [], [7]])
 def test_roots_that_are_no_list_of_folders_are_passed_over(cli, roots):
     assert HIT in cli("hook", "cursor", input=json.dumps({"prompt": PROMPT, "workspace_roots": roots})).out

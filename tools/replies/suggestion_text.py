@@ -1,16 +1,17 @@
 """A suggestion as the model reads it. `skill_search` and `skillkeep hook` share it, so it imports nothing heavy."""
 
+import re
 from typing import TYPE_CHECKING
 
 from ...core import limits
-from ...core.api import Skill, one_line, skill_line, tool_call
+from ...core.api import Skill, one_line, shorten, skill_line, tool_call
 
 if TYPE_CHECKING:
     from ...core.api.suggestions import Reminder, Suggestion
 
 _HEAD = 'Saved skills that fit this request. Before you start, open the best with skill_view(name="<id>"):'
 _SHORTEST_DESCRIPTION = 40
-_ENTRY_WIDTH = 250
+_ENTRY_WIDTH, _NAME_WIDTH = 250, 64
 
 
 def suggestion_text(suggestion: "Suggestion") -> str:
@@ -24,6 +25,18 @@ def suggestion_text(suggestion: "Suggestion") -> str:
             lines.append(line)
             room -= len(line) + 1
     return "\n".join([_HEAD, *lines, *lesson] if lines else lesson)
+
+
+def under_server_name(text: str, name: str) -> str:
+    """Puts a server's name above its suggestion. The room for that is taken from descriptions, the last hit's first."""
+    lines = [f"From the `{one_line(name, _NAME_WIDTH)}` server:", *text.split("\n")]
+    for at in reversed(range(len(lines))):
+        over = len("\n".join(lines)) - limits.SUGGESTION_CHARACTERS
+        if over > 0 and (hit := re.fullmatch(r"(- .+?): (.+?)( \[(?:stale|archived)\])?", lines[at])):
+            start, description, state = hit.groups("")
+            width = len(description) - over
+            lines[at] = start + (f": {shorten(description, width)}" if width >= _SHORTEST_DESCRIPTION else "") + state
+    return "\n".join(lines)[: limits.SUGGESTION_CHARACTERS]
 
 
 def _lesson_line(reminder: "Reminder") -> str:
