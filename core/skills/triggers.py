@@ -21,6 +21,8 @@ _LIST_KEYS = {
     **dict.fromkeys(("should_not_trigger", "should_not_trigger_prompts", "negative"), False),
 }
 _DEEPEST = 4
+# By what stands where the parser stopped. Python stops at a trailing comma since 3.13, and before that behind it.
+_JSON_SLIPS = {r"```|~~~": "a Markdown fence", r"/[/*]|#": "a comment", r",\s*[\]}]": "a trailing comma"}
 
 
 class Trigger(NamedTuple):
@@ -41,20 +43,24 @@ def read_triggers(data: bytes, file: str, names: set[str]) -> list[Trigger]:
             # Scalars stay text, so that no date or tag can fail to be built.
             value = yaml.load(text, yaml.BaseLoader)
         elif file.lower().endswith(".jsonl"):
-            value = [_json_line(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+            value = [_json(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
         else:
-            value = json.loads(text)
+            value = _json(text)
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else _cause(error)
         raise InvalidError(f"{file} cannot be read, so its cases were left out: {cause}.", "Mend it.") from error
     return list(dict.fromkeys(_cases(value, None, names, set(), 0)))
 
 
-def _json_line(line: str, number: int) -> object:
+def _json(text: str, first_line: int = 1) -> object:
     try:
-        return json.loads(line)
+        return json.loads(text)
     except json.JSONDecodeError as error:
-        raise ValueError(f"{error.msg}: line {number}") from error
+        before = text[: error.pos].rstrip()
+        at = len(before) - 1 if before.endswith(",") and text.startswith(("]", "}"), error.pos) else error.pos
+        slips = (f"JSON does not allow {slip}" for start, slip in _JSON_SLIPS.items() if re.match(start, text[at:]))
+        line = first_line + text.count("\n", 0, at)
+        raise ValueError(f"{next(slips, error.msg)}: line {line}") from error
 
 
 def _cause(error: Exception) -> str:

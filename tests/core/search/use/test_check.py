@@ -76,6 +76,21 @@ def test_a_file_that_cannot_be_read_is_named_and_the_rest_is_replayed(make_skill
     ]
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("evals.json", '[\n{"query": "a"},\n\n]', "a trailing comma: line 2"),
+        ("evals.json", '[{\n"query": "a",\n}]', "a trailing comma: line 2"),
+        ("evals.json", '[\n{"query": "a"},\n// more\n{}]', "a comment: line 3"),
+        ("evals.json", "\n```json\n[]\n```", "a Markdown fence: line 2"),
+        ("evals.jsonl", '{}\n\n{"query": "a",}', "a trailing comma: line 3"),
+    ],
+)
+def test_a_common_slip_in_json_is_named_with_its_line(make_skill, cli, file, text, cause):
+    make_skill("loom", files={f"evals/{file}": text})
+    assert f"JSON does not allow {cause}." in cli("check").err
+
+
 def test_a_case_that_should_not_suggest_the_skill_is_reported(make_skill, cli):
     make_skill("kiln", THIEF, files={"evals/eval_set.json": json.dumps([{"query": FIRE, "should_trigger": False}])})
     assert cli("check", "--json").json[0]["unwanted"] == [FIRE]
