@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from ..core import limits
 from ..core.api import counted, unhidden, word_diff
 from ..core.api.browsing import name_of
+from ..core.api.sharing.clients import CLIENTS
 from ..core.clock import from_epoch, iso
 from ..core.errors import Action
 from ..core.version import VERSION
@@ -79,15 +80,14 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_FILTERS = {
-    **{each.__name__.lstrip("_"): each for each in (_ago, _day, _fingerprint, _number, _prose, counted)},
-    "exact": escape,
-}
-_GLOBALS = {
-    **{each.__name__: each for each in (Action, address, bar_chart, name_of, skill_address, word_diff)},
-    "limits": limits,
-    "static": _STATIC_ADDRESS,
-    "version": VERSION,
-}
-vars(_TEMPLATES)["filters"].update(_FILTERS)
-vars(_TEMPLATES)["globals"].update(_GLOBALS)
+# Jinja's own types for these two allow only what it ships.
+vars(_TEMPLATES)["filters"].update(
+    ago=_ago, counted=counted, day=_day, exact=escape, fingerprint=_fingerprint, number=_number, prose=_prose
+)
+vars(_TEMPLATES)["globals"].update(
+    {each.__name__: each for each in (Action, address, bar_chart, name_of, skill_address, word_diff)},
+    client_titles={name: client.title for name, client in CLIENTS.items()},
+    limits=limits,
+    static=_STATIC_ADDRESS,
+    version=VERSION,
+)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from ...core.api import OpenFile, Origin, Session, Skill, WriteScope, counted, one_line
+from ...core.api.browsing import encoding_note
 from ...core.api.skills import ListedSkill, ListedState
 from ...core.errors import Action, InvalidError
 from ..context import Cli, skill_argument
@@ -85,6 +86,8 @@ async def show(
     skill = opened.skill
     if opened.was_merged:
         cli.warn(f"{opened.asked.id} was merged into {skill.id}, which is shown.")
+    if note := encoding_note(opened):
+        cli.warn(note)
     if cli.json:
         cli.report(await _opened_json(cli.session, opened))
         return
@@ -94,8 +97,8 @@ async def show(
         places = " and ".join(map(str, (await cli.session.skills.details(skill)).switches))
         cli.warn(f"{skill.id} is disabled {places}. {Action('enable', skill.id)} switches it on.")
     if not cli.terminal:
-        # The skill goes out as UTF-8, whatever its editor saved. A file that was named goes out byte for byte.
-        cli.write(opened.data if file else opened.text.encode(errors="replace"))
+        # A file that was named, or may be misread, goes out byte for byte. Else a skill goes out as UTF-8.
+        cli.write(opened.data if file or note else opened.text.encode(errors="replace"))
     elif opened.is_binary:
         raise InvalidError(f"{opened.file} is binary ({len(opened.data):,} bytes).", "Send it to a file with `> FILE`.")
     else:

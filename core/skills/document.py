@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from .. import limits
 from ..errors import InvalidError
-from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
+from ..text.encoding import IF_UTF16, Decoded, decode, is_binary, with_line_feeds
 from .frontmatter import Field, Parts, read_fields, split
 from .links import prose_lines
 from .yaml_values import Value, typed
@@ -115,7 +115,7 @@ def _refuse_other_files(data: bytes) -> None:
     if is_binary(data):
         raise InvalidError(
             "SKILL.md is not text: it holds NUL bytes or other binary data, as after a crash.",
-            "Restore it from a copy. If it is UTF-16 with no byte order mark, save it as UTF-8.",
+            f"Restore it from a copy. {IF_UTF16}",
         )
     if data.startswith(b"version https://git-lfs."):
         raise InvalidError("SKILL.md is a Git LFS pointer, not the file itself.", "Run `git lfs pull`.")

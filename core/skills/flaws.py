@@ -45,8 +45,8 @@ def flaws_of(document: Document) -> list[Flaw]:
 
 def _of_file(document: Document) -> Iterator[Flaw]:
     decoded, parts, name = document.decoded, document.parts, document.decoded.encoding_name
-    if decoded.is_doubtful:
-        yield Flaw("unclear", "", f"SKILL.md {UNCLEAR_ENCODING}")
+    if warning := decoded.warning("SKILL.md"):
+        yield Flaw("unclear", "", warning)
     elif not decoded.encoding.startswith("utf"):
         yield Flaw("encoding", "", f"SKILL.md is not UTF-8, so it was read as {name}. Save it as UTF-8.")
     elif not decoded.is_utf8:

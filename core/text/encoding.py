@@ -12,9 +12,13 @@ from typing import Any, cast
 
 from ..errors import InvalidError
 
+IF_UTF16 = "If it is UTF-16 with no byte order mark, save it as UTF-8."
+"""The next step for a file that `is_binary` finds to be no text."""
+
 # Left to choose among all that it knows, chardet often reads a short text in a rare relative of the right encoding.
 _ENCODINGS = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949", *(f"cp{page}" for page in range(1250, 1257)))
 _LEAST_CONFIDENCE = 0.05
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{12})[\0-\x7f]+([\0-\x7f]{12})")
 _LINE_END = r"(\r\n?|\n)"
 _SIGNATURES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04", b"\x1f\x8b")
@@ -54,15 +58,12 @@ class Decoded:
     @property
     def is_doubtful(self) -> bool:
         """Whether the text may be nonsense, which must never be saved in place of the bytes."""
-        if self.damaged or self.encoding.startswith("utf"):
-            return self.damaged
-        # One stray byte has a UTF-8 file read in another encoding, though most of its other bytes fit UTF-8.
-        fitting = self.data.decode("utf-8", "ignore")
-        if len(re.sub(r"[\0-\x7f]+", "", fitting)) >= len(self.data) - len(fitting.encode()):
-            return True
-        # English with an accent or two gives chardet little to go on, but is seldom anything else.
-        is_western = self.text == self.data.decode("cp1252", "replace")
-        return not is_western and _detect(self.data)["confidence"] < _LEAST_CONFIDENCE
+        return bool(self._doubt())
+
+    def warning(self, file: str) -> str:
+        """Says why the file may be misread, and what to do. It is empty when the text is not in doubt."""
+        doubt = self._doubt()
+        return doubt and f"{file} {doubt}, so it may be misread. Save it as UTF-8 by hand."
 
     def holds(self, text: str) -> bool:
         """Whether the text can be saved in this file's encoding, and would be read back as it is."""
@@ -74,8 +75,24 @@ class Decoded:
         if (data := self._in_own_encoding(text)) is not None:
             return data
         if self.is_doubtful:
-            raise InvalidError("The file's encoding is unclear, so nothing was saved.", "Save it as UTF-8 first.")
+            raise InvalidError("The file's encoding is unclear, so nothing was saved.", self.warning("It"))
         return text.encode("utf-8", "replace")
+
+    def _doubt(self) -> str:
+        if self.damaged:
+            return "has bytes that fit no encoding"
+        if self.encoding.startswith("utf"):
+            return ""
+        # One stray byte has a UTF-8 file read in another encoding, though most of its other bytes fit UTF-8.
+        fitting = self.data.decode("utf-8", "ignore")
+        if len(re.sub(r"[\0-\x7f]+", "", fitting)) >= len(self.data) - len(fitting.encode()):
+            before = self.data.decode("utf-8", "replace").partition("\ufffd")[0]
+            line = 1 + with_line_feeds(before).count("\n")
+            return f"looks like UTF-8 with a stray byte on line {line}"
+        # English with an accent or two gives chardet little to go on, but is seldom anything else.
+        is_western = self.text == self.data.decode("cp1252", "replace")
+        is_sure = is_western or _detect(self.data)["confidence"] >= _LEAST_CONFIDENCE
+        return "" if is_sure else "has too few characters outside ASCII to show its encoding"
 
     def _with_own_endings(self, text: str) -> str:
         """Gives the text this file's line endings, unless the file mixes them."""
@@ -104,7 +121,7 @@ class Decoded:
 def decode(data: bytes) -> Decoded:
     """Reads bytes by their byte order mark, else as UTF-8, else in the encoding that chardet finds. It never fails."""
     # UnicodeDammit takes a file with no text for a damaged one.
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+    if not data or data in _MARKS:
         return Decoded("")
     # XML often says that it is UTF-16 when it is not. Real UTF-16 is found by its mark, under another name.
     found = _dammit().UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=["utf-16"])

@@ -1,5 +1,6 @@
 """Try a prompt: what an agent would be suggested and why, and what a client is told at the start."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -16,11 +17,13 @@ from ..visit import Route, Visit
 
 @dataclass(frozen=True, slots=True)
 class Told:
+    """A text that a model is sent."""
+
     text: str
 
     @property
     def tokens(self) -> int:
-        return -(-len(self.text) // limits.CHARACTERS_IN_A_TOKEN)
+        return math.ceil(len(self.text) / limits.CHARACTERS_IN_A_TOKEN)
 
 
 async def try_prompt(visit: Visit) -> Response:
@@ -33,7 +36,6 @@ async def try_prompt(visit: Visit) -> Response:
     return await visit.show(
         "prompt.html",
         projects=session.browsing.projects(),
-        clients={name: client.title for name, client in CLIENTS.items()},
         reasons=reasons,
         suggestion=Told(suggestion_text(Suggestion(suggested))),
         instructions=Told(instructions(await agent.skills.quick_overview(model))),

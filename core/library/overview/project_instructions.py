@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ... import limits
 from ...errors import InvalidError
+from ...skills.links import prose_lines
 from ...store.files import entries, read_bytes
-from ...text.encoding import decode, is_binary
+from ...text.encoding import IF_UTF16, decode, is_binary
 from ..callers.agent_paths import is_open
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "HARNESS.md")
 _IMPORT_DEPTH = 5
 _MOST_FILES = 50
 _MOST_MENTIONS = 500
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0]){1,1000})")
 
@@ -49,15 +49,7 @@ def project_files(folder: Path, allowed: Sequence[Path]) -> list[ProjectFile]:
 
 def _imports(file: ProjectFile) -> Iterator[Path]:
     """The files that a text names as `@path` outside its code, as Claude Code and Gemini CLI read them."""
-    fence, mentions = "", list[str]()
-    for line in file.text.splitlines():
-        if marks := _FENCE.match(line):
-            if not fence:
-                fence = marks[1]
-            elif marks[1].startswith(fence):
-                fence = ""
-        elif not fence:
-            mentions += _IMPORT.findall(_CODE_SPAN.sub("", line))
+    mentions = [each for _, line in prose_lines(file.text) for each in _IMPORT.findall(_CODE_SPAN.sub("", line))]
     for mention in mentions[:_MOST_MENTIONS]:
         named = mention.replace("\\ ", " ").partition("#")[0]
         # It may end a sentence.
@@ -83,7 +75,7 @@ def _read(path: Path, allowed: Sequence[Path]) -> str:
         return "[Not shown: it is a link that leads out of the folders that agents may name.]"
     try:
         data = read_bytes(str(path), limits.SKILL_MD_BYTES, path.name)
-        return "[Not shown: it is not text.]" if is_binary(data) else decode(data).text.strip()
+        return f"[Not shown: it is not text. {IF_UTF16}]" if is_binary(data) else decode(data).text.strip()
     except OSError as error:
         return f"[Not shown: it cannot be read: {error.strerror}.]"
     except InvalidError as error:

@@ -38,7 +38,7 @@ def test_a_utf8_file_with_a_stray_byte_takes_only_edits_that_cannot_garble_it(so
     assert decoded.is_doubtful
     assert decoded.encode(decoded.text + "More.\n") == data + b"More.\n"
     assert not decoded.holds(decoded.text + "é\n")
-    with pytest.raises(InvalidError, match="encoding is unclear"):
+    with pytest.raises(InvalidError, match=r"encoding is unclear.*stray byte on line 2"):
         decoded.encode(decoded.text + "é\n")
 
 
@@ -73,6 +73,7 @@ def test_an_untouched_line_keeps_the_rarer_of_two_spellings():
         ('Пишите <meta charset="utf-8"> в начале каждой страницы.', "cp1251"),
         ("Plain text, +AGEAYgBj- and ~{<:Ky~}.", "ascii"),
         ("", "utf-16"),
+        ("", "utf-32"),
         pytest.param(
             "Run the tests before every commit.\n" * 9000 + "每周五下午填写周报。", "gbk", id="mostly English"
         ),
