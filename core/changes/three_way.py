@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..library.memory_entries import Facts, Notes
+from ..library.memory import form_of
+from ..store.layout import MemoryTarget
 from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
 
 
@@ -78,37 +79,37 @@ def with_line_ends_of(old: str, edited: str) -> str:
     return "".join(line + end for line, end in zip(typed[:-1], ends, strict=False)) + typed[-1]
 
 
-def merge_entries(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) -> bytes | None:
-    """The same for a memory file, where it is entries that collide, whatever their order and spacing."""
-    by_entry = _replay(base, ours, theirs, kind)
+def merge_entries(base: bytes, ours: bytes, theirs: bytes, target: MemoryTarget) -> bytes | None:
+    """Like `merge`, for a memory file, where it is entries that collide, whatever their order and spacing."""
+    by_entry = _replay(base, ours, theirs, target)
     # Two facts of one key stand on different lines, so only their entries show that they collide.
-    if by_entry is None and kind is Facts:
+    if by_entry is None and target == "fact":
         return None
-    separator = "\n" if kind is Facts else "\n§\n"
+    separator = "\n" if target == "fact" else "\n§\n"
     in_place = merge(base, ours, theirs, separator.replace("\n", decode(ours).newline))
     return by_entry if in_place is None else in_place
 
 
-def _replay(base: bytes, ours: bytes, theirs: bytes, kind: type[Notes]) -> bytes | None:
+def _replay(base: bytes, ours: bytes, theirs: bytes, target: MemoryTarget) -> bytes | None:
     """Does to `ours` what `theirs` did to the entries of `base`."""
     if (sides := _decoded(base, ours, theirs)) is None:
         return None
-    before, after = (Counter(entry.text for entry in kind(side.text).entries()) for side in (sides[0], sides[2]))
+    before, after = (Counter(form_of(target, side.text).texts()) for side in (sides[0], sides[2]))
     decoded, arriving = sides[1], list((after - before).elements())
-    form = kind(decoded.text, decoded.newline)
+    form = form_of(target, decoded.text, decoded.newline)
     for text in (before - after).elements():
         if same := [entry for entry in form.entries() if entry.text == text]:
-            replaces = arriving and kind is not Facts
+            replaces = arriving and target != "fact"
             result = form.replaced(same[-1], arriving.pop(0)) if replaces else form.removed(same[-1])
         elif not arriving and (longer := [entry for entry in form.entries() if entry.text.startswith(text + "\n")]):
             # A line that was added with no separator above it.
             result = form.replaced(longer[-1], longer[-1].text[len(text) :].lstrip("\n"))
         else:
             return None
-        form = kind(result, form.newline)
+        form = form_of(target, result, form.newline)
     for text in arriving:
         if not (held := form.superseded(text)):
-            form = kind(form.added(text), form.newline)
+            form = form_of(target, form.added(text), form.newline)
         elif held[-1].text != text:
             return None
     return decoded.encode(form.text) if before != after and decoded.holds(form.text) else None

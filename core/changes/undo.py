@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 
 from ..errors import ConflictError
-from ..library.memory_entries import Facts, Notes
 from ..store.files import is_main, own_files
 from ..store.journal.diffs import Side
 from ..store.journal.draft import Draft
@@ -55,7 +54,8 @@ async def _revert_edit(store: Store, draft: Draft, change: Change, skill: Skill 
         result = now
     elif now and edit.new and not (now[0].is_link or edit.new.is_link) and (old or skill is None):
         base = await store.history.content(edit.new.hash)
-        data = _merged(edit.path, base, now[1], old[1] if old else b"")
+        before, target = old[1] if old else b"", memory_target(edit.path)
+        data = merge_entries(base, now[1], before, target) if target else merge(base, now[1], before)
         if data is None:
             raise _collision(change, f"{edit.path} was edited since, in the same place")
         result = (Entry(digest_of(data), edit.old.mode if edit.old else now[0].mode), data)
@@ -68,12 +68,6 @@ async def _revert_edit(store: Store, draft: Draft, change: Change, skill: Skill 
 
 def _place(change: Change, key: int) -> str:
     return next(transition.path for transition in change.transitions if transition.skill == key)
-
-
-def _merged(path: str, base: bytes, now: bytes, old: bytes) -> bytes | None:
-    if target := memory_target(path):
-        return merge_entries(base, now, old, Facts if target == "fact" else Notes)
-    return merge(base, now, old)
 
 
 def _refuse_orphans(draft: Draft, change: Change, skill: Skill) -> None:

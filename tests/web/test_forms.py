@@ -180,6 +180,19 @@ def test_a_skill_says_what_it_can_do_as_its_files_change(owner, shared):
     ]
 
 
+def test_the_editor_does_not_open_for_what_cannot_be_saved(owner, shared):
+    shared.make_skill("closed", files={"art/logo.png": b"\x89PNG\0", "long.md": "x" * (2**20 + 1)})
+    assert "is not text" in owner.get("/edit/closed", 400, file="art/logo.png").problem
+    assert "limit of 1 MiB" in owner.get("/edit/closed", 400, file="long.md").problem
+    assert "is a folder" in owner.get("/edit/closed", 404, file="art").problem
+    assert "is not served" in owner.get("/edit/closed", 404, file=".env").problem
+
+
+def test_a_file_that_may_be_misread_says_why(owner, shared):
+    shared.make_skill("strayed", files={"notes.md": "Zürich\n".encode() + b"\x92"})
+    assert "stray byte on line 2" in owner.get("/skills/strayed", file="notes.md").texts(".banners")[0]
+
+
 def test_files_are_added_and_removed(owner, shared):
     folder = shared.make_skill("filed")
     saved = owner.press(owner.get("/edit/filed", file="references/a b.md"), "Save", text="[up](../SKILL.md)\n")

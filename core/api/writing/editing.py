@@ -1,21 +1,21 @@
 """Editing in a form, for any caller: a skill's file or a memory entry, which others may change while it is open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ... import limits
 from ...changes.operations import MemoryOperation, SkillOperation
-from ...changes.three_way import merge, with_line_ends_of
+from ...changes.three_way import with_line_ends_of
+from ...changes.tidying.edit import BOTH_KEPT, Editable, merged_edit, open_skill_file
 from ...changes.writer import previewing
-from ...errors import ConflictError, InvalidError, NotFoundError, SkillkeepError
+from ...errors import ConflictError, InvalidError, SkillkeepError
 from ...library.callers.access import require_writer
-from ...library.view import clean_path, find_file, read_file, revision
+from ...library.view import revision
 from ...skills.document import read_skill
 from ...skills.yaml_values import render
 from ...store.files import is_main
-from ...store.journal.diffs import text_diff
 from ...store.layout import MemoryTarget
 from ...store.records import Skill
-from ...text.encoding import decode, is_binary, with_line_feeds
+from ...text.encoding import with_line_feeds
 from ..memory import Memory
 from .changes import Changes, Written
 
@@ -23,15 +23,17 @@ from .changes import Changes, Written
 @dataclass(frozen=True, slots=True)
 class OpenText:
     skill: Skill
-    file: str
-    stored: str
-    """With the file's own line ends, and empty for a file that is yet to be made."""
     revision: str
+    stored: Editable
+
+    @property
+    def file(self) -> str:
+        return self.stored.file
 
     @property
     def text(self) -> str:
         """With line feeds, as it is edited."""
-        return with_line_feeds(self.stored)
+        return with_line_feeds(self.stored.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +43,6 @@ class Checked:
     refusal: SkillkeepError | None
     warnings: list[str]
     needs_person: list[str]
-
-
-class Collision(ConflictError):
-    """Another edit of the same lines came first. To save over it knowingly, give `theirs` as the base."""
-
-    def __init__(self, now: OpenText, base: str) -> None:
-        super().__init__(
-            f"{now.skill.id}/{now.file} was changed in the same place while you edited it, so nothing was saved.",
-            "Carry over what should stay, and save over it.",
-        )
-        self.theirs, self.diff = now.text, text_diff(now.file, base, now.text)
 
 
 def body_of(file: str, text: str) -> str:
@@ -68,36 +59,27 @@ def new_skill_text(name: str, description: str, body: str) -> str:
 
 class Editing(Changes):
     async def open(self, name: str, file: str | None = None) -> OpenText:
-        """Refuses what could never be saved before anything is typed."""
         require_writer(self.actor)
         skill = await self._library.resolve(name, follow=False, audience=self._audience)
-        async with previewing(self._library, self.actor) as writer:
-            writer.require_editable(skill)
         seen = revision(skill)
-        try:
-            file = find_file(skill, file or skill.main)
-        except NotFoundError:
-            return OpenText(skill, clean_path(file or ""), "", seen)
-        self._audience.require_file(skill, file)
-        data = read_file(skill, file)
-        if len(data) > limits.EDITED_BYTES or (file != skill.main and is_binary(data)):
+        stored = await open_skill_file(self._library, self.actor, skill, file)
+        if len(stored.data) > limits.EDITED_BYTES:
             raise InvalidError(
-                f"{skill.id}/{file} is not text of at most {limits.EDITED_BYTES // limits.MIB} MiB.",
+                f"{stored.title} is past the editor's limit of {limits.EDITED_BYTES // limits.MIB} MiB.",
                 "Edit it in its folder.",
             )
-        return OpenText(skill, file, decode(data).text, seen)
+        return OpenText(skill, seen, stored)
 
     async def rewrite(self, name: str, file: str | None, base: str, text: str) -> SkillOperation:
         """The operation that saves an edit of `base`, and keeps what was written to the file since."""
         now = await self.open(name, file)
-        merged = merge(base.encode(), now.text.encode(errors="replace"), text.encode())
-        if merged is None:
-            raise Collision(now, base)
+        opened = replace(now.stored, data=base.encode())
+        merged = merged_edit(opened, now.text.encode(errors="replace"), text.encode())
         return SkillOperation(
             action="write_file",
             name=now.skill.id,
             file_path=now.file,
-            file_content=with_line_ends_of(now.stored, merged.decode()),
+            file_content=with_line_ends_of(now.stored.text, merged.decode()),
             revision=now.revision,
         )
 
@@ -105,7 +87,7 @@ class Editing(Changes):
         operation = await self.rewrite(name, file, base, text)
         written = await self.write([operation], reason)
         if with_line_feeds(operation.file_content or "") != text:
-            written.warnings.append("The file changed while you edited it. Both edits are kept.")
+            written.warnings.append(BOTH_KEPT)
         return written
 
     async def add_entry(self, target: MemoryTarget, project: str, text: str) -> Written:

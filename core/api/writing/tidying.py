@@ -31,7 +31,7 @@ class Tidying(PersonalPart):
     async def open_file(self, name: str, file: str | None) -> Editable:
         """A skill's SKILL.md, or another of its files, which need not exist yet."""
         skill = await self._library.resolve(name, follow=False, audience=self._audience)
-        return await open_skill_file(self._library, skill, file)
+        return await open_skill_file(self._library, self.actor, skill, file)
 
     def open_memory(self, target: MemoryTarget, scope: WriteScope | None = None) -> Editable:
         return open_memory(self._library, target, self._memory_project(target, scope))

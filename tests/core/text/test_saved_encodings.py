@@ -141,3 +141,24 @@ def test_a_file_that_may_be_misread_is_reported_and_keeps_its_bytes(line, make_s
     assert live_files(home) == before
     cli("export", tmp_path / "out", "weekly")
     assert (tmp_path / "out/weekly/SKILL.md").read_bytes() == data
+
+
+def test_a_stray_byte_is_named_with_its_line_and_a_pipe_gets_the_bytes(make_skill, cli):
+    data = skill_text("weekly", body="Zürich → Genève\n").encode() + b"It\x92s due.\n"
+    make_skill("weekly", text=data, files={"notes.md": "→\r\n\r\n".encode() + b"\x92"})
+    cause = f"SKILL.md looks like UTF-8 with a stray byte on line {len(data.splitlines())}"
+    shown = cli("show", "weekly")
+    assert cause in shown.err and shown.data == data
+    assert cause in cli("doctor").out
+    assert "notes.md looks like UTF-8 with a stray byte on line 3" in cli("show", "weekly", "notes.md", "--json").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("line", ["Plain.", SAMPLES[0].first])
+def test_utf16_without_its_mark_is_named_as_a_cause(make_skill, cli, encoding, line):
+    data = skill_text("weekly", body=line).encode(encoding)
+    make_skill("weekly", text=data)
+    make_skill("other", files={"notes.md": data})
+    assert "UTF-16 with no byte order mark" in cli("doctor", code=1).out
+    assert "UTF-16 with no byte order mark" in cli("show", "other", "notes.md").err
+    assert "UTF-16 with no byte order mark" in cli("edit", "other", "notes.md", code=1).err

@@ -93,10 +93,11 @@ def test_what_was_written_meanwhile_is_merged_or_both_are_kept(cli, make_skill, 
 
 
 def test_the_editor_does_not_open_for_what_cannot_be_saved(cli, make_skill, editor, monkeypatch):
-    make_skill("deploy", files={"logo.png": b"\x89PNG\0"})
+    make_skill("deploy", files={"logo.png": b"\x89PNG\0", "scripts/go": "go"})
     editor("sys.exit(9)")
     assert "read-only" in cli("edit", "dreaming", code=1).err
     assert "not text" in cli("edit", "deploy", "logo.png", code=1).err
+    assert "is a folder" in cli("edit", "deploy", "scripts", code=1).err
     assert "is not served" in cli("edit", "deploy", ".env", code=1).err
     monkeypatch.setenv("EDITOR", "no-such-editor")
     assert "Cannot edit with no-such-editor" in cli("edit", "deploy", code=1).err
