@@ -37,7 +37,7 @@ async def log(
         (change.id, when(change.time), change.author, change.summary + (f' "{one_line(text, 200)}"' if text else ""))
         for change, text in said
     ]
-    none = "No changes yet." if since is None and author is None else "No change fits."
+    none = "No changes yet." if since is None and author is None and limit != 0 else "No change fits."
     lines = table(cli, ("CHANGE", "TIME", "AUTHOR", "SUMMARY"), rows) if rows else none
     cli.report([{**_json(change), "text": text} for change, text in said], lines)
 

@@ -87,3 +87,8 @@ def test_a_skills_text_is_never_read_as_markup(cli, make_skill):
     make_skill("marked", description="Use [bold]this[/] :smile:", body="[/red] [link=x]y")
     assert "Use [bold]this[/] :smile:" in cli("list", tty=True).out
     assert "[/red] [link=x]y" in cli("show", "marked", tty=True).out
+
+
+def test_a_log_cut_to_nothing_does_not_deny_the_changes(cli):
+    cli("memory", "add", "Uses tabs.")
+    assert cli("log", "--limit", "0").out == "No change fits.\n"
