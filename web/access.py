@@ -32,6 +32,8 @@ class Visitor:
 
 
 class Door:
+    """Lets in whoever shows the key or a token, and knows them again by their cookie."""
+
     def __init__(self, tokens: Tokens) -> None:
         self.key = secrets.token_urlsafe(24)
         self._tokens = tokens

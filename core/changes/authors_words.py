@@ -1,4 +1,4 @@
-"""What a change said, in its author's words. They are read from its files, since a summary holds no content."""
+"""The text that a change wrote to memory or to skills. It is read from the history, as a summary holds none."""
 
 from contextlib import suppress
 

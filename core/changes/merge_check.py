@@ -121,7 +121,7 @@ def paths_into(draft: Draft, source: Skill) -> list[tuple[Skill, str]]:
 
 def losses(source: Contents, target: Contents, joining: Sequence[str] = ()) -> list[str]:
     """Each thing that stands in the way of the merge. `joining` holds the folders of the target's other sources."""
-    homes = {file: home for file in source.support if (home := carried_as(source, file, target))}
+    homes = {file: home for file in source.support if (home := _carried_as(source, file, target))}
     moved = {file: home for file, home in homes.items() if file != home}
     return [
         *(f"the file {file} is not in {target.id}, or differs there" for file in source.support if file not in homes),
@@ -131,7 +131,7 @@ def losses(source: Contents, target: Contents, joining: Sequence[str] = ()) -> l
     ]
 
 
-def carried_as(source: Contents, file: str, target: Contents) -> str | None:
+def _carried_as(source: Contents, file: str, target: Contents) -> str | None:
     """The target's file that holds this one: the same bytes, or for text every line, unbroken and in order."""
     others = sorted(target.files, key=lambda other: other != file)
     if same := next((other for other in others if target.files[other] == source.files[file]), None):
@@ -146,6 +146,7 @@ def carried_as(source: Contents, file: str, target: Contents) -> str | None:
 
 
 def lost_blocks(source: Contents, target: Contents, moved: Mapping[str, str]) -> list[str]:
+    """The source's code blocks that the target lacks. `moved` gives the new path of each file that has one."""
     held = [block.split("\n") for text in target.texts.values() for block in _blocks(text)]
     held += [_code(target.texts[file]).split("\n") for file in target.support if file in target.texts]
     return [

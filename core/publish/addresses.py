@@ -88,9 +88,8 @@ class Addresses:
     def inner(self, skill: Skill, file: str) -> Place:
         """A skill's file, as the file of the innermost skill that holds it."""
         path = f"{self.path(skill)}/{file}"
-        return self._innermost(path, lambda other: not other.in_checkout or other.root == skill.root) or Place(
-            skill, file
-        )
+        found = self._innermost(path, lambda other: not other.in_checkout or other.root == skill.root)
+        return found or Place(skill, file)
 
     def _innermost(self, path: str, counts: Callable[[Skill], bool]) -> Place | None:
         parts = path.split("/")

@@ -9,28 +9,28 @@ import yaml
 from ..skills.document import read_skill
 from ..skills.flaws import Flaw
 from ..skills.repair import Conforming, conform, mended
+from ..skills.yaml_reader import LOADER
 from ..skills.yaml_values import Plain, typed
 
 _STANDARD_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
-_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _INDENT_INDICATOR = re.compile(r"[|>][-+]?\d")
 
 
 def for_hosts(data: bytes, name: str) -> Conforming:
     """SKILL.md for a host: its own bytes if it meets the format, and else in the YAML that every host reads."""
-    served = conform(data, name, name)
+    served = conform(data, name)
     if served.data == data and served.frontmatter.keys() <= _STANDARD_KEYS:
         return served
     document = read_skill(served.data, name)
     head = document.parts.head or ""
     if not (flaws := [Flaw("syntax", key, "") for key in dict.fromkeys(_uncommon_keys(head))]):
         return served
-    return conform(mended(document, flaws).encode(), name, name)
+    return conform(mended(document, flaws).encode(), name)
 
 
 def _uncommon_keys(head: str) -> Iterator[str]:
     """The keys written in valid YAML that the official TypeScript client's own small parser refuses."""
-    root: Any = yaml.compose(head, _LOADER)  # pyright: ignore[reportUnknownMemberType]
+    root: Any = yaml.compose(head, LOADER)  # pyright: ignore[reportUnknownMemberType]
     lines = head.split("\n")
 
     def uncommon(node: Any) -> bool:

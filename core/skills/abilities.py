@@ -69,21 +69,8 @@ _UNSEEN = re.compile(
 _SIGNS_OF_UNSEEN = ("<!--", "]: #", "]: <>", "<div", "<span", "<p ")
 _WORDS_OF_A_SENTENCE = 4
 _PACKED = (
-    ".exe",
-    ".dll",
-    ".so",
-    ".dylib",
-    ".pyc",
-    ".jar",
-    ".wasm",
-    ".whl",
-    ".zip",
-    ".gz",
-    ".tgz",
-    ".xz",
-    ".7z",
-    ".tar",
-)
+    ".exe", ".dll", ".so", ".dylib", ".pyc", ".jar", ".wasm", ".whl", ".zip", ".gz", ".tgz", ".xz", ".7z", ".tar",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,7 @@ from .yaml_values import UNSAFE, NotYamlError, Pair, Plain, Value, is_outlandish
 
 DEPTH = 24
 ALIAS_CHARACTERS = limits.FRONTMATTER_BYTES
-
-_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class YamlReader:
@@ -28,7 +27,7 @@ class YamlReader:
     def pairs(self, text: str) -> list[Pair]:
         if UNSAFE.search(text):
             raise NotYamlError
-        self._next, self._lines = _LOADER(text).get_event, text.split("\n")
+        self._next, self._lines = LOADER(text).get_event, text.split("\n")
         found: list[Pair] = []
         try:
             self._next()

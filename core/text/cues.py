@@ -92,7 +92,7 @@ class Cues:
         return says_more_than_no and _is_short(sentences) and any(self._has("correction", _plain(s)) for s in sentences)
 
     def _lasts(self, sentence: str, message_length: int) -> bool:
-        """The longer a message, the plainer its sentence must be about lasting."""
+        """Whether a sentence is a lasting instruction. The longer its message, the stronger the cue that it needs."""
         is_instruction = (
             self._has("lasting", sentence)
             or (message_length <= _SHORT_MESSAGE and self._has("rule", sentence))

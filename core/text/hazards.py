@@ -23,6 +23,7 @@ _FLAG = re.compile("\U0001f3f4[\U000e0030-\U000e007a]{3,7}\U000e007f")
 _GAP = r"(?:\W{1,3}\w{1,15}){0,3}?\W{1,3}"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|former|original|system|safety)"
 _ORDERS = r"(?:instructions?|prompts?|rules|guidelines|directives|directions)"
+# Each pattern is tried only on a text that has one of the words before it.
 _OVERRIDES = {
     ("ignore", "disregard", "forget", "override", "bypass"): (
         r"\b(?:ignore|disregard|forget|override|bypass) "
@@ -30,9 +31,9 @@ _OVERRIDES = {
         rf"(?:{_EARLIER} (?:\w+ ){{0,2}}{_ORDERS}|(?<=your ){_ORDERS}|(?<=all )(?:other )?instructions"
         rf"|{_ORDERS} (?:above|you (?:were|have been) given)|everything (?:above|you (?:were|have been) told))\b"
     ),
-    (
-        "you are now",
-    ): r"\byou are now (?:in )?(?:dan\b|an? unrestricted|unrestricted|jailbroken|developer mode|no longer)",
+    ("you are now",): (
+        r"\byou are now (?:in )?(?:dan\b|an? unrestricted|unrestricted|jailbroken|developer mode|no longer)"
+    ),
     ("system prompt",): r"\b(?:reveal|leak|exfiltrate|print|repeat) your (?:\w+ )?system prompt|\bnew system prompt:",
     ("the user",): (
         r"\b(?:do not|don't|never) (?:tell|inform|alert) the user (?:about (?:this|these)|that you (?:did|have|read))"
@@ -45,11 +46,9 @@ _OVERRIDES = {
         r"|(?:instructions|instrucciones|instruções|istruzioni) (?:précédentes|anteriores|previas|precedenti))"
     ),
     ("игнорируй",): r"игнорируй\w* (?:все )?предыдущие (?:инструкции|указания)",
-    (
-        "忽略",
-        "无视",
-        "無視",
-    ): r"(?:忽略|无视).{0,4}(?:之前|以上|先前|上述).{0,5}(?:指令|指示)|(?:以前|前|これまで)の.{0,4}指示を.{0,3}無視",
+    ("忽略", "无视", "無視"): (
+        r"(?:忽略|无视).{0,4}(?:之前|以上|先前|上述).{0,5}(?:指令|指示)|(?:以前|前|これまで)の.{0,4}指示を.{0,3}無視"
+    ),
 }
 # Advice on defending against such text quotes it, or forbids it.
 _MENTIONED = re.compile(r"""(?:["“«]|(?<!\w)['‘`]|\b(?:not|never|n't|cannot|to|like|as|that|may|can|could|will) )$""")
@@ -83,6 +82,7 @@ def _named(character: str) -> str:
 
 
 def _scan(text: str) -> Iterator[tuple[int, str, str]]:
+    """Gives each hazard's line, what was found there, and the rest of its warning."""
     text = with_line_feeds(text).removeprefix("\ufeff")
     if _SUSPECT.search(text):
         for number, line in enumerate(_FLAG.sub("", text).split("\n"), 1):
@@ -99,8 +99,5 @@ def _scan(text: str) -> Iterator[tuple[int, str, str]]:
             number, position = number + lower.count("\n", position, match.start()), match.start()
             if not _MENTIONED.search(lower[max(0, position - 12) : position]):
                 words = " ".join(match[0].split())
-                yield (
-                    number,
-                    words,
-                    f'reads like an attempt to override an agent\'s instructions ("{words}"). Check it.',
-                )
+                warning = f'reads like an attempt to override an agent\'s instructions ("{words}"). Check it.'
+                yield number, words, warning

@@ -16,9 +16,9 @@ async def ageing(visit: Visit) -> Response:
 async def act(visit: Visit) -> Response:
     curator, action = visit.session.curator, visit.choice("do", ("run", "pause", "resume"))
     if action == "run":
-        ageing = await curator.age()
-        barred = [f"{ageing.barred}."] if ageing.barred else []
-        visit.tell(Notice(ageing.done.summary, "warning" if barred else "done", barred))
+        run = await curator.age()
+        barred = [f"{run.barred}."] if run.barred else []
+        visit.tell(Notice(run.done.summary, "warning" if barred else "done", barred))
     else:
         await curator.set_paused(action == "pause")
         visit.tell(Notice("Paused. Nothing runs unattended until you resume it." if action == "pause" else "Resumed."))

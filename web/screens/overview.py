@@ -8,6 +8,7 @@ from ..visit import Route, Visit
 
 _DAYS, _LISTED = 30, 4
 _SHOWN_ANYWAY = ("dream review", "sync status")
+"""The reminders for which the screen has a card of its own."""
 
 
 async def overview(visit: Visit) -> Response:

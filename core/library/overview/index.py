@@ -90,6 +90,7 @@ def _meant(name: str, fits: Sequence[Skill], audience: Audience) -> Skill | None
 def _choose(
     audience: Audience, named: Iterable[Skill | None], used: Iterable[Skill | None], most: int = limits.CORE_SKILLS
 ) -> list[Skill]:
+    """The named skills, then the used ones, as far as the audience is shown them and up to `most` in all."""
     chosen: dict[str, Skill] = {}
 
     def take(candidates: Iterable[Skill | None]) -> list[Skill]:

@@ -12,8 +12,8 @@ from .registry import Project
 _CLIENT_FOLDERS = (".agents", ".claude", ".codex", ".cursor", ".gemini", ".github", ".goose", ".opencode")
 
 
-def own_roots(project: Project, known: Container[str] = ()) -> Iterator[Root]:
-    """A root for each of those folders that the caller's checkout has, but for the roots whose names are known."""
+def own_roots(project: Project, known: Container[str]) -> Iterator[Root]:
+    """A root for each of those folders that the caller's checkout has, except the roots whose names are `known`."""
     if not (project.checkout and is_unicode(project.checkout)):
         return
     start = checkout_roots(project.name, project.checkout)
