@@ -1,15 +1,16 @@
 """Analysing shelves of skills beside the event loop, and for a large job in processes of their own."""
 
+import asyncio
 import os
 import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, TypeVar, cast
 
 from ..store.lock import locks_folder, try_lock
 from ..store.records import Skill
@@ -21,9 +22,18 @@ from .terms import Analyser
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+T = TypeVar("T")
+
 _MOST_PROCESSES = 4
+_SHORT_BYTES = 50_000
+"""Analysing this much text takes a few milliseconds."""
 
 _Shelf = tuple[Subject, ...]
+
+
+async def analyse_some(size: int, work: Callable[[], T]) -> T:
+    """Runs the analysis of `size` bytes of text: in a thread, unless the trip would cost more than the work."""
+    return work() if size <= _SHORT_BYTES else await asyncio.to_thread(work)
 
 
 class Analysts:

@@ -3,7 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, suppress
+from functools import partial
 from operator import attrgetter
 
 from ..errors import StorageError
@@ -12,13 +13,15 @@ from ..store.lock import HomeLock
 from ..store.records import Skill
 from ..store.scan.slow_roots import is_hanging
 from ..store.tables.search import search_index
-from ..store.tables.search.postings import BLOCK
+from ..store.tables.search.postings import BLOCK, Batch
 from ..store.waiting import hurry
-from .analysis import read_main
-from .analysts import Analysts, HeadStart
+from .analysis import Subject, analyse_texts, read_main
+from .analysts import Analysts, HeadStart, analyse_some
 from .index_view import IndexView
+from .terms import Analyser
 
 LARGE_JOB = 500
+_FEW_SKILLS = 8
 
 
 class Indexer:
@@ -114,18 +117,32 @@ class Indexer:
         by_place: dict[tuple[str, int], list[Skill]] = {}
         for skill in sorted(skills, key=attrgetter("key")):
             by_place.setdefault((skill.root, skill.key // BLOCK), []).append(skill)
-        shelves, apart, again = list(by_place.values()), len(skills) >= LARGE_JOB, set[int]()
-        analysts = (apart and self._head_start and self._head_start.hand_over()) or Analysts(apart)
-        with closing(analysts):
-            waiting = deque(zip(shelves, analysts.start(shelves), strict=True))
-            while waiting:
-                shelf, future = waiting.popleft()
-                batch = await asyncio.wrap_future(future)
-                overtaken = set(await search_index.save(self._library.store.db, shelf, batch, afresh))
-                again |= overtaken | batch.unread
-                if overtaken and (rest := [skill for skill in shelf if skill.key not in overtaken]):
-                    waiting.append((rest, analysts.start([rest])[0]))
+        shelves, again = list(by_place.values()), set[int]()
+        while shelves:
+            analysed, shelves = self._analysed(shelves), []
+            async with aclosing(analysed):
+                async for shelf, batch in analysed:
+                    overtaken = set(await search_index.save(self._library.store.db, shelf, batch, afresh))
+                    again |= overtaken | batch.unread
+                    if overtaken and (rest := [skill for skill in shelf if skill.key not in overtaken]):
+                        shelves.append(rest)
         return again
+
+    async def _analysed(self, shelves: list[list[Skill]]) -> AsyncGenerator[tuple[list[Skill], Batch]]:
+        """Gives each shelf with its postings. The few skills that writes leave to do are read on the spot."""
+        count = sum(map(len, shelves))
+        if count <= _FEW_SKILLS and all(skill.in_home for shelf in shelves for skill in shelf):
+            for shelf in shelves:
+                texts = [(Subject.of(skill, skill.key), read_main(skill)) for skill in shelf]
+                size = sum(len(data) for _, data in texts)
+                yield shelf, await analyse_some(size, partial(analyse_texts, texts, Analyser()))
+            return
+        apart = count >= LARGE_JOB
+        with closing((apart and self._head_start and self._head_start.hand_over()) or Analysts(apart)) as analysts:
+            # Taken off as they are stored, so that a large library's postings are never all in memory.
+            futures = deque(analysts.start(shelves))
+            for shelf in shelves:
+                yield shelf, await asyncio.wrap_future(futures.popleft())
 
     @asynccontextmanager
     async def _alone(self) -> AsyncGenerator[None]:

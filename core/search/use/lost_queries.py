@@ -1,10 +1,10 @@
 """Telling, before a change is made, which queries would no longer find their skills."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ...errors import Action, SkillkeepError
 from ...library.library import Library
@@ -15,6 +15,7 @@ from ...store.records import Skill
 from ...text.encoding import decode
 from ...text.phrases import counted
 from ..analysis import about, read_main
+from ..analysts import analyse_some
 from ..index_view import IndexView
 from ..indexer import LARGE_JOB, Indexer
 from ..terms import Analyser
@@ -69,7 +70,8 @@ async def _losses(
     replay = Replay(library, here, probes)
     probes = [probe for probe in distinct(probes) if probe.case.wanted and replay.applies(probe)]
     rewrites = list(_rewrites(draft, changed)) if probes else []
-    if not probes or not (at_risk := await asyncio.to_thread(_at_risk, probes, rewrites, left)):
+    size = sum(len(one.data) for one in rewrites) + sum(len(probe.case.query) for probe in probes)
+    if not probes or not (at_risk := await analyse_some(size, partial(_at_risk, probes, rewrites, left))):
         return losses
 
     due, _ = await library.cache(Indexer).lag()
@@ -78,7 +80,7 @@ async def _losses(
         return None
     await library.cache(Indexer).catch_up()
     written = [(one.new, one.data) for one in rewrites]
-    now, then = IndexView(library), await asyncio.to_thread(IndexView, library, written, left)
+    now, then = IndexView(library), await analyse_some(size, partial(IndexView, library, written, left))
     becomes = {one.new.key: one.new for one in rewrites}
     for probe in at_risk:
         heir = draft.after.get(probe.skill.key, probe.skill)

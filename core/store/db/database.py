@@ -82,12 +82,16 @@ class Database:
     async def transaction(self, durable: bool = False, is_small: bool = False) -> AsyncGenerator[Transaction]:
         """A write transaction that cancellation cannot split. Keep it short; `durable` syncs it to disk.
 
-        The statements of a small one run in place, and only its commit goes to a thread.
+        A small one runs in place. Only a commit that waits for the disk goes to a thread.
         """
         async with self._begun(durable, _BEGIN) as (_, _, writer, bare_writer):
             try:
                 yield Transaction(writer, bare_writer if is_small else None)
-                await writer.commit()
+                # The first write to an empty log syncs it.
+                if is_small and not (durable or self._log.is_empty):
+                    bare_writer.commit()
+                else:
+                    await writer.commit()
                 self._has_committed |= durable
             except BaseException:
                 with suppress(sqlite3.Error):
