@@ -40,7 +40,7 @@ async def run(call: Call, arguments: CurateArguments) -> str:
 async def _age(session: Session, dry_run: bool) -> str:
     ageing = await session.curator.age(dry_run)
     note = [f"{ageing.barred}. They can run {Action('curate run')}."] if ageing.barred else []
-    return "\n".join([*note, ageing.done.summary, *ageing.done.lines()])
+    return "\n".join([*note, ageing.text])
 
 
 async def _review(call: Call, dry_run: bool) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..core import limits
-from ..core.api import Session, continued, one_line
+from ..core.api import Session, continued, counted, one_line
 from ..core.errors import Action, InvalidError
 from .calls.arguments import Arguments, Record
 from .calls.base import Call, Tool
@@ -85,11 +85,14 @@ async def _harvest(call: Call, arguments: StageArguments) -> str:
 
 async def _list(session: Session) -> str:
     recent = await session.dreams.recent()
-    dreams = sorted(recent.dreams, key=lambda dream: dream.status != "staged")
+    dreams = [dream for dream in recent.dreams if dream.relevant or not dream.proposals]
+    dreams.sort(key=lambda dream: dream.status != "staged")
     lines: list[str] = []
     for dream in dreams[:_MOST_LISTED]:
         lines.append(dream.headline)
-        lines += [f"- {proposal_line(proposal)}" for proposal in dream.proposals[:3] if dream.status == "staged"]
+        lines += [f"- {proposal_line(proposal)}" for proposal in dream.relevant[:3] if dream.status == "staged"]
+    if others := len(recent.dreams) - len(dreams):
+        lines.append(f"Left out: {counted(others, 'dream')} of other projects.")
     if more := len(dreams[_MOST_LISTED:]) + recent.older:
         lines.append(f"And {more} more, which {for_person(session.page_url, Action('dream status', '--all'))} lists.")
     return "\n".join(lines) or "There are no dreams."

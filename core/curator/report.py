@@ -1,6 +1,6 @@
 """The report that each run leaves in the home."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -17,9 +17,12 @@ from .state import save_state
 _KEPT = 1000
 _NAMES = "????????T??????Z-*.md"
 
+LineFilter = Callable[[str], bool] | None
+"""Says which items of a report to show. None shows all."""
 
-def section(title: str, lines: Iterable[str]) -> list[str]:
-    listed = ["- " + passage(line).replace("\n", "\n  ") for line in lines]
+
+def section(title: str, lines: Iterable[str], shown: LineFilter = None) -> list[str]:
+    listed = ["- " + passage(line).replace("\n", "\n  ") for line in filter(shown, lines)]
     return ["", f"## {title}", *listed] if listed else []
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
+from ..dreams.other_projects import names_other_project
 from ..errors import Action
 from ..library.callers.access import PERSON
 from ..library.callers.audience import Audience
@@ -117,10 +118,11 @@ class CuratorStatus:
 
 
 async def status(library: Library, audience: Audience) -> CuratorStatus:
-    """Gathers the status. The skills that ship with Skillkeep are left out of the counts."""
+    """Gathers the status. It leaves out the skills that ship with Skillkeep and, for an agent, other projects'."""
     settings, state, now = library.config.curator, await load_state(library), library.clock().timestamp()
     served = await library.skills(archived=True, hidden=True)
     skills = [skill for skill in served if skill.root != BUNDLED and not audience.is_denied(skill)]
+    skills = [skill for skill in skills if audience.is_person or audience.in_scope(skill)]
     live = [skill for skill in skills if skill.state != "archived"]
     counts, timeline = await library.store.usage.counts(), await library.store.usage.timeline()
     managed = [skill for skill in live if rule.is_managed(skill)]
@@ -140,6 +142,7 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     ageing = sorted((skill for skill in managed if skill.key not in unseen), key=idle_since)
     soonest = sorted(ageing, key=archived_at)[: 4 * _LISTED]
     needed = await still_needed(library, [skill for skill in soonest if skill.state == "stale"])
+    needed |= {key: "another project needs it" for key, why in needed.items() if names_other_project(audience, why)}
     soonest = sorted(soonest, key=lambda skill: skill.key in needed)[:_LISTED]
     by_use = sorted(live, key=lambda skill: (counts.get(skill.key, Use()).uses, idle_since(skill)))
     listed = (skill for skill in served if skill.state != "archived" and not skill.hidden)

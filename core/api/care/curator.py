@@ -1,16 +1,18 @@
 """The curator, when a person or an agent asks for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ...curator.ageing.run import AgeingPass, age
 from ...curator.last_known import LastKnown
-from ...curator.report import read_report, report_names
+from ...curator.report import LineFilter, read_report, report_names
 from ...curator.review.ask_model import Progress
 from ...curator.review.briefing import Briefing, brief, show_whole
 from ...curator.review.overlap import Overlap, find_overlaps
 from ...curator.review.run import Review, review_now
 from ...curator.state import load_state, save_state
 from ...curator.status import CuratorStatus, status
+from ...dreams.other_projects import names_other_project
 from ...library.callers.access import require_person, require_writer
 from ..base import SessionPart
 from ..paging import Paged, paged
@@ -21,7 +23,8 @@ _ON_A_PAGE = 10
 @dataclass(frozen=True, slots=True)
 class Ageing:
     done: AgeingPass
-    barred: str = ""
+    text: str
+    barred: str
     """Why a real pass was asked for and only a dry run was made."""
 
 
@@ -29,14 +32,9 @@ class Ageing:
 class Reviewing:
     """What came of a review: the work of the model or, with no model, a briefing. Exactly one is set."""
 
+    text: str
     by_model: Review | None = None
     briefing: Briefing | None = None
-
-    @property
-    def text(self) -> str:
-        if self.by_model:
-            return "\n".join([self.by_model.summary, *self.by_model.lines()])
-        return self.briefing.text if self.briefing else ""
 
 
 class Curator(SessionPart):
@@ -59,7 +57,7 @@ class Curator(SessionPart):
         barred = "" if dry_run else await self._barred()
         unattended = self.actor.kind != "person"
         done = await age(self._library, unattended=unattended, dry_run=dry_run or bool(barred), as_of=as_of)
-        return Ageing(done, barred)
+        return Ageing(done, self._text(done.summary, done.lines), barred)
 
     async def review(
         self, size: int, progress: Progress, dry_run: bool = False, only_looking: bool = False
@@ -70,12 +68,14 @@ class Curator(SessionPart):
         """
         require_writer(self.actor)
         if not self.model:
-            return Reviewing(briefing=await brief(self._library, size, record=not (dry_run or only_looking)))
+            briefing = await brief(self._library, self._audience, size, record=not (dry_run or only_looking))
+            return Reviewing(briefing.text, briefing=briefing)
         may_apply = not await self._barred()
         asked_by = "person" if self.actor.kind == "person" else "agent"
-        return Reviewing(
-            await review_now(self._library, asked_by=asked_by, may_apply=may_apply, dry_run=dry_run, progress=progress)
+        done = await review_now(
+            self._library, asked_by=asked_by, may_apply=may_apply, dry_run=dry_run, progress=progress
         )
+        return Reviewing(self._text(done.summary, done.lines), by_model=done)
 
     async def whole_skill(self, name: str) -> str:
         """One skill with all its files, as a reviewer reads it."""
@@ -104,6 +104,13 @@ class Curator(SessionPart):
         require_person(self.actor)
         await save_state(self._library, paused=paused or None)
         return self._library.config.curator.enabled
+
+    def _text(self, summary: str, lines: Callable[[LineFilter], list[str]]) -> str:
+        """What a run did, as the caller is told. A run covers every project, but an agent hears only of its own."""
+        audience = self._audience
+        shown = lines(lambda line: not names_other_project(audience, line))
+        left_out = [] if shown == lines(None) else ["", "What concerns other projects is left out."]
+        return "\n".join([summary, *shown, *left_out])
 
     async def _barred(self) -> str:
         """Why this caller may not have the curator apply anything. Empty when it may."""

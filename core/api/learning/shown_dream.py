@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...config import find_home
 from ...dreams.inbox import Dream, is_denied, visible
+from ...dreams.other_projects import is_for_other_project
 from ...dreams.preview import Preview
 from ...dreams.records import Manifest, Proposal
 from ...dreams.report import origin, render_report, tally
@@ -38,6 +39,8 @@ class ShownDream:
     """What is wrong with the result as a whole."""
     changes: list[int]
     """The changes that applied some of it, and still stand."""
+    relevant: list[Proposal]
+    """The proposals that a list shows: all but those for other projects than an agent's."""
 
     @property
     def id(self) -> str:
@@ -102,4 +105,5 @@ def show(
         problem = "Some of it cannot be applied. The reason may quote another's profile."
     manifest = dream.manifest if actor.is_owner else dream.manifest.model_copy(update={"notes": [], "skipped": []})
     undecided = [proposal.id for proposal in dream.undecided]
-    return ShownDream(manifest, dream.folder, home, proposals, undecided, conflicts, problem, dream.changes)
+    relevant = [one for one in proposals if not (audience and is_for_other_project(audience, one))]
+    return ShownDream(manifest, dream.folder, home, proposals, undecided, conflicts, problem, dream.changes, relevant)

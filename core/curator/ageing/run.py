@@ -20,7 +20,7 @@ from ...store.tables import curator as curator_tables
 from ...store.tables.usage import Use
 from ...store.waiting import LONGEST_PAUSE
 from ...text.phrases import counted
-from ..report import leave_report, section
+from ..report import LineFilter, leave_report, section
 from ..state import AGEING_TAG, aged_too_early, load_state, note_aged
 from . import rule
 from .still_needed import still_needed
@@ -55,15 +55,15 @@ class AgeingPass:
             return f"Dry run, nothing changed: {stale} would go stale and {archived:,} would be archived."
         return f"Marked {stale} stale and archived {archived:,}."
 
-    def lines(self) -> list[str]:
+    def lines(self, shown: LineFilter = None) -> list[str]:
         def line(aged: Aged, back: Action | None = None) -> str:
             return f"{aged.id}: {aged.why}." + (f" Take it back: {back}" if aged.change else "")
 
         archived, stale = ("Would be archived", "Would go stale") if self.dry_run else ("Archived", "Stale")
         return [
-            *section(archived, (line(aged, Action("restore", aged.id)) for aged in self.archived)),
-            *section(stale, (line(aged, Action("undo", aged.change)) for aged in self.stale)),
-            *section("Kept", map(line, self.kept)),
+            *section(archived, (line(aged, Action("restore", aged.id)) for aged in self.archived), shown),
+            *section(stale, (line(aged, Action("undo", aged.change)) for aged in self.stale), shown),
+            *section("Kept", map(line, self.kept), shown),
         ]
 
 

@@ -28,9 +28,13 @@ class Briefing:
     left: int = 0
 
 
-async def brief(library: Library, size: int, *, record: bool) -> Briefing:
-    """As many cases as fit in `size` bytes. With `record` they count as reviewed, and the next call gives others."""
-    cases = await make_shortlist(library)
+async def brief(library: Library, audience: Audience, size: int, *, record: bool) -> Briefing:
+    """As many cases as fit in `size` bytes. With `record` they count as reviewed, and the next call gives others.
+
+    An agent is given those of its own project, and the global ones.
+    """
+    among = None if audience.is_person else {s.key for s in await library.skills(hidden=True, audience=audience)}
+    cases = await make_shortlist(library, among)
     briefing = _fit(cases, size) if cases else Briefing("Nothing to review: no skill of the curator's needs a look.")
     if record:
         await note_reviewed(library, [(case, case.revisions(), SEEN) for case in briefing.cases])

@@ -18,7 +18,7 @@ from ...store.tables.curator import PROGRESS_KEY
 from ...text.credentials import mask
 from ...text.phrases import counted
 from ..ageing.run import CURATOR
-from ..report import leave_report, section
+from ..report import LineFilter, leave_report, section
 from ..state import is_running_unattended, note_review
 from ..worker import sole_worker
 from .answers import Proposed
@@ -67,7 +67,7 @@ class Review:
             + (f" The review failed: {self.error}" if self.error else "")
         )
 
-    def lines(self, quotes: bool = True) -> list[str]:
+    def lines(self, shown: LineFilter = None, quotes: bool = True) -> list[str]:
         """The report's lines. Without `quotes` they hold no skill's text, which a purge could not reach there."""
 
         def line(item: Item) -> str:
@@ -82,12 +82,13 @@ class Review:
 
         waiting = "Would be staged" if self.dry_run else f"Waiting for a person: {Action('dream review')}"
         refused = (text if quotes else _first_sentence(text) for text in self.refused)
+        reviewed = ", ".join(filter(shown, self.reviewed))
         return [
-            *section("Applied", (line(item) for item in self.proposals if item.change is not None)),
-            *section(waiting, (line(item) for item in self.proposals if item.change is None)),
-            *section("Refused by the checks", refused),
-            *section("Notes", self.notes),
-            *section("Reviewed", [", ".join(self.reviewed)] if self.reviewed else []),
+            *section("Applied", (line(item) for item in self.proposals if item.change is not None), shown),
+            *section(waiting, (line(item) for item in self.proposals if item.change is None), shown),
+            *section("Refused by the checks", refused, shown),
+            *section("Notes", self.notes, shown),
+            *section("Reviewed", [reviewed] if reviewed else []),
         ]
 
 
