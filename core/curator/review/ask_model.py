@@ -109,7 +109,8 @@ class Consultation:
         whole = room = min(self._room, max((tokens_left - _OVERHEAD_TOKENS) * 3 // 4, 400))
         batch: list[Judged] = []
         places, passed = _PLACES, 0
-        for case in [case for case in self._waiting if not (routine_only and case.urgent)]:
+        cases = [case for case in self._waiting if not (routine_only and case.urgent)]
+        for case in cases:
             if not places or passed > _LOOKED_PAST:
                 break
             text = self._text(case, whole)
@@ -121,7 +122,8 @@ class Consultation:
             if text:
                 batch.append(Judged(case, case.revisions(), text))
                 room, places = room - estimate_tokens(text), places - needs
-        return batch
+        # Every case was dropped, but a pair that was too long has come back as two cases.
+        return self._next_batch() if cases and not batch else batch
 
     def _text(self, case: Case, room: int) -> str:
         """A case as the model is sent it. Empty if it is too long, or if a skill is no longer open to review."""
@@ -137,7 +139,11 @@ class Consultation:
             return ""
         if estimate_tokens(text) <= room:
             return text
-        self.notes.append(f"{case.title}: too long for the model. Raise context_tokens under [model] if it reads more.")
+        if room < self._room:
+            why = "too long for what was left to spend. Raise max_tokens under [curator]."
+        else:
+            why = "too long for the model. Raise context_tokens under [model] if it reads more."
+        self.notes.append(f"{case.title}: {why}")
         if case.is_pair:
             self._waiting += [Case((skill,)) for skill in case.skills]
         return ""

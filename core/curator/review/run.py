@@ -166,10 +166,9 @@ async def _stage(library: Library, review: Review, proposed: Sequence[Proposed],
     for skipped in staged.skipped:
         text = f"{skipped.idea.summary}: {skipped.why}" if skipped.idea else str(skipped)
         (review.refused if skipped.fault else review.notes).append(text)
-    by_summary = {one.idea.summary: one for one in proposed}
+    left_out = [skipped.idea for skipped in staged.skipped]
     automatic = bool(review.dream) and may_apply and library.config.curator.auto_apply
-    for proposal in staged.proposals:
-        one = by_summary[proposal.summary]
+    for one, proposal in zip((one for one in proposed if one.idea not in left_out), staged.proposals, strict=True):
         item = Item(proposal.summary, mask(one.idea.reason), [s.id for s in one.changed], one.dropped, proposal.id)
         review.proposals.append(item)
         if automatic and review.dream:
@@ -196,14 +195,14 @@ async def _apply(library: Library, dream: str, item: Item, one: Proposed) -> Non
 
 
 async def _record(library: Library, review: Review, judged: Sequence[Judged], unattended: bool) -> None:
-    staged = {item.summary for item in review.proposals}
+    staged = {id for item in review.proposals for id in item.skills}
 
     def verdict(one: Judged) -> str:
         if not one.answer:
             return SEEN
         if not one.answer.merges:
             return kept_by(review.model)
-        return STAGED if any(proposed.idea.summary in staged for proposed in one.proposed) else SEEN
+        return STAGED if one.case.skills[0].id in staged else SEEN
 
     # A case that got no answer goes to the back of the queue too, or it would stand in the way of the rest for good.
     await note_reviewed(library, [(one.case, one.revisions if one.answer else "", verdict(one)) for one in judged])

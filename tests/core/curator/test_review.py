@@ -336,3 +336,22 @@ async def test_a_person_who_looks_at_the_shortlist_leaves_the_review_due(library
     await save_state(library, review_due=True)
     assert "ship-blog" in cli("curate", "review", tty=True).out
     assert (await load_state(library)).review_due
+
+
+async def test_a_merge_is_reported_whatever_the_ids_of_its_skills(library, make_skill, model):
+    source, target = "ship  blog", "/".join(["a" * 100] * 3)
+    for id in (source, target):
+        make_skill(id, "Deploy the Hugo blog to the production bucket.", DEPLOY)
+    await as_person(library, "adopt", source, target)
+    model.script(merge(source, target, addition=""))
+    assert [item.skills for item in (await review_now(library)).proposals] == [[source, target]]
+
+
+@pytest.mark.parametrize(("settings", "advice"), [({}, "context_tokens"), ({"max_tokens": 5000}, "max_tokens")])
+async def test_a_pair_that_is_too_long_is_reviewed_skill_by_skill(library, home, model, settings, advice):
+    for id in ("blog-deploy", "ship-blog"):
+        await save(library, id, "Deploy the Hugo blog.", DEPLOY + "Wait for it. " * 1000)
+    configure(home, model, **settings)
+    done = await review_now(library)
+    assert "blog-deploy" in done.reviewed
+    assert f"Raise {advice}" in done.notes[0]
