@@ -15,7 +15,7 @@ from anyio.abc import ByteReceiveStream, ByteSendStream, Process
 
 from ..errors import SkillkeepError
 from ..library.library import Library
-from ..store.layout import ARCHIVE, BUNDLED, HOME
+from ..store.layout import ARCHIVE, BUNDLED, HOME, is_checkout_root
 from ..store.lock import locks_folder, try_lock
 from ..text.credentials import mask
 from .ageing import rule
@@ -137,7 +137,8 @@ async def _start() -> Process | None:
 
 
 async def _instruct(process: Process, library: Library, chore: Chore) -> bool:
-    roots = [root.path for root in library.catalogue.roots.values() if root.name not in (HOME, ARCHIVE, BUNDLED)]
+    added = [root for root in library.catalogue.roots.values() if root.name not in (HOME, ARCHIVE, BUNDLED)]
+    roots = [root.path for root in added if not is_checkout_root(root.name)]
     try:
         await cast(ByteReceiveStream, process.stdout).receive()
         order = {"chore": chore, "home": str(library.home), "roots": roots, "now": library.clock().timestamp()}

@@ -13,13 +13,16 @@ from skillkeep.core.curator.review.run import review_now
 from skillkeep.core.curator.schedule import what_is_due
 from skillkeep.core.curator.state import load_state, save_state
 from skillkeep.core.curator.worker import do_apart, do_what_is_due, sole_worker
+from skillkeep.core.library.callers.access import Actor
 from skillkeep.core.library.library import open_library
 from skillkeep.core.library.notice import notice
 from skillkeep.tools.replies.wording import notice_line
 from support.cli import SKILLKEEP
 from support.curating import DEPLOY, NOTHING, PURGE, as_person, configure, merge, save, save_twins, states
 from support.model import Fail, Hang, MockModel
+from support.projects import make_repository
 from support.skills import live_files, skill_text, tree
+from support.skills import make_skill as write_skill
 
 
 @pytest.fixture
@@ -257,6 +260,17 @@ async def test_a_pause_ends_a_chore_that_waits_for_the_model(library, home, mode
             await asked(model, 1)
             await save_state(library, paused=True)
     assert (len(model.requests), tree(home / "dreams")) == (1, {})
+
+
+@pytest.mark.slow
+async def test_a_chore_does_not_take_a_checkouts_skills_for_global_ones(library, tmp_path):
+    blog = make_repository(tmp_path / "blog")
+    write_skill(blog / ".claude/skills", "deploy")
+    library.project_of(Actor("agent", "test-agent", folder=str(blog)))
+    await library.fresh(force=True)
+    before = await library.store.db.rows("SELECT root, folder FROM skills")
+    assert await do_apart(library, "ageing")
+    assert await library.store.db.rows("SELECT root, folder FROM skills") == before
 
 
 @pytest.mark.slow
