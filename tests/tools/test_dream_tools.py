@@ -287,3 +287,10 @@ async def test_a_real_server_asks_the_person_over_stdio(deploy, dreams, home, er
     async with over_stdio(home, era=era, answer=True) as agent:
         await agent.ok("dream_apply", id=id_in(await agent.ok("skill_manage", **PATCH)), approve="all")
     assert (len(agent.questions), "Clean, then build." in dreams.read(MAIN)) == (1, True)
+
+
+async def test_a_dreams_report_does_not_name_a_disabled_skill(connect, cli, deploy):
+    async with connect() as agent:
+        id = id_in(await agent.ok("dream_stage", proposals=[PATCH | {"reason": "It failed."}]))
+        cli("disable", "deploy")
+        assert "deploy" not in await agent.read(f"skillkeep://dreams/{id}")

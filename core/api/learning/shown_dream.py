@@ -21,7 +21,7 @@ _HIDDEN: dict[str, object] = {
     "warnings": [],
     "diff": "",
 }
-_DISABLED = _HIDDEN | {"summary": "A change to a skill that the user has disabled."}
+_DISABLED = _HIDDEN | {"summary": "A change to a skill that the user has disabled.", "target_path": "not shown"}
 
 
 @dataclass(frozen=True, slots=True)
