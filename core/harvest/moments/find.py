@@ -9,11 +9,10 @@ from ...store.records import digest_of
 from ...store.tables.moments import Moment, MomentKind
 from ...text.credentials import mask
 from ...text.cues import Cues
-from ..transcripts.base import Passage
+from ..transcripts.base import Passage, without_middle
 
 _QUOTE_CHARACTERS = 600
 _CONTEXT_CHARACTERS = 300
-_MASKED_AT_EACH_END = 10_000
 _COMMANDS_AFTER_A_FAILURE = 4
 _ONLY_LOOKS = re.compile(
     r"(?:[ef]?grep|rg|ls|cat|find|which|diff|head|tail|test|echo|git (?:status|diff|log|show))(?: |$)"
@@ -80,7 +79,7 @@ def _after_command(run: Passage, so_far: _Conversation) -> Moment | None:
         return None
     is_another_try = failure is not None and _are_alike(_bare(failure.command), command)
     if run.event == "failed" and not is_another_try:
-        so_far.failure, so_far.commands_since = _ends(run), []
+        so_far.failure, so_far.commands_since = run, []
     if failure is None or run.event == "failed":
         return None
     steps = [*so_far.commands_since, run.command]
@@ -112,9 +111,7 @@ def _moment(kind: MomentKind, at: Passage, quote: str, context: list[Passage | N
 
 
 def _ends(passage: Passage) -> Passage:
-    """Returns a passage without the middle of a long text, which is never shown and need not be held."""
-    text, end = passage.text, _MASKED_AT_EACH_END
-    return passage if len(text) <= 2 * end else passage._replace(text=f"{text[:end]}\n{text[-end:]}")
+    return passage._replace(text=without_middle(passage.text))
 
 
 def _shortened(text: str, characters: int) -> str:

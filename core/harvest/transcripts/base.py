@@ -16,6 +16,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _OUR_TOOLS = re.compile(r"skillkeep|dream_(?:stage|apply)|skill_(?:view|search)")
 _EDITING_TOOLS = re.compile(r"edit|write_file|^write$|__write$|patch|replace", re.IGNORECASE)
 _OPEN_CALLS = 200
+_KEPT_AT_EACH_END = 10_000
+"""Far more than is shown, so that a credential in what is shown is still whole when it is masked."""
 # Clients and hooks put their own notices and the output of commands into the user's turn, between these tags.
 _INSERTED = re.compile(
     r"<(system[-_]reminder|local-command-(?:stdout|stderr|caveat)|bash-(?:input|stdout|stderr)|task-notification"
@@ -94,7 +96,8 @@ class Transcript:
 
     def called(self, id: object, name: object, arguments: object) -> Iterator[Passage]:
         """Gives a tool call. Skillkeep's own are left out, with their results, so that it never learns from itself."""
-        text = f"{name or ''} {arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)}"
+        written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        text = f"{name or ''} {without_middle(written)}"
         tool = "skillkeep" if _OUR_TOOLS.search(text[:80]) else as_text(name)
         self._calls[str(id)] = tool, command_in(arguments)
         if len(self._calls) > _OPEN_CALLS:
@@ -109,11 +112,11 @@ class Transcript:
             return
         if command and failed is not None:
             yield self.ran(command, output, failed)
-        elif output.strip():
-            yield self._passage("tool", output.strip())
+        elif text := without_middle(output).strip():
+            yield self._passage("tool", text)
 
     def ran(self, command: str, output: str, failed: bool) -> Passage:
-        passage = self._passage("tool", output.strip(), "failed" if failed else "worked")
+        passage = self._passage("tool", without_middle(output).strip(), "failed" if failed else "worked")
         return passage._replace(command=printable(command))
 
     def interrupted(self) -> Passage:
@@ -148,6 +151,12 @@ def _without_our_skill(text: str) -> str:
     if not _OUR_COMMAND.match(text):
         return text
     return words[1] if (words := _COMMAND_WORDS.match(text)) else ""
+
+
+def without_middle(text: str) -> str:
+    """Returns the two ends of a long text. A moment never shows the rest, so it need not be copied or held."""
+    end = _KEPT_AT_EACH_END
+    return text if len(text) <= 2 * end else f"{text[:end]}\n{text[-end:]}"
 
 
 def command_in(arguments: object) -> str:

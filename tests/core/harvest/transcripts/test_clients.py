@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from skillkeep.core import limits
+from skillkeep.core.harvest.reading.reader import SourceReader
 from support.dreams import claude, jsonl, quotes
 from support.transcripts import CLIENTS, FOREIGN, MENDED, MID_TURN, RULE, cursor, database, put
 
@@ -67,3 +68,13 @@ def test_the_size_limit_is_on_one_json_value_and_not_on_the_transcript(dreams, m
     assert ".jsonl:2: this line is past the limit" in created["skipped"][0]
     document = json.dumps({"messages": [{"role": "user", "content": "x" * 900}] * 900}, indent=1)
     assert "past the limit" in dreams.create(document, suffix=".json", code=1)["skipped"][0]
+
+
+@pytest.mark.parametrize("argument", ["command", "path"])
+def test_only_the_ends_of_a_tools_long_call_and_output_are_held(dreams, argument):
+    long = f"First {'x' * 1_000_000} last"
+    call = {"type": "tool_use", "id": "t", "name": "Bash", "input": {argument: "make", "text": long}}
+    result = {"type": "tool_result", "tool_use_id": "t", "content": long}
+    source = dreams.source(jsonl(claude("assistant", [call]), claude("user", [result])), ".jsonl")
+    texts = [passage.text for passage in SourceReader(source)]
+    assert ["First" in text and "last" in text and len(text) < 21_000 for text in texts] == [True, True]
