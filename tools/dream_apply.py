@@ -35,7 +35,7 @@ async def run(call: Call, arguments: ApplyArguments) -> str:
         needs = f" Applying it needs a person's yes: {'; '.join(plan.needs_person)}." if plan.needs_person else ""
         text = _with_diffs(f"Dry run of dream {dream.id}: nothing was changed.{needs}", applying)
         return clip(text, call.page_bytes, 'dream_stage(action="diff") has pages.')
-    if not applying.is_done:
+    if not plan.is_done:
         question = _with_diffs(f"Apply this to your Skillkeep library?\nDream {dream.id}. {dream.origin}.", applying)
         answer = await call.confirm(question) if len(question) <= _LONGEST_QUESTION else None
         if answer is None:
@@ -51,7 +51,7 @@ def _with_diffs(head: str, applying: "Applying") -> str:
 
 
 def _ask_a_person(session: Session, applying: "Applying") -> RefusedError:
-    cause = f"Only a person can apply this: {'; '.join(applying.plan.needs_person)}. Nothing was changed."
+    cause = applying.plan.why_not_done
     if session.page_url:
         review = for_person(session.page_url, Action("dream review"))
         return RefusedError(cause, f"Tell the user: {who_decides(session)} approve it with {review}.")

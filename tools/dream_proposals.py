@@ -14,7 +14,7 @@ from .memory import MemoryAction, MemoryWrite
 from .skill_manage import SkillAction, SkillWrite
 
 
-class _Frame(Arguments):
+class _Reasoned(Arguments):
     reason: str = ""
     tool: Literal["skill_manage", "memory"] | None = None
 
@@ -23,7 +23,7 @@ class _Kind(Arguments):
     action: Literal[SkillAction, MemoryAction]
 
 
-class _ProposedMemory(_Frame, MemoryWrite):
+class _ProposedMemory(_Reasoned, MemoryWrite):
     pass
 
 
@@ -31,7 +31,7 @@ class _ProposedSkill(SkillWrite):
     tool: Literal["skill_manage", "memory"] | None = None
 
 
-class _Several(_Frame):
+class _Several(_Reasoned):
     operations: list[Record] = Field([], max_length=limits.OPERATIONS)
     name: str | None = None
     revision: str | None = None

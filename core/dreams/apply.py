@@ -14,7 +14,7 @@ from ..store.tables import dreams as dream_tables
 from ..text.phrases import shorten
 from . import inbox
 from .folder import back_up
-from .inbox import Dream, is_own, visible
+from .inbox import Dream, is_own, is_readable, means_all
 from .live_root import check_output
 from .preview import ProposalPreview, acting, perform_all
 from .records import Proposal
@@ -28,19 +28,17 @@ class Applied:
     change: Change | None = None
     backup: Path | None = None
     needs_person: tuple[str, ...] = ()
+    is_done: bool = False
+    """False for a dry run, and when a person must say yes first."""
 
     @property
     def fingerprint(self) -> str:
         """A hash that changes when anything that a person would be shown does."""
         return digest_of(" ".join([self.dream.id, *(proposal.digest for proposal in self.proposals)]).encode())
 
-
-class PersonNeeded(RefusedError):
-    """All is in order but for a person's yes. `plan` is what to show them."""
-
-    def __init__(self, plan: Applied) -> None:
-        super().__init__(f"Only a person can apply this: {'; '.join(plan.needs_person)}. Nothing was changed.")
-        self.plan = plan
+    @property
+    def why_not_done(self) -> str:
+        return f"Only a person can apply this: {'; '.join(self.needs_person)}. Nothing was changed."
 
 
 async def apply_dream(
@@ -55,8 +53,8 @@ async def apply_dream(
 ) -> Applied:
     """Applies what is approved already and what `approve` names, as one change or not at all.
 
-    `consent` is the fingerprint of a plan that a person has just said yes to. No approval given here outlives a
-    failure or a dry run.
+    If it needs a person's yes, it gives the plan to show them, and their yes comes back as its fingerprint in
+    `consent`. No approval given here outlives a failure or a dry run.
     """
     check_output(library, backup_root)
     if not actor.may_apply:
@@ -75,20 +73,18 @@ async def apply_dream(
         approved = by_person or any(proposal.status == "approved" for proposal in chosen)
         author = replace(acting(dream, _author(dream, actor, approved), actor.scope, approved), token=actor.token)
         async with writing(library, author, dry_run=dry_run) as writer:
-            verdict = await perform_all(library, writer, dream, chosen)
-            if verdict.problems:
+            preview = await perform_all(library, writer, dream, chosen)
+            if preview.problems:
                 raise ConflictError(
-                    "\n".join([f"Nothing was applied, because of this in dream {dream.id}:", *verdict.problems, ""]),
+                    "\n".join([f"Nothing was applied, because of this in dream {dream.id}:", *preview.problems, ""]),
                     "Reject what is in the way, or approve only the other proposals.",
                 )
-            needs = [] if actor.kind == "person" else _needs_person(dream, actor, verdict.trials)
-            plan = Applied(dream, [trial.current for trial in verdict.trials], needs_person=tuple(needs))
-            if dry_run:
+            needs = [] if actor.kind == "person" else _needs_person(dream, actor, preview.trials)
+            plan = Applied(dream, [trial.current for trial in preview.trials], needs_person=tuple(needs))
+            if dry_run or (needs and not consent):
                 return plan
             if consent and consent != plan.fingerprint:
                 raise ConflictError("The dream or its files changed while the question was open. Nothing was applied.")
-            if needs and not consent:
-                raise PersonNeeded(plan)
             backup = back_up(writer.draft, backup_root / dream.id if backup_root else dream.folder / "backup")
             if backup:
                 await dream_tables.note_backup(library.store.db, dream.id, inbox.stored_folder(library, backup))
@@ -100,8 +96,8 @@ async def apply_dream(
         for proposal in chosen:
             dream.decisions[proposal.id] = replace(dream.decisions[proposal.id], state="applied")
         dream.changes, dream.undone = [*([outcome.change.id] if outcome.change else []), *dream.changes], False
-        await _settle(library, dream)
-    return replace(plan, change=outcome.change, backup=backup)
+        await _save_or_warn(library, dream)
+    return replace(plan, change=outcome.change, backup=backup, is_done=True)
 
 
 async def revert_dream(library: Library, dream: Dream, *, dry_run: bool = False) -> tuple[Change | None, str]:
@@ -122,7 +118,7 @@ async def revert_dream(library: Library, dream: Dream, *, dry_run: bool = False)
                 return None, diff
             outcome = await writer.commit(f"Revert dream {dream.id}")
         dream.row, dream.changes, dream.undone = replace(dream.row, closed="reverted"), [], True
-        await _settle(library, dream)
+        await _save_or_warn(library, dream)
     return outcome.change, diff
 
 
@@ -133,7 +129,7 @@ def _choose(dream: Dream, actor: Actor, approve: Sequence[str]) -> list[Proposal
         raise RefusedError(
             f"{lost[0]} was approved, but is gone from the dream's folder.", "Put it back, or discard the dream."
         )
-    named = dream.named(id for id in approve if id.strip().lower() != "all")
+    named = dream.named(approve)
     for proposal in named:
         if proposal.status == "rejected":
             raise RefusedError(
@@ -143,11 +139,11 @@ def _choose(dream: Dream, actor: Actor, approve: Sequence[str]) -> list[Proposal
             )
         if proposal.status == "applied":
             raise RefusedError(f"{proposal.id} is already applied, so nothing was changed.", "Leave it out.")
-    everything, ids = any(id.strip().lower() == "all" for id in approve), {proposal.id for proposal in named}
+    ids = {proposal.id for proposal in (dream.undecided if means_all(approve) else named)}
     # One that was edited after its approval is chosen too, so that it stops the apply instead of dropping out of it.
     ids |= {id for id, decision in dream.decisions.items() if decision.state == "approved"}
-    chosen = [proposal for proposal in dream.undecided if everything or proposal.id in ids]
-    if hidden := [proposal.id for proposal in chosen if not visible(proposal, actor)]:
+    chosen = [proposal for proposal in dream.undecided if proposal.id in ids]
+    if hidden := [proposal.id for proposal in chosen if not is_readable(proposal, actor)]:
         raise RefusedError(
             f"{hidden[0]} concerns another's profile, which only a token with the scope `owner` may change."
         )
@@ -181,7 +177,7 @@ def _summary(dream: Dream, chosen: Sequence[Proposal]) -> str:
     return f"Apply dream {dream.id}: {first}{more}"
 
 
-async def _settle(library: Library, dream: Dream) -> None:
+async def _save_or_warn(library: Library, dream: Dream) -> None:
     """Saves the dream after its change is committed. A failure only warns, because the change stands."""
     try:
         await inbox.save(library, dream)

@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 from ..changes.writer import Writer, locked, previewing
@@ -14,12 +13,13 @@ from ..library.library import Library
 from ..store.files import is_within
 from ..store.tables import dreams as dream_tables
 from ..store.tables.dreams import Closed, Decision
+from ..store.tables.timeline import DAY
 from ..text.credentials import MASK
 from ..text.phrases import some
 from . import folder as dream_folder
 from . import inbox
 from .effects import perform, summarise
-from .inbox import Dream, is_own
+from .inbox import Dream, is_own, means_all
 from .live_root import check_output
 from .preview import acting, attempt, seal_of
 from .records import Proposal
@@ -34,30 +34,30 @@ async def approve(
     `seals` says what the person saw of each, when time has passed since.
     """
     async with library.store.locked():
-        dream = await _undecided(library, dream)
-        chosen = _named(dream, ids)
+        dream = await _reload(library, dream)
+        chosen = _to_decide(dream, ids)
         wanted = {proposal.id for proposal in chosen}
-        by_name = {proposal.id for proposal in dream.named(id for id in ids if id.lower() != "all")}
+        by_name = {proposal.id for proposal in dream.named(ids)}
         # They are tried together with the approved proposals and, if that fails, with the pending ones too.
         for statuses in (("approved",), ("approved", "pending")):
             among = [p for p in dream.proposals if p.id in wanted or p.status in statuses]
-            sealed, problems = await _try(library, dream, among, wanted, by_name, seals)
+            approved, problems = await _rehearse(library, dream, among, wanted, by_name, seals)
             if not problems:
                 break
         else:
             head = "Nothing was approved." if seals is None else f"Nothing was approved in dream {dream.id}."
             raise ConflictError("\n".join([head, *problems]))
-        for proposal in sealed:
-            withheld = "" if dream.edited(proposal) else dream.decisions[proposal.id].withheld
+        for proposal in approved:
+            withheld = dream.withheld(proposal)
             dream.decisions[proposal.id] = Decision(
-                proposal.id, proposal.digest, proposal.key, "approved", "", withheld
+                proposal.id, proposal.digest, proposal.key, "approved", withheld=withheld
             )
             dream.content = [proposal if other.id == proposal.id else other for other in dream.content]
         await inbox.save(library, dream)
     return dream.named(wanted)
 
 
-async def _try(
+async def _rehearse(
     library: Library,
     dream: Dream,
     among: Sequence[Proposal],
@@ -65,13 +65,14 @@ async def _try(
     by_name: set[str],
     seals: Mapping[str, str] | None,
 ) -> tuple[list[Proposal], list[str]]:
-    sealed: list[Proposal] = []
+    """Performs `among` as a dry run. Gives the `wanted` proposals as they would be approved, and their problems."""
+    approved: list[Proposal] = []
     problems: list[str] = []
     async with previewing(library, acting(dream)) as writer:
         for proposal in among:
             if dream.edited(proposal) and proposal.id in by_name:
                 try:
-                    result = await _resealed(writer, proposal)
+                    result = await _described_anew(writer, proposal)
                     diff, problem = result.diff, ""
                 except SkillkeepError as error:
                     result, diff, problem = proposal, "", str(error)
@@ -84,11 +85,11 @@ async def _try(
                 problem = "It was edited, or its file was, while it was on the screen. Review it again."
             if problem:
                 problems.append(f"{proposal.id}: {problem}")
-            sealed.append(result)
-    return sealed, problems
+            approved.append(result)
+    return approved, problems
 
 
-async def _resealed(writer: Writer, proposal: Proposal) -> Proposal:
+async def _described_anew(writer: Writer, proposal: Proposal) -> Proposal:
     """A proposal that was edited by hand, described anew by what its operations now do."""
     with writer.attempt():
         if MASK in proposal.model_dump_json(include={"operations"}):
@@ -114,8 +115,8 @@ async def _resealed(writer: Writer, proposal: Proposal) -> Proposal:
 async def reject(library: Library, dream: Dream, ids: Sequence[str], reason: str = "") -> list[Proposal]:
     """Says no to proposals. What is rejected is not proposed again."""
     async with library.store.locked():
-        dream = await _undecided(library, dream)
-        chosen = _named(dream, ids)
+        dream = await _reload(library, dream)
+        chosen = _to_decide(dream, ids)
         for proposal in chosen:
             known = dream.decisions.get(proposal.id) or Decision(proposal.id, "", proposal.key)
             dream.decisions[proposal.id] = replace(known, state="rejected", note=clean(reason, 500))
@@ -177,7 +178,7 @@ async def discard_all_from(library: Library, author: str, *, dry_run: bool = Fal
 async def expire(library: Library, days: float, root: Path | None = None, *, dry_run: bool = False) -> list[Dream]:
     """Discards the dreams that have waited longer than this. Nobody said no to them, so they may be staged again."""
     async with locked(library, dry_run):
-        before = library.clock().timestamp() - days * timedelta(days=1).total_seconds()
+        before = library.clock().timestamp() - days * DAY
         dreams = await inbox.list_dreams(library, root) if root else (await inbox.recent_dreams(library))[0]
         timeline = await library.store.usage.timeline()
         old = [one for one in dreams if one.status == "staged" and timeline.true_time(one.row.time) < before]
@@ -192,21 +193,21 @@ async def _close_all(library: Library, dreams: Sequence[Dream], how: Closed) -> 
         await inbox.save(library, dream)
 
 
-async def _undecided(library: Library, dream: Dream) -> Dream:
-    """Loads a dream that can still take a decision: any that was not discarded or reverted."""
+async def _reload(library: Library, dream: Dream) -> Dream:
+    """Loads a dream again, and refuses one that was discarded or reverted."""
     dream = await inbox.load(library, dream.folder)
     if dream.row.closed or dream.undone:
         dream.require_staged()
     return dream
 
 
-def _named(dream: Dream, ids: Sequence[str]) -> list[Proposal]:
-    named = dream.named(id for id in ids if id.lower() != "all")
+def _to_decide(dream: Dream, ids: Sequence[str]) -> list[Proposal]:
+    named = dream.named(ids)
     if applied := [proposal.id for proposal in named if proposal.status == "applied"]:
         raise RefusedError(
             f"{applied[0]} is already applied.", "{} takes the dream back.", Action("dream revert", dream.id)
         )
-    if any(id.lower() == "all" for id in ids):
+    if means_all(ids):
         dream.require_staged()
         return dream.named(proposal.id for proposal in (*named, *dream.undecided))
     if not named:

@@ -1,7 +1,7 @@
 """A person's edit of the text that a proposal would write. It is checked like a new proposal, and needs a new yes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..changes.operations import FileOperation, GuidanceOperation, MemoryOperation, Operation, SkillOperation
 from ..changes.writer import previewing
@@ -62,14 +62,15 @@ async def edit_proposal(library: Library, dream: Dream, id: str, was: ProposedTe
         if not text.strip() and field != "new_string":
             raise InvalidError("The text is empty.", "To drop the proposal, reject it.")
         operations[was.operation] = operations[was.operation].model_copy(update={field: _ended_like(was.text, text)})
+        warnings = [_EDITED] if old.details else []
         # Under its old key, so that a rejection still keeps the original from being proposed again.
-        idea = Idea(operations, old.reason, old.evidence, old.details, key=old.key)
+        idea = Idea(operations, old.reason, old.evidence, old.details, key=old.key, warnings=warnings)
         fitted = not (await validate(library, dream, [*earlier, old])).problem
         async with previewing(library, acting(dream)) as writer:
             for other in earlier:
                 await attempt(library, writer, dream, other)
             builder = ProposalBuilder(library, writer, as_written=True, first=int(old.id[1:]))
-            built = await builder.build([replace(idea, warnings=[_EDITED] if old.details else [])], required=1)
+            built = await builder.build([idea], required=1)
         if not built.proposals:
             raise InvalidError(f"The edit was not saved: {built.skipped[0].why}")
         if built.notes and fitted:

@@ -163,6 +163,7 @@ def _originals(draft: Draft) -> Iterator[tuple[str, tuple[bytes, int]]]:
 
 @contextmanager
 def explained(folder: Path) -> Generator[None]:
+    """Turns a failure to write into an error that names the folder."""
     try:
         yield
     except OSError as error:

@@ -74,10 +74,14 @@ class Dream:
         decision = self.decisions.get(proposal.id)
         return decision is None or decision.digest != proposal.digest
 
+    def withheld(self, proposal: Proposal) -> str:
+        """The proposal's true operations as JSON, if the folder has them with a credential masked."""
+        return "" if self.edited(proposal) else self.decisions[proposal.id].withheld
+
     def named(self, ids: Iterable[str]) -> list[Proposal]:
-        """The proposals with these ids, in the dream's order."""
+        """The proposals with these ids, in the dream's order. `all` names none: see `means_all`."""
         proposals = {proposal.id: proposal for proposal in self.proposals}
-        wanted = [f"p{id}" if id.isdigit() else id for given in ids for id in re.findall(r"[^\s,]+", given.lower())]
+        wanted = [f"p{word}" if word.isdigit() else word for word in _words(ids) if word != "all"]
         if unknown := [id for id in wanted if id not in proposals]:
             raise NotFoundError(
                 f"Dream {self.id} has no proposal {unknown[0][:40]!r}.", f"Its proposals: {', '.join(proposals)}."
@@ -99,6 +103,14 @@ class Dream:
         return "conflict" if decision is None or self.edited(proposal) else decision.state
 
 
+def means_all(ids: Iterable[str]) -> bool:
+    return "all" in _words(ids)
+
+
+def _words(ids: Iterable[str]) -> list[str]:
+    return re.findall(r"[^\s,]+", " ".join(ids).lower())
+
+
 def is_own(dream: Dream, actor: Actor) -> bool:
     """Whether the actor staged the dream. The owner's clients all count as one agent, and each other token apart."""
     if actor.kind == "curator":
@@ -108,7 +120,7 @@ def is_own(dream: Dream, actor: Actor) -> bool:
     return dream.row.via == "agent" and (dream.row.author, dream.row.scope) == (actor.name, actor.scope)
 
 
-def visible(proposal: Proposal, actor: Actor) -> bool:
+def is_readable(proposal: Proposal, actor: Actor) -> bool:
     """Whether the actor may read every file that the proposal quotes."""
     return all(may_read(actor, file.path) for file in proposal.expects)
 
@@ -148,6 +160,7 @@ async def load(library: Library, folder: Path, *, damaged_ok: bool = False) -> D
 
 
 async def _joined(library: Library, folder: Path, records: dict[str, DreamRecord], damaged_ok: bool = False) -> Dream:
+    """Reads a folder, and puts the database's record of that dream in the place of what the folder says of itself."""
     try:
         dream = from_folder(folder)
     except dream_folder.DamagedDreamError:

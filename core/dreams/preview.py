@@ -72,11 +72,6 @@ def operation_list() -> TypeAdapter[list[Operation]]:
     return TypeAdapter(list[Operation])
 
 
-def operations_of(dream: Dream, proposal: Proposal) -> list[Operation]:
-    withheld = "" if dream.edited(proposal) else dream.decisions[proposal.id].withheld
-    return operation_list().validate_json(withheld) if withheld else proposal.operations
-
-
 def acting(dream: Dream, name: str = "", scope: Scope = "owner", approved: bool = False) -> Actor:
     """The actor that a dream writes as.
 
@@ -106,6 +101,7 @@ async def perform_all(library: Library, writer: Writer, dream: Dream, proposals:
 
 
 async def attempt(library: Library, writer: Writer, dream: Dream, proposal: Proposal) -> ProposalPreview:
+    """Performs one proposal on the writer's draft. A conflict leaves the draft as it was."""
     if dream.edited(proposal):
         return ProposalPreview(
             proposal.model_copy(update={"diff": await _true_diff(writer, proposal)}),
@@ -114,7 +110,8 @@ async def attempt(library: Library, writer: Writer, dream: Dream, proposal: Prop
         )
     try:
         with writer.attempt():
-            staged = operations_of(dream, proposal)
+            withheld = dream.withheld(proposal)
+            staged = operation_list().validate_json(withheld) if withheld else proposal.operations
             followed, given, merged = await follow_moves(library, writer, dream, proposal, staged)
             expects = {file.path: file for file in followed.expects}
             operations = [await _rebased(library, writer, one, expects, merged) for one in given]

@@ -38,7 +38,8 @@ class BuiltProposals:
 class ProposalBuilder:
     """Builds the proposals of one dream. `waiting` holds the keys of those in other dreams, which are not repeated.
 
-    `as_written` is for a write that would have been made as it is, had it needed nobody's yes.
+    `as_written` is for a staged write or a person's edit: its text is kept even if the file has those sentences, and
+    an error is raised in its own words. `first` is the number of the first proposal.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class ProposalBuilder:
             place = f"proposals[{index}]" if index < required else source
             try:
                 with self._writer.attempt():
-                    if needless := await self._add(idea, merge_now=index >= required):
+                    if needless := await self._add(idea, check_now=index >= required):
                         self._built.skipped.append(Skipped(place, needless, False, idea))
             except SkillkeepError as error:
                 if index < required:
@@ -73,7 +74,7 @@ class ProposalBuilder:
                     f"That is past the limit of {limits.DREAM_PROPOSALS} proposals in a dream, so nothing was staged.",
                     "Give fewer sources or proposals at a time.",
                 )
-            # An agent may give a merge as several proposals, in any order.
+            # An agent may give a merge as several proposals, in any order, so its own are checked together.
             if index == required - 1 and self._built.proposals:
                 last, decision = self._built.proposals.pop(), self._built.decisions.pop()
                 warnings = [*last.warnings, *await self._check_result()]
@@ -84,7 +85,7 @@ class ProposalBuilder:
             self._built.notes.append(f"Not all of this can be applied together. {error}")
         return self._built
 
-    async def _add(self, idea: Idea, merge_now: bool) -> str:
+    async def _add(self, idea: Idea, check_now: bool) -> str:
         """Adds the idea as a proposal, or gives the reason why a sound one is not needed."""
         asked_for = [one for one in idea.operations if not isinstance(one, FileOperation)]
         if not idea.operations or len(asked_for) > limits.OPERATIONS:
@@ -105,7 +106,7 @@ class ProposalBuilder:
             effect = await perform(self._writer, asked)
         if known or not effect.paths:
             return "the library has this already."
-        dropped = await self._check_result() if merge_now else []
+        dropped = await self._check_result() if check_now else []
         proposal = Proposal(
             id=f"p{self._first + len(self._built.proposals)}",
             target_kind=effect.target_kind,

@@ -53,7 +53,7 @@ class Expected(_Stored):
 class Proposal(_Stored):
     id: Annotated[str, Field(pattern=r"^p[0-9]{1,4}$")]
     status: ProposalStatus = "pending"
-    """A copy for readers. The database decides."""
+    """In the folder this is a copy, for whoever reads it there. The database decides."""
     target_kind: TargetKind
     target_path: str
     summary: str

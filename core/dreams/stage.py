@@ -63,8 +63,7 @@ async def stage(
     dry_run: bool = False,
 ) -> Staged:
     """Stages a dream. An idea that fails is left out, but a failure among the first `required` is an error."""
-    stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False)
-    stager = replace(stager, is_courier=via in COURIERS)
+    stager = replace(actor, kind="curator" if via == "curator" else "agent", approved=False, is_courier=via in COURIERS)
     db = library.store.db
     if via in _WARNED_OF_TWINS:
         ideas = [await _with_twins(library, actor, idea) for idea in ideas]

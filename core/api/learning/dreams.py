@@ -12,7 +12,7 @@ from typing import Self
 import anyio.to_thread
 
 from ...dreams import decide, inbox
-from ...dreams.apply import Applied, PersonNeeded, apply_dream, revert_dream
+from ...dreams.apply import Applied, apply_dream, revert_dream
 from ...dreams.inbox import Dream
 from ...dreams.preview import validate
 from ...dreams.records import DreamStatus, Idea, Proposal, Staged
@@ -61,8 +61,6 @@ class DecidedProposals:
 class Applying:
     dream: ShownDream
     plan: Applied
-    is_done: bool
-    """False for a dry run, and when a person must say yes first. Their yes is given as `plan.fingerprint`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,13 +177,10 @@ class Dreams(SessionPart):
                 "To read it first: {}",
                 dream_action("diff", library.home, dream.id),
             )
-        try:
-            plan = await apply_dream(
-                library, dream, self.actor, approve, consent=consent, dry_run=dry_run, backup_root=backup_root
-            )
-        except PersonNeeded as needed:
-            return Applying(show(dream, self.actor, library.home), needed.plan, is_done=False)
-        return Applying(show(plan.dream, self.actor, library.home), plan, is_done=not dry_run)
+        plan = await apply_dream(
+            library, dream, self.actor, approve, consent=consent, dry_run=dry_run, backup_root=backup_root
+        )
+        return Applying(show(plan.dream, self.actor, library.home), plan)
 
     async def revert(self, given: str, dry_run: bool = False) -> Reverted:
         require_person(self.actor)

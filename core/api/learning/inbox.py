@@ -60,7 +60,7 @@ class Inbox(Dreams):
         return [(dream, one) for dream in shown for one in dream.proposals if one.id in dream.undecided][:most]
 
     async def texts(self, seen: Seen) -> list[ProposedText]:
-        return await self.review.texts(str(await inbox.find_folder(self._library, seen.dream)), seen.proposal)
+        return await self.review.texts(await self._folder(seen.dream), seen.proposal)
 
     async def item(self, dream_id: str, id: str) -> InboxItem:
         for item in await self._items_of(await inbox.open_dream(self._library, dream_id)):
@@ -74,7 +74,7 @@ class Inbox(Dreams):
         done = Accepted()
         for dream_id in dict.fromkeys(one.dream for one in seen):
             try:
-                folder = str(await inbox.find_folder(self._library, dream_id))
+                folder = await self._folder(dream_id)
                 theirs = [replace(one, dream=folder) for one in seen if one.dream == dream_id]
                 async with self._library.store.locked():
                     if refusals := (await self.review.approve(theirs)).refusals:
@@ -91,7 +91,7 @@ class Inbox(Dreams):
         """Rejects proposals of any number of dreams, and gives how many."""
         require_person(self.actor)
         for dream_id in dict.fromkeys(one.dream for one in seen):
-            folder = str(await inbox.find_folder(self._library, dream_id))
+            folder = await self._folder(dream_id)
             await self.reject(folder, [one.proposal for one in seen if one.dream == dream_id], reason)
         return len(seen)
 
@@ -101,7 +101,7 @@ class Inbox(Dreams):
         It gives the edited proposal, ready for `accept`, since the person has seen or written all of it.
         """
         require_person(self.actor)
-        folder = str(await inbox.find_folder(self._library, seen.dream))
+        folder = await self._folder(seen.dream)
         async with self._library.store.locked():
             if (await self.item(seen.dream, seen.proposal)).seen != seen:
                 raise ConflictError(
@@ -114,6 +114,10 @@ class Inbox(Dreams):
                     if was.operation == operation and was.text.splitlines() != text.splitlines():
                         await self.review.edit(folder, seen.proposal, was, with_line_ends_of(was.text, text))
             return (await self.item(seen.dream, seen.proposal)).seen
+
+    async def _folder(self, dream_id: str) -> str:
+        """The folder of a dream of this home. `Dreams` would take a form's text for any path."""
+        return str(await inbox.find_folder(self._library, dream_id))
 
     async def _oldest_first(self) -> list[inbox.Dream]:
         newest_first, _ = await inbox.recent_dreams(self._library)

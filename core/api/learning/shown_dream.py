@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...config import find_home
-from ...dreams.inbox import Dream, is_denied, visible
+from ...dreams.inbox import Dream, is_denied, is_readable
 from ...dreams.other_projects import is_for_other_project
 from ...dreams.preview import Preview
 from ...dreams.records import Manifest, Proposal
@@ -95,13 +95,15 @@ def show(
     With an audience, they say nothing of the skills that are switched off for it.
     """
     preview = preview or Preview([])
-    proposals = [one if visible(one, actor) else one.model_copy(update=_HIDDEN) for one in preview.current(dream)]
-    conflicts = {one.proposal.id: one.problem for one in preview.trials if one.problem and visible(one.proposal, actor)}
+    proposals = [one if is_readable(one, actor) else one.model_copy(update=_HIDDEN) for one in preview.current(dream)]
+    conflicts = {
+        one.proposal.id: one.problem for one in preview.trials if one.problem and is_readable(one.proposal, actor)
+    }
     if denied := {one.id for one in proposals if audience and is_denied(one, audience)}:
         proposals = [one.model_copy(update=_DISABLED) if one.id in denied else one for one in proposals]
         conflicts |= dict.fromkeys(denied & conflicts.keys(), "The skill is disabled.")
     problem = preview.problem
-    if preview.problems and not all(visible(one.proposal, actor) for one in preview.trials):
+    if preview.problems and not all(is_readable(one.proposal, actor) for one in preview.trials):
         problem = "Some of it cannot be applied. The reason may quote another's profile."
     manifest = dream.manifest if actor.is_owner else dream.manifest.model_copy(update={"notes": [], "skipped": []})
     undecided = [proposal.id for proposal in dream.undecided]

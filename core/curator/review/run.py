@@ -190,6 +190,7 @@ async def _apply(library: Library, dream: str, item: Item, one: Proposed) -> Non
         try:
             applied = await apply_dream(library, await open_dream(library, dream), CURATOR, approve=[item.id])
             item.change = applied.change.id if applied.change else None
+            item.withheld = "" if applied.is_done else applied.why_not_done.rstrip(".")
         except SkillkeepError as error:
             item.withheld = str(error).rstrip(".")
 
