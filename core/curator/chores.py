@@ -17,8 +17,7 @@ from ..clock import system_clock
 from ..errors import SkillkeepError
 from ..harvest.weekly import dream_unattended
 from ..library.library import Library, open_library
-from ..llm.budget import Budget
-from .ageing.rule import DAY
+from ..store.tables.timeline import DAY
 from .ageing.run import age
 from .review.run import run_review
 from .review.shortlist import make_shortlist, open_to_review
@@ -36,8 +35,7 @@ async def do_chore(library: Library, chore: Chore) -> None:
         case "review":
             await _ask_for_review(library)
         case "dream":
-            settings = library.config.curator
-            await dream_unattended(library, Budget(settings.max_iterations, settings.max_tokens))
+            await dream_unattended(library)
             await note_dreamt(library)
 
 

@@ -40,14 +40,14 @@ _BAD_REPLIES_IN_A_ROW = 3
 
 
 class Dreamer:
-    """Collects `ideas` and `skipped`. After `failure` is set it reads no more, and what it had found stays."""
+    """Collects `ideas` and `skipped`. After a failure it reads no more, and what it had found stays."""
 
     def __init__(self, library: Library, actor: Actor, client: ModelClient, room: int = limits.DREAM_PROPOSALS) -> None:
         self.ideas: list[Idea] = []
         self.skipped: list[Skipped] = []
-        self.failure: ModelError | None = None
         self.answered = 0
         self.dealt_with: set[str] = set()
+        self._failure: ModelError | None = None
         self._library, self._actor, self._client, self._room = library, actor, client, room
         self._bad_replies: list[BadReplyError] = []
         self._system = load_prompt(__file__, "system", most=MOST_PER_REPLY)
@@ -58,13 +58,15 @@ class Dreamer:
         self._chunk_tokens = max(min(left, _LARGEST_CHUNK_TOKENS), _SMALLEST_CHUNK_TOKENS)
 
     @property
-    def full(self) -> bool:
-        return len(self.ideas) + MOST_PER_REPLY > self._room
+    def why_stopped(self) -> str:
+        """Why it reads no more: a failure, or a dream that has no room for another answer. Empty while it reads on."""
+        is_full = len(self.ideas) + MOST_PER_REPLY > self._room
+        return str(self._failure or (f"A dream holds at most {limits.DREAM_PROPOSALS} proposals." if is_full else ""))
 
     @property
     def error(self) -> ModelError | None:
         """Why the reading stopped, or else why the model never gave one usable answer."""
-        return self.failure or (self._bad_replies[-1] if self._bad_replies and not self.answered else None)
+        return self._failure or (self._bad_replies[-1] if self._bad_replies and not self.answered else None)
 
     @property
     def note(self) -> str:
@@ -75,8 +77,7 @@ class Dreamer:
         audience = replace(self._library.audience(self._actor), project=project)
         parts = chunks(passages, self._chunk_tokens)
         while chunk := await anyio.to_thread.run_sync(next, parts, None):
-            if self.failure or self.full:
-                why = self.failure or f"A dream holds at most {limits.DREAM_PROPOSALS} proposals."
+            if why := self.why_stopped:
                 self.skipped.append(Skipped(_place(chunk, end=False), f"not read from here on. {why}"))
                 return
             try:
@@ -84,9 +85,9 @@ class Dreamer:
             except BadReplyError as error:
                 self.skipped.append(Skipped(_place(chunk), str(error)))
                 self._bad_replies.append(error)
-                self.failure = error if len(self._bad_replies) >= _BAD_REPLIES_IN_A_ROW else None
+                self._failure = error if len(self._bad_replies) >= _BAD_REPLIES_IN_A_ROW else None
             except ModelError as error:
-                self.failure = error
+                self._failure = error
                 self.skipped.append(Skipped(_place(chunk, end=False), f"not read from here on. {error}"))
                 return
             else:
@@ -103,7 +104,7 @@ class Dreamer:
             async for chunk in self.read(chain.from_iterable(headed), project_of_moment(self._library, own[0][0])):
                 self.dealt_with.update(ids[passage] for passage in chunk.completes if passage in ids)
                 yield chunk
-            if self.failure or self.full:
+            if self.why_stopped:
                 return
 
     async def _ask(self, chunk: Chunk, audience: Audience, known_tokens: int) -> None:
@@ -133,9 +134,9 @@ class Dreamer:
         if audience.project:
             files.insert(0, ("Memory of this project", "memory", audience.project.name))
         files.append(("The user", "user", self._actor.profile))
+        share = tokens // (len(files) + 1)
         for title, target, holder in files:
             if entries := read_entries(library.home, target, holder):
-                share = tokens // (max(len(files), 2) + 1)
                 sections.append(_cut(f"## {title}\n\n" + "\n".join(f"- {entry}" for entry in entries), share))
         spoken = " ".join(part.text for part in chunk.parts if part.role != "tool").strip() or chunk.text.strip()
         hits = await search(library, spoken[: limits.QUERY_CHARACTERS], 4 * _RELATED_SKILLS, audience=audience)

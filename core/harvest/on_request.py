@@ -63,6 +63,11 @@ class Harvest:
                     "Give fewer sources at a time.",
                 )
 
+    def take_lessons(self, dreamer: Dreamer) -> None:
+        self.ideas += dreamer.ideas
+        self.skipped += dreamer.skipped
+        self.dealt_with |= dreamer.dealt_with
+
     def finish(self, reader: SourceReader) -> None:
         self.skipped += reader.problems
         self.sources.append(reader.source())
@@ -134,8 +139,7 @@ async def _ask_model(
         async for _ in dreamer.read(given):
             progress(0, len(files))
         for done, reader in enumerate(map(SourceReader, files)):
-            if dreamer.failure or dreamer.full:
-                why = dreamer.failure or f"A dream holds at most {limits.DREAM_PROPOSALS} proposals."
+            if why := dreamer.why_stopped:
                 unread = counted(len(files) - done, "more file")
                 dreamer.skipped.append(Skipped("", f"{unread} not read, from {reader.path} on. {why}"))
                 break
@@ -146,9 +150,7 @@ async def _ask_model(
             await anyio.to_thread.run_sync(harvest.finish, reader)
     if dreamer.error and not dreamer.answered:
         raise dreamer.error
-    harvest.ideas += dreamer.ideas
-    harvest.skipped += dreamer.skipped
-    harvest.dealt_with |= dreamer.dealt_with
+    harvest.take_lessons(dreamer)
     harvest.notes.append(dreamer.note)
 
 

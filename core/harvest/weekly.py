@@ -26,6 +26,7 @@ from .markers import find_markers
 from .moments.gather import gather, listed_paths
 from .on_request import Harvest
 from .reading.reader import SourceReader
+from .reading.source_file import stamp_of
 from .reading.sources import FoundSources, find_sources
 from .transcripts.base import Passage
 
@@ -47,7 +48,7 @@ class _Progress:
         return (passage for passage in passages if _hash(passage) not in self.seen)
 
 
-async def dream_unattended(library: Library, budget: Budget | None = None) -> Staged:
+async def dream_unattended(library: Library) -> Staged:
     """Stages a dream from markers, and from the model if one is set. It stages its finds before it raises a failure.
 
     Text that a limit or a failure left unread is read the next time.
@@ -68,7 +69,7 @@ async def dream_unattended(library: Library, budget: Budget | None = None) -> St
                 found.files.remove(file)
             else:
                 read.append(progress)
-    failure = await _ask_model(library, harvest, found.files, budget, read) if library.config.model.label else None
+    failure = await _ask_model(library, harvest, found.files, read) if library.config.model.label else None
     staged = await stage(
         library,
         _ACTOR,
@@ -108,10 +109,11 @@ def _take_markers(harvest: Harvest, progress: _Progress) -> None:
 
 
 async def _ask_model(
-    library: Library, harvest: Harvest, files: list[Path], budget: Budget | None, read: list[_Progress]
+    library: Library, harvest: Harvest, files: list[Path], read: list[_Progress]
 ) -> SkillkeepError | None:
+    """Adds the model's lessons to `harvest` and its progress to `read`. Gives the failure, if there was one."""
+    budget = Budget(library.config.curator.max_iterations, library.config.curator.max_tokens)
     try:
-        budget = budget or Budget(max_tokens=library.config.curator.max_tokens)
         client = ModelClient(library.config.model, budget, ledger_of(library, attended=False))
     except ModelError as error:
         return error
@@ -122,7 +124,7 @@ async def _ask_model(
         async for _ in dreamer.read_moments(gathered.moments):
             pass
         for file in gathered.notes:
-            if dreamer.failure or dreamer.full:
+            if dreamer.why_stopped:
                 break
             if progress := await _resume(library, "openai", file):
                 reader, unread = SourceReader(file), len(dreamer.skipped)
@@ -132,9 +134,7 @@ async def _ask_model(
                 progress.complete = not any(skipped.fault for skipped in dreamer.skipped[unread:])
                 await anyio.to_thread.run_sync(harvest.finish, reader)
                 read.append(progress)
-    harvest.ideas += dreamer.ideas
-    harvest.skipped += dreamer.skipped
-    harvest.dealt_with |= dreamer.dealt_with
+    harvest.take_lessons(dreamer)
     if client.budget.requests:
         harvest.notes.append(dreamer.note)
     return None if isinstance(dreamer.error, BudgetError) and dreamer.answered else dreamer.error
@@ -142,19 +142,12 @@ async def _ask_model(
 
 async def _resume(library: Library, provider: str, file: Path) -> _Progress | None:
     """Returns how far a file was read, or None if it was read to its end and has not changed."""
-    try:
-        status = os.stat(file)
-    except OSError:
+    if not os.path.exists(file):
         return None
-    # A database's newest messages are in its log.
-    stamp = f"{status.st_size} {status.st_mtime_ns} {_modified(file.with_name(f'{file.name}-wal'))}"
+    stamp = str(stamp_of(file))
     was, seen = await dream_tables.progress(library.store.db, provider, _key(file))
     hashes = (seen[at : at + _HASH_BYTES] for at in range(0, len(seen), _HASH_BYTES))
     return None if was == stamp else _Progress(provider, file, stamp, set(hashes))
-
-
-def _modified(file: Path) -> float:
-    return os.path.getmtime(file) if os.path.exists(file) else 0
 
 
 def _key(file: Path) -> str:

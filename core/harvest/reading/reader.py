@@ -12,14 +12,13 @@ from typing import Any
 
 from ... import limits
 from ...dreams.records import Skipped, Source
-from ...errors import InvalidError
 from ...skills.links import Fences
 from ...text.credentials import MASK
 from ...text.encoding import decode_lines, with_line_feeds
 from ..transcripts.base import Passage, Record, Transcript, as_record, printable
 from ..transcripts.known import CLIENT_NAMES, JSON_FORMATS
 from .databases import SIGNATURE, DatabaseReader
-from .source_file import Bookmark, SourceFile
+from .source_file import Bookmark, SourceFile, unreadable
 
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY")
 _KEY_LINE = re.compile(r"[\s>]*+[A-Za-z0-9+/=]++\s*+")
@@ -65,7 +64,7 @@ class SourceReader:
             with SourceFile(self.path) as file, closing(decode_lines(file)) as lines:
                 return file.peek().startswith(SIGNATURE) or holds_json(self.path, "".join(first_lines(lines)))
         except OSError as error:
-            raise self._unreadable(error) from error
+            raise unreadable(self.path, error) from error
 
     def _read(self) -> Generator[Passage]:
         try:
@@ -81,18 +80,15 @@ class SourceReader:
                 for line in file.long_lines:
                     self._report(line, f"this line is past the limit of {_LIMIT}, and was left out.", fault=True)
         except OSError as error:
-            raise self._unreadable(error) from error
+            raise unreadable(self.path, error) from error
 
     def source(self) -> Source:
         try:
             with open(self.path, "rb") as file:
                 digest, size = hashlib.file_digest(file, "sha256").hexdigest(), os.fstat(file.fileno()).st_size
         except OSError as error:
-            raise self._unreadable(error) from error
+            raise unreadable(self.path, error) from error
         return Source(path=self._shown, kind=self.kind, bytes=size, lines=self._line, sha256=digest)
-
-    def _unreadable(self, error: OSError) -> InvalidError:
-        return InvalidError(f"Cannot read the source {self._shown}: {error.strerror}.", "Check its permissions.")
 
     def _counted(self, lines: Iterator[str]) -> Iterator[str]:
         for line in lines:
@@ -139,6 +135,7 @@ class SourceReader:
             yield from self._transcript.finish()
 
     def _values(self, lines: Iterator[str], until_known: bool) -> Iterator[Passage]:
+        """Reads JSON values to the end or, with `until_known`, up to the first that shows which client wrote them."""
         broken: list[int] = []
         is_first = self._line == 0
         for text in (line for line in lines if not line.isspace()):

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import limits
+from ...errors import InvalidError
 from ...store.records import digest_of
+from ..transcripts.base import printable
 
 _CHECKED_BYTES = 4096
 
@@ -31,6 +33,10 @@ def stamp_of(file: Path) -> tuple[int, int]:
             if (status := os.stat(path)).st_size:
                 modified, size = max(modified, status.st_mtime_ns), size + status.st_size
     return modified, size
+
+
+def unreadable(file: Path, error: OSError) -> InvalidError:
+    return InvalidError(f"Cannot read the source {printable(str(file))}: {error.strerror}.", "Check its permissions.")
 
 
 class SourceFile(io.BufferedReader):

@@ -17,7 +17,7 @@ from ...text.encoding import decode_lines, is_binary
 from ..transcripts.known import DATABASE_NAMES, transcripts_below
 from .databases import SIGNATURE, DatabaseReader
 from .reader import first_lines, holds_json
-from .source_file import Bookmark, SourceFile
+from .source_file import Bookmark, SourceFile, unreadable
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst", ".log", ".jsonl", ".ndjson", ".json")
 _OWN_OUTPUT = "it is a dream's own output, which is never read."
@@ -68,14 +68,14 @@ def _in_output(path: Path) -> bool:
 
 
 def _walk(top: Path, managed: list[str], found: FoundSources) -> Iterator[Path]:
-    def unreadable(error: OSError) -> None:
+    def unlistable(error: OSError) -> None:
         found.skipped.append(Skipped(str(error.filename), f"cannot be listed: {error.strerror}."))
 
     # The library's own folders are read only when they are asked for by name.
     closed = [folder for folder in managed if not is_within(os.path.realpath(top), folder)]
     visited: set[str] = set()
     of_client = {top.parent: next(filter(None, map(transcripts_below, top.parents)), None)}
-    for base, folders, names in os.walk(top, onerror=unreadable, followlinks=True):
+    for base, folders, names in os.walk(top, onerror=unlistable, followlinks=True):
         here, real = Path(base), os.path.realpath(base)
         # A link to a folder above would lead the walk over the whole disk.
         above = here != top and is_within(os.path.realpath(top), real)
@@ -117,7 +117,7 @@ def _unfit(file: Path, named: bool) -> str:
                     "Split it into smaller files.",
                 )
     except OSError as error:
-        raise InvalidError(f"Cannot read the source {file}: {error.strerror}.", "Check its permissions.") from error
+        raise unreadable(file, error) from error
     if is_binary(head.encode(errors="replace")):
         if named:
             raise InvalidError(f"The source {file} is not text.", "Give Markdown, text or a JSONL transcript.")

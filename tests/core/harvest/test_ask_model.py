@@ -4,7 +4,7 @@ import pytest
 
 from skillkeep.core.errors import NotFoundError
 from skillkeep.core.harvest.weekly import dream_unattended
-from skillkeep.core.llm.budget import Budget, estimate_tokens
+from skillkeep.core.llm.budget import estimate_tokens
 from skillkeep.core.llm.errors import ModelError
 from support.dreams import all_text, claude, jsonl, quotes
 from support.model import Fail, Hang, MockModel, Raw, Say
@@ -195,7 +195,7 @@ async def test_an_unattended_dream_reads_only_new_text(dreams, library, home):
 
 async def test_what_a_failure_or_the_budget_left_unread_is_read_next_time(dreams, library, model):
     source = dreams.source("DREAM: memory: A.\n" + notes(range(70)))
-    model.configure(f"[dream]\nsources = ['{source}']\n")
+    model.configure(f"[dream]\nsources = ['{source}']\n[curator]\nmax_iterations = 1\n")
     model.script(Fail(401))
     with pytest.raises(ModelError):
         await dream_unattended(library)
@@ -203,6 +203,6 @@ async def test_what_a_failure_or_the_budget_left_unread_is_read_next_time(dreams
     model.script(first_note)
     model.requests.clear()
     for _ in range(3):
-        await dream_unattended(library, Budget(max_requests=1))
+        await dream_unattended(library)
     assert len(model.requests) == 2
     assert re.findall(r"Note (\d+) says", "".join(asked.text for asked in model.requests)) == [*map(str, range(70))]
