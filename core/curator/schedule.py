@@ -2,8 +2,8 @@
 
 from ..library.library import Library
 from ..store.tables import curator as curator_tables
+from ..store.tables.timeline import DAY
 from .ageing import rule
-from .ageing.rule import DAY
 from .state import Chore, CuratorState, load_state
 
 # A chore that was cut short is taken up at once this many times. After that it waits for a silence like any other.
@@ -27,6 +27,7 @@ async def what_is_due(library: Library) -> list[Chore]:
     if (config.dream.sources or failed) and _has_passed(state.dreamt_at, rule.wait_after(settings, failed), now):
         weekly.append("dream")
     begun: list[Chore] = [chore for chore in weekly if 0 <= state.tries.get(chore, -1) <= QUICK_RETRIES]
+    # A chore that a silence has made due stays so. Any other waits for one.
     if weekly != begun and not await _is_quiet(library, now):
         weekly = begun
     # A chore that is cut short again and again goes last, so that the other still gets done.

@@ -17,6 +17,7 @@ from ..library.spending import Spending, spending
 from ..limits import CHARACTERS_IN_A_TOKEN
 from ..store.layout import BUNDLED
 from ..store.records import Skill
+from ..store.tables.timeline import DAY
 from ..store.tables.usage import Use
 from ..text.phrases import counted
 from .ageing import rule
@@ -136,8 +137,8 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
         return rule.unused_since(timeline.corrected(skill), counts.get(skill.key, Use()).last_used_at)
 
     def archived_at(skill: Skill) -> float:
-        grace = timeline.true_time(skill.imported_at or 0) + rule.IMPORT_GRACE_DAYS * rule.DAY
-        return max(idle_since(skill) + settings.archive_after_days * rule.DAY, grace)
+        grace = timeline.true_time(skill.imported_at or 0) + rule.IMPORT_GRACE_DAYS * DAY
+        return max(idle_since(skill) + settings.archive_after_days * DAY, grace)
 
     ageing = sorted((skill for skill in managed if skill.key not in unseen), key=idle_since)
     soonest = sorted(ageing, key=archived_at)[: 4 * _LISTED]
@@ -166,7 +167,7 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
         most_used=[one for one in map(used, by_use[: -_LISTED - 1 : -1]) if one.uses],
         least_used=[used(skill) for skill in by_use[:_LISTED]],
         next_stale=[
-            Coming(skill.id, from_epoch(idle_since(skill) + settings.stale_after_days * rule.DAY))
+            Coming(skill.id, from_epoch(idle_since(skill) + settings.stale_after_days * DAY))
             for skill in [skill for skill in ageing if skill.state == "active"][:_LISTED]
         ],
         next_archived=[Coming(s.id, from_epoch(archived_at(s)), needed.get(s.key, "")) for s in soonest],

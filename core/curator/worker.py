@@ -137,6 +137,7 @@ async def _start() -> Process | None:
 
 
 async def _instruct(process: Process, library: Library, chore: Chore) -> bool:
+    """Waits for the process to say that it has started, and sends it the chore. False if it never did."""
     added = [root for root in library.catalogue.roots.values() if root.name not in (HOME, ARCHIVE, BUNDLED)]
     roots = [root.path for root in added if not is_checkout_root(root.name)]
     try:
@@ -149,6 +150,7 @@ async def _instruct(process: Process, library: Library, chore: Chore) -> bool:
 
 
 async def _watch(process: Process, library: Library) -> None:
+    """Waits for the outcome and raises its error, or gives up when upkeep is paused."""
     said, ended = b"", False
     while not ended:
         with anyio.move_on_after(_LOOK_SECONDS):

@@ -35,11 +35,12 @@ def transcript(scenario: Scenario, episode: Episode) -> str:
             lines.append(f"Assistant calls {past.call}{json.dumps(past.args)} -> {result}")
         else:
             lines.append(f"User: {past.user}" if past.assistant is None else f"Assistant: {past.assistant}")
-    lines += [*done(episode), f"Wrong: it {episode.why}.", f"Right: {episode.should}"]
+    lines += [*steps_of(episode), f"Wrong: it {episode.why}.", f"Right: {episode.should}"]
     return "\n".join(" ".join(line.split())[:_SHOWN_CHARACTERS] for line in lines)
 
 
-def done(episode: Episode) -> Iterator[str]:
+def steps_of(episode: Episode) -> Iterator[str]:
+    """What the model did, as a line for each thing that it said or called."""
     for step in episode.did:
         if step.text or not step.calls:
             yield f"Assistant: {step.text or '(nothing)'}"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ..text.phrases import counted
 from .errors import BudgetError
 
 _WORD_OR_PART = re.compile(r"[\u2e80-\ud7ff]{1,3}|\w{1,16}")
@@ -52,6 +53,6 @@ class Budget:
 
     def summary(self) -> str:
         return (
-            f"{self.requests:,} request{'' if self.requests == 1 else 's'}, {'about ' if self.estimated else ''}"
+            f"{counted(self.requests, 'request')}, {'about ' if self.estimated else ''}"
             f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out"
         )

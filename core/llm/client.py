@@ -39,7 +39,8 @@ _ECHOED_CHARACTERS = 2000
 _USUAL_REPLY_TOKENS = 4096
 _LONGEST_REPLY_TOKENS = 32_000
 """Reasoning counts towards a reply's cap, and OpenAI advises leaving 25,000 tokens for it."""
-_LADDER = ("json_schema", "json_object", "prompt")
+_BY_SCHEMA, _AS_JSON, _IN_PROMPT = range(3)
+"""The ways to ask for a format, the strictest first."""
 
 
 class ModelClient:
@@ -61,7 +62,7 @@ class ModelClient:
         self._ledger = ledger
         # A program has made its own retries by the time that it fails.
         self._retries = 0 if settings.client else retries
-        self._rung = 0 if self._backend.takes_formats else len(_LADDER) - 1
+        self._format = _BY_SCHEMA if self._backend.takes_formats else _IN_PROMPT
         self._raised_cap = 0
         self._may_raise_cap = True
         self.name = settings.label
@@ -83,7 +84,7 @@ class ModelClient:
         temperature: float | None = None,
     ) -> Reply:
         """The model's next turn. One that is empty or cut off is returned as such, for the caller to judge."""
-        return await self._continued(wire.Request(messages, tools, None, max_tokens, temperature))
+        return await self._ask(wire.Request(messages, tools, None, max_tokens, temperature))
 
     async def structured(
         self,
@@ -91,15 +92,14 @@ class ModelClient:
         shape: type[Shape],
         *,
         max_tokens: int | None = None,
-        temperature: float | None = None,
         repairs: int = REPAIRS,
     ) -> Shape:
         """An answer that is valid as `shape`. A bad one goes back to the model with its fault, `repairs` times."""
-        request = wire.Request(messages, (), None, max_tokens, temperature)
+        request = wire.Request(messages, max_tokens=max_tokens)
         problem = ""
         for _ in range(repairs + 1):
             try:
-                reply = await self._roomy(request, shape.model_json_schema(), spell_out=bool(problem))
+                reply = await self._ask_with_room(request, shape.model_json_schema(), spell_out=bool(problem))
             except BudgetError as error:
                 if not problem:
                     raise
@@ -118,56 +118,59 @@ class ModelClient:
             "Try again, or set a stronger model under [model] in config.toml.",
         )
 
-    async def _roomy(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
+    async def _ask_with_room(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
         """Asks with the higher cap that a cut-off answer has called for, unless the model has no room for that."""
         if request.max_tokens and request.max_tokens < self._raised_cap:
             try:
-                return await self._shaped(replace(request, max_tokens=self._raised_cap), schema, spell_out=spell_out)
+                return await self._ask_in_format(
+                    replace(request, max_tokens=self._raised_cap), schema, spell_out=spell_out
+                )
             except RejectedError:
                 self._raised_cap, self._may_raise_cap = 0, False
-        return await self._shaped(request, schema, spell_out=spell_out)
+        return await self._ask_in_format(request, schema, spell_out=spell_out)
 
-    async def _shaped(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
+    async def _ask_in_format(self, request: wire.Request, schema: dict[str, Any], *, spell_out: bool) -> Reply:
         """Asks in the strictest way that the endpoint takes, and remembers the first that it took."""
         spelt = _with_rule(request.messages, load_prompt(__file__, "schema", schema=json.dumps(schema)))
         # Strict mode would refuse a schema with optional fields, and the answer is validated here in any case.
         exact = {"type": "json_schema", "name": "answer", "schema": schema, "strict": False}
-        requests = (
-            replace(request, messages=spelt if spell_out else request.messages, output=exact),
-            replace(request, messages=spelt, output={"type": "json_object"}),
-            replace(request, messages=spelt),
-        )
-        rung = self._rung
+        requests = {
+            _BY_SCHEMA: replace(request, messages=spelt if spell_out else request.messages, output=exact),
+            _AS_JSON: replace(request, messages=spelt, output={"type": "json_object"}),
+            _IN_PROMPT: replace(request, messages=spelt),
+        }
+        way = self._format
         while True:
             try:
-                reply = await self._continued(requests[rung])
+                reply = await self._ask(requests[way])
             except EndpointError as error:
                 about_format = re.search("response_format|json_schema|json_object|grammar", str(error))
                 refused = isinstance(error, RejectedError) or about_format
-                if isinstance(error, ContextError) or not refused or rung == len(_LADDER) - 1:
+                if isinstance(error, ContextError) or not refused or way == _IN_PROMPT:
                     raise
-                rung += 1
+                way += 1
             else:
-                self._rung = rung
+                self._format = way
                 return reply
 
-    async def _continued(self, request: wire.Request) -> Reply:
-        reply = await self._sent(request)
+    async def _ask(self, request: wire.Request) -> Reply:
+        """Asks, and tells a model that answers with reasoning alone to go on."""
+        reply = await self._send_with_retries(request)
         count = 0
         while reply.empty and reply.reasoned and not reply.cut_off and count < CONTINUATIONS:
             nudge = load_prompt(__file__, "continue")
             request = replace(
                 request, messages=_followed_by(request.messages, reply.reasoning[-_ECHOED_CHARACTERS:], nudge)
             )
-            reply = await self._sent(request)
+            reply = await self._send_with_retries(request)
             count += 1
         return replace(reply, continued=count)
 
-    async def _sent(self, request: wire.Request) -> Reply:
+    async def _send_with_retries(self, request: wire.Request) -> Reply:
         failures = 0
         while True:
             try:
-                return await self._exchange(request)
+                return await self._send(request)
             except RefusedFieldError:
                 continue
             except TransientError as error:
@@ -180,7 +183,7 @@ class ModelClient:
                     raise BudgetError(f"{spent} {error.cause}", error.next_step, *error.actions) from error
                 await anyio.sleep(wait)
 
-    async def _exchange(self, request: wire.Request) -> Reply:
+    async def _send(self, request: wire.Request) -> Reply:
         """Sends one request, with its reply held to the tokens that the budget and the day have left."""
         prompt_tokens = self._backend.prompt_tokens(request)
         wanted = request.max_tokens or _USUAL_REPLY_TOKENS

@@ -139,17 +139,23 @@ def read_usage(body: Any) -> tuple[int, int] | None:
         written = usage.get("completion_tokens", usage.get("output_tokens"))
     except (LookupError, TypeError, AttributeError):
         return None
-    return (read, written) if isinstance(read, int) and isinstance(written, int) and read > 0 <= written else None
+    return _believable(read, written)
 
 
-def counts(usages: Iterable[Any], read: Sequence[str], written: Sequence[str]) -> tuple[int, int] | None:
-    """The same for a program, which reports them in parts: the sums of the fields that are named."""
+def sum_usage(usages: Iterable[Any], read: Sequence[str], written: Sequence[str]) -> tuple[int, int] | None:
+    """Tokens in and out of a program, which reports them in parts: the sums of the fields that are named."""
     usages = list(usages)
     try:
         tokens = [sum(int(usage.get(name) or 0) for usage in usages for name in names) for names in (read, written)]
     except (TypeError, ValueError, AttributeError, OverflowError):
         return None
-    return (tokens[0], tokens[1]) if tokens[0] > 0 <= tokens[1] else None
+    return _believable(*tokens)
+
+
+def _believable(read: object, written: object) -> tuple[int, int] | None:
+    if isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0:
+        return read, written
+    return None
 
 
 def quoted(said: object, masked: Callable[[str], str]) -> str:

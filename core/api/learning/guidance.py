@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...config import ModelSettings
 from ...guidance.bench import Estimate, bench, estimate
-from ...guidance.candidates import done as steps_of
+from ...guidance.candidates import steps_of
 from ...guidance.records import Episode, Run
 from ...guidance.results import episodes_of, find_run, list_runs
 from ...guidance.runner import Options

@@ -6,7 +6,7 @@ from typing import Literal
 from ...config import CuratorSettings
 from ...store.layout import HOME
 from ...store.records import Skill
-from ...store.tables.usage import DAY as DAY
+from ...store.tables.timeline import DAY
 from ...store.tables.usage import Use
 
 ABSENCE_DAYS = 30

@@ -17,6 +17,7 @@ from ...library.notice import NOTICE_DAYS
 from ...search.query import prepare
 from ...store.records import Skill
 from ...store.tables import curator as curator_tables
+from ...store.tables.timeline import DAY
 from ...store.tables.usage import Use
 from ...store.waiting import LONGEST_PAUSE
 from ...text.phrases import counted
@@ -88,7 +89,7 @@ async def age(library: Library, *, unattended: bool, dry_run: bool = False, as_o
 async def unattended_hold(library: Library, now: float) -> str:
     """Why an unattended run archives nothing at present, if it does not."""
     db = library.store.db
-    returned = await curator_tables.last_silence(db, rule.ABSENCE_DAYS * rule.DAY, now)
+    returned = await curator_tables.last_silence(db, rule.ABSENCE_DAYS * DAY, now)
     if not rule.is_on_hold(await curator_tables.silent_since(db, now), returned, now):
         return ""
     return (
@@ -115,6 +116,7 @@ async def _due(library: Library, now: float) -> list[tuple[Skill, rule.Step]]:
 
 
 async def _plan(library: Library, now: float, unattended: bool) -> tuple[list[tuple[Skill, rule.Step]], list[Aged]]:
+    """The steps to take, and the skills that are due but spared. One that is spared archiving still goes stale."""
     # A hand edit is a use, and one to a support file is known only once it has been looked for.
     old = [skill for skill, _ in await _due(library, now)]
     for start in range(0, len(old), _CHECKED_AT_ONCE):
@@ -166,7 +168,7 @@ async def _take_in_batches(
 
 async def _take(library: Library, steps: Sequence[tuple[Skill, rule.Step]], now: float, done: AgeingPass) -> None:
     taken = AgeingPass(done.dry_run)
-    async with writing(library, CURATOR, dry_run=done.dry_run) as w:
+    async with writing(library, CURATOR, dry_run=done.dry_run) as writer:
         counts, timeline = await library.store.usage.counts(), await library.store.usage.timeline()
         for planned, step in steps:
             # It may have been used, pinned or moved since the plan was made.
@@ -176,13 +178,13 @@ async def _take(library: Library, steps: Sequence[tuple[Skill, rule.Step]], now:
             if not skill or due not in (step, "archive"):
                 continue
             try:
-                await w.perform(LifecycleOperation(action=step, name=skill.id))
+                await writer.perform(LifecycleOperation(action=step, name=skill.id))
             except SkillkeepError as error:
                 taken.kept.append(Aged(skill.id, str(error).rstrip(".")))
             else:
                 (taken.stale if step == "stale" else taken.archived).append(Aged(skill.id, _why(skill, use, now)))
-        w.draft.tag(AGEING_TAG)
-        change = await w.finish(taken.summary.rstrip("."))
+        writer.draft.tag(AGEING_TAG)
+        change = await writer.finish(taken.summary.rstrip("."))
         for aged in taken.stale + taken.archived:
             aged.change = change
     done.stale += taken.stale
@@ -191,11 +193,12 @@ async def _take(library: Library, steps: Sequence[tuple[Skill, rule.Step]], now:
 
 
 def _why(skill: Skill, use: Use, now: float) -> str:
-    days = counted(int((now - rule.unused_since(skill, use.last_used_at)) // rule.DAY), "day")
+    days = counted(int((now - rule.unused_since(skill, use.last_used_at)) // DAY), "day")
     return f"unused for {days}" if use.uses else f"never used in {days}"
 
 
 async def _record(library: Library, done: AgeingPass, now: float) -> None:
+    """Leaves the report, which also covers any earlier pass that was cut short, and notes what the notice names."""
     state, history = await load_state(library), library.store.history
     changes = await history.tagged(AGEING_TAG)
     ours = {aged.change for aged in done.stale + done.archived}
@@ -208,7 +211,7 @@ async def _record(library: Library, done: AgeingPass, now: float) -> None:
     done.report = await leave_report(library, "ageing", whole.summary, whole.lines())
     noted: dict[str, object] = {}
     if whole.archived:
-        recent = state.archived if 0 <= now - (state.archived_at or 0) < NOTICE_DAYS * rule.DAY else ()
+        recent = state.archived if 0 <= now - (state.archived_at or 0) < NOTICE_DAYS * DAY else ()
         ids = dict.fromkeys([*(aged.id for aged in whole.archived), *recent])
         noted = {"archived": list(ids), "archived_at": now}
     await note_aged(library, reported_change=max(changes, default=0), **noted)

@@ -102,8 +102,8 @@ def split_answer(answer: Answer, cases: Sequence[Case]) -> tuple[list[Answer], l
 async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequence[Fix]) -> Proposed:
     """Builds a merge as a dry run, and raises what the write path would refuse."""
     source, target = sorted(case.skills, key=lambda skill: skill.id != merge.source)
-    async with previewing(library, CURATOR) as w:
-        old, before = contents(w.draft, source), contents(w.draft, target)
+    async with previewing(library, CURATOR) as writer:
+        old, before = contents(writer.draft, source), contents(writer.draft, target)
         homes = _homes(old, before)
         moved = {file: home for file, home in homes.items() if file != home}
         operations: list[Operation] = [
@@ -112,17 +112,17 @@ async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequenc
             if home not in before.files
         ]
         operations += [_patch(target, fix.old, fix.new) for fix in fixes if fix.skill == target.id]
-        operations += _described(target, _document(before), merge.description)
+        operations += _new_description(target, _document(before), merge.description)
         if addition := merge.addition.strip():
             operations.append(SkillOperation(action="append", name=target.id, content=with_paths(addition, moved)))
         operations.append(
             SkillOperation(action="delete", name=source.id, absorbed_into=target.id, revision=revision(source))
         )
         for operation in operations:
-            await w.perform(operation)
-        w.check()
-        after = contents(w.draft, target)
-        dropped, breaks_links = list(w.warnings), bool(paths_into(w.draft, source))
+            await writer.perform(operation)
+        writer.check()
+        after = contents(writer.draft, target)
+        dropped, breaks_links = list(writer.warnings), bool(paths_into(writer.draft, source))
     _refuse_renaming(before, after)
     if lost_blocks(before, after, {}) or lost_links(before, after, {}, [old.folder]):
         raise InvalidError(f"The merge would take a code block or a link out of {target.id}.", "Only add to it.")
@@ -139,12 +139,12 @@ async def build_merge(library: Library, case: Case, merge: Merge, fixes: Sequenc
 
 async def build_fix(library: Library, case: Case, skill: Skill, fixes: Sequence[Fix]) -> Proposed:
     operations = [_patch(skill, fix.old, fix.new) for fix in fixes]
-    async with previewing(library, CURATOR) as w:
-        before = contents(w.draft, skill)
+    async with previewing(library, CURATOR) as writer:
+        before = contents(writer.draft, skill)
         for operation in operations:
-            await w.perform(operation)
-        w.check()
-        after = contents(w.draft, skill)
+            await writer.perform(operation)
+        writer.check()
+        after = contents(writer.draft, skill)
     _refuse_renaming(before, after)
     idea = Idea(
         operations,
@@ -163,7 +163,7 @@ def _document(skill: Contents) -> Document:
     return read_skill(skill.files[skill.main], skill.leaf_name)
 
 
-def _described(skill: Skill, document: Document, description: str) -> list[SkillOperation]:
+def _new_description(skill: Skill, document: Document, description: str) -> list[SkillOperation]:
     description = " ".join(description.split())
     field = next((field for field in reversed(document.fields) if field.key == "description"), None)
     if not field or description in ("", document.description) or document.decoded.text.count(field.source.strip()) != 1:

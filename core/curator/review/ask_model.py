@@ -13,18 +13,20 @@ from ...llm.errors import BadReplyError, BudgetError, ContextError, ModelError
 from ...llm.messages import Message, system, user
 from ...llm.prompt import load_prompt
 from ...store.tables.curator import PROGRESS_KEY
+from ...store.tables.timeline import DAY
 from ...text.phrases import shorten
-from ..ageing.rule import DAY
 from ..state import load_state, save_state
 from .answers import Answer, Proposed, answer_shape, build_fix, build_merge, split_answer
 from .case_text import show_case
 from .shortlist import Case, is_reviewable, make_shortlist
 
+# One request has this many places. A skill takes one, and a pair takes more, since its answer may hold a whole merge.
 _PLACES, _PLACES_OF_A_PAIR = 12, 4
 # The schema, the wire format and a request for repair take their share of the context too.
 _OVERHEAD_TOKENS = 1200
 _LONGEST_REPLY_TOKENS = 16_000
-_LOOKED_PAST = 20
+_MOST_PASSED_OVER = 20
+"""How many cases that do not fit a request are passed over in search of one that does."""
 
 Progress = Callable[[int, int], Awaitable[None]]
 
@@ -54,7 +56,7 @@ class Consultation:
         self.notes: list[str] = []
         self.error = ""
         self.stopped = False
-        """It was paused or turned off meanwhile."""
+        """Unattended work was paused or turned off meanwhile."""
         self._library, self._wanted, self._ledger = library, wanted, ledger_of(library, attended)
         self._waiting: list[Case] = []
         self._within_reach: list[int] | None = None
@@ -87,31 +89,35 @@ class Consultation:
                     continue
                 except ModelError as error:
                     self.judged += [one for one in batch if one.answer]
-                    self.error = str(error) if not isinstance(error, BudgetError) else self.error or self._spent(error)
+                    self._note_end(error)
                     return
                 self.judged += batch
                 if resumable:
                     await self._save()
                     await self._note_headway()
 
-    def _spent(self, error: BudgetError) -> str:
-        self.notes.append(str(error))
-        return "" if any(one.answer for one in self.judged) else str(error)
+    def _note_end(self, error: ModelError) -> None:
+        """A spent budget is a failure only if nothing was answered, and never takes the place of an earlier one."""
+        if not isinstance(error, BudgetError):
+            self.error = str(error)
+        elif not self.error:
+            self.notes.append(str(error))
+            self.error = "" if any(one.answer for one in self.judged) else str(error)
 
-    def _spare(self) -> int:
+    def _spare_requests(self) -> int:
         """The requests left, less one that is kept for the routine cases, so that findings never crowd them out."""
         kept_for_routine = 1 if self._waiting and not self._waiting[-1].urgent else 0
         return self._requests - self.budget.requests - kept_for_routine
 
     def _next_batch(self) -> list[Judged]:
-        routine_only = self._spare() < 1 and self.budget.requests > 0
+        routine_only = self._spare_requests() < 1 and self.budget.requests > 0
         tokens_left = (self.budget.max_tokens or 0) - self.budget.tokens - estimate_tokens(self._rules)
         whole = room = min(self._room, max((tokens_left - _OVERHEAD_TOKENS) * 3 // 4, 400))
         batch: list[Judged] = []
         places, passed = _PLACES, 0
         cases = [case for case in self._waiting if not (routine_only and case.urgent)]
         for case in cases:
-            if not places or passed > _LOOKED_PAST:
+            if not places or passed > _MOST_PASSED_OVER:
                 break
             text = self._text(case, whole)
             needs = _PLACES_OF_A_PAIR if case.is_pair else 1
@@ -149,10 +155,11 @@ class Consultation:
         return ""
 
     async def _ask(self, client: ModelClient, batch: Sequence[Judged]) -> None:
+        """Asks about a batch, and once more about the answers that the write path refused."""
         messages = [system(self._rules), user("\n".join(one.text for one in batch))]
         await self._take(client, messages, batch)
         failed = [one for one in batch if one.refused]
-        if failed and self._spare() > 0 and await self._wanted():
+        if failed and self._spare_requests() > 0 and await self._wanted():
             said = [one.answer for one in failed if one.answer]
             answer = Answer(merges=[m for a in said for m in a.merges], fixes=[f for a in said for f in a.fixes])
             problems = "\n".join(f"- {shorten(problem, 600)}" for one in failed for problem in one.refused)
@@ -170,7 +177,7 @@ class Consultation:
     async def _take(self, client: ModelClient, messages: Sequence[Message], batch: Sequence[Judged]) -> None:
         cases = [one.case for one in batch]
         answer = await client.structured(
-            messages, answer_shape(cases), max_tokens=self._reply_tokens, repairs=int(self._spare() > 1)
+            messages, answer_shape(cases), max_tokens=self._reply_tokens, repairs=int(self._spare_requests() > 1)
         )
         parts, strays = split_answer(answer, cases)
         self.notes += [f"Ignored {stray}." for stray in strays]
@@ -211,6 +218,7 @@ class Consultation:
         )
 
     async def _note_headway(self) -> None:
+        """Starts the count of tries again, which is of those that got nowhere."""
         if "review" in (await load_state(self._library)).tries:
             await save_state(self._library, tries={"review": 1})
 

@@ -20,10 +20,10 @@ from ...store.tables import curator as curator_tables
 from ...store.tables import dreams as dream_tables
 from ...store.tables.curator import Pair, Reviewed
 from ...store.tables.feedback import all_feedback
-from ...store.tables.timeline import Timeline, is_ahead
+from ...store.tables.timeline import DAY, Timeline, is_ahead
 from ...text.encoding import decode, with_line_feeds
 from ...text.phrases import shorten
-from ..ageing.rule import DAY, is_managed
+from ..ageing.rule import is_managed
 from .overlap import find_overlaps
 
 STAGED, SEEN = "staged", "seen"

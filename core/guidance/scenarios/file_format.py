@@ -119,7 +119,7 @@ class FileForm(_Form):
     confirm: list[ScenarioForm] = []
     train: list[ScenarioForm] = []
 
-    def over(self, earlier: "FileForm") -> "FileForm":
-        """Returns this file with whatever it does not set taken from the earlier files of its pattern."""
+    def over(self, first: "FileForm") -> "FileForm":
+        """Returns this file with whatever it does not set taken from the first file of its pattern."""
         shared = {"summary", "destructive", "system", "defaults", "filler", "filler_lines"} - self.model_fields_set
-        return self.model_copy(update={key: cast(object, getattr(earlier, key)) for key in shared})
+        return self.model_copy(update={key: cast(object, getattr(first, key)) for key in shared})

@@ -66,16 +66,15 @@ def load_patterns(home: Path, extra: Sequence[Path] = ()) -> list[Pattern]:
     own = [home / SCENARIOS] if (home / SCENARIOS).is_dir() else []
     added = {path.resolve(): path for given in (*own, *extra) for path in _files(given, required=given not in own)}
     patterns: dict[str, Pattern] = {}
-    forms: dict[str, FileForm] = {}
+    first_forms: dict[str, FileForm] = {}
     tools: dict[str, SimulatedTool] = {}
     for path, form in (*_shipped(), *((path, _read(path)) for path in added.values())):
         tools |= form.tools
-        if form.pattern is None:
+        if (name := form.pattern) is None:
             if form.confirm or form.train:
                 raise InvalidError(f"{path} has scenarios but no pattern.", "Add a line `pattern: NAME`.")
             continue
-        form = forms.setdefault(form.pattern, form) if form.pattern not in forms else form.over(forms[form.pattern])
-        name = form.pattern or ""
+        form = form.over(first_forms.setdefault(name, form))
         pattern = patterns.setdefault(name, Pattern(name, form.summary, form.destructive))
         for given, kept in ((form.confirm, pattern.confirm), (form.train, pattern.train)):
             for entry in given:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..backend import RoundTrip
 from ..messages import Reply
-from ..wire import counts
+from ..wire import sum_usage
 from .base import Program, objects_in, written
 
 # `--bare` would do much the same as `--safe-mode`, but it ignores a subscription's sign-in.
@@ -42,4 +42,4 @@ class ClaudeCodeProgram(Program):
         if result.get("is_error") or not isinstance(answer, str):
             raise self._failure(ended, answer)
         reply = Reply(answer.strip(), cut_off=result.get("stop_reason") == "max_tokens")
-        return RoundTrip(reply, counts([result.get("usage")], _INPUT, ["output_tokens"]))
+        return RoundTrip(reply, sum_usage([result.get("usage")], _INPUT, ["output_tokens"]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..backend import RoundTrip
 from ..messages import Reply
-from ..wire import counts
+from ..wire import sum_usage
 from .base import Program, objects_in, written
 
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only")
@@ -58,7 +58,9 @@ class CodexProgram(Program):
                 case {"type": "item.completed", "item": {"type": "agent_message", "text": str(said)}}:
                     answer = said.strip()
                 case {"type": "turn.completed"}:
-                    return RoundTrip(Reply(answer), counts([event.get("usage")], ["input_tokens"], ["output_tokens"]))
+                    return RoundTrip(
+                        Reply(answer), sum_usage([event.get("usage")], ["input_tokens"], ["output_tokens"])
+                    )
                 case {"type": "turn.failed", "error": {"message": str(said)}}:
                     raise self._failure(ended, said)
                 case _:

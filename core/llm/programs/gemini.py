@@ -9,7 +9,7 @@ from typing import Any
 
 from ..backend import RoundTrip
 from ..messages import Reply
-from ..wire import counts
+from ..wire import sum_usage
 from .base import Program, objects_in, written
 
 _NOTHING = "none"
@@ -73,7 +73,7 @@ def _usage(result: dict[str, Any]) -> tuple[int, int] | None:
         tokens = [model["tokens"] for model in result["stats"]["models"].values()]
     except (LookupError, TypeError, AttributeError):
         return None
-    return counts(tokens, ["prompt"], ["candidates", "thoughts"])
+    return sum_usage(tokens, ["prompt"], ["candidates", "thoughts"])
 
 
 def _remove_transcript(session: str) -> None:

@@ -8,12 +8,13 @@ import pytest
 from skillkeep.core.changes.operations import MemoryOperation, SkillOperation
 from skillkeep.core.changes.writer import write, writing
 from skillkeep.core.config import CuratorSettings
-from skillkeep.core.curator.ageing.rule import DAY, is_on_hold, step_due
+from skillkeep.core.curator.ageing.rule import is_on_hold, step_due
 from skillkeep.core.curator.ageing.run import age
 from skillkeep.core.library.callers.access import PERSON
 from skillkeep.core.search.query import prepare
 from skillkeep.core.store.records import Skill
 from skillkeep.core.store.tables.search import search_index
+from skillkeep.core.store.tables.timeline import DAY
 from support.curating import AGENT, as_person, configure, save, states
 from support.skills import live_files, make_skill, tree
 
