@@ -9,7 +9,7 @@ from ..errors import Action, RefusedError, SkillkeepError
 from ..library.callers.access import Actor, may_read, require_writer, why_read_only
 from ..library.callers.audience import Audience
 from ..search.analysis import read_body
-from ..skills.document import read_skill
+from ..skills.document import Document, read_skill
 from ..store.files import SUPPORT_FOLDERS, is_main, is_within
 from ..store.journal.draft import Draft
 from ..store.layout import ARCHIVE, HOME, PROJECTS_FILE, is_memory, memory_target, project_in
@@ -77,10 +77,14 @@ class Guard:
         return reasons
 
     def _retyping(self, new: Skill) -> list[str]:
-        """Checks a new skill that is an archived one again, by its name and its steps, in another category or scope."""
-        for other in self._catalogue.named(new.leaf_name):
-            steps = read_body(other).split() if other.put_away and self._share_names(new, other) else None
-            if steps and " ".join(steps) in " ".join(decode(self._draft.read(new, new.main) or b"").text.split()):
+        """Checks a new skill that is an archived one again: it has that one's steps, and its name or description."""
+        data = self._draft.read(new, new.main) or b""
+        text, description = " ".join(decode(data).text.split()), _as_stated(data, new).description
+        namesakes = {other.key for other in self._catalogue.named(new.leaf_name)}
+        for other in self._catalogue.folders[ARCHIVE].values():
+            is_alike = other.key in namesakes or other.description == description
+            steps = read_body(other).split() if other.put_away and is_alike and self._share_names(new, other) else None
+            if steps and " ".join(steps) in text:
                 return self.bringing_back(other)
         return []
 
@@ -207,7 +211,7 @@ class Guard:
         """Refuses a new id or name that belongs to a skill which the actor may not edit."""
         names = {new.id, new.leaf_name, new.name} if appears else set[str]()
         for change in self._draft.changes(new.key):
-            if is_main(change.file) and change.new and (name := _stated_name(change.new, new)) != new.name:
+            if is_main(change.file) and change.new and (name := _as_stated(change.new, new).name) != new.name:
                 names.add(name)
         # In a project a name means the project's skill first, so a move into one can take a name.
         enters_project = old is not None and new.id.startswith("@") and old.id.split("/")[0] != new.id.split("/")[0]
@@ -244,8 +248,9 @@ class Guard:
         return [skill for skill in self._catalogue.rows.values() if skill.link and skill.in_home]
 
 
-def _stated_name(data: bytes, skill: Skill) -> str:
+def _as_stated(data: bytes, skill: Skill) -> Document | Skill:
+    """What gives the name and the description that a SKILL.md states. One that cannot be read changes neither."""
     try:
-        return read_skill(data, skill.leaf_name).name
+        return read_skill(data, skill.leaf_name)
     except SkillkeepError:
-        return skill.name
+        return skill
