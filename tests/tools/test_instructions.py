@@ -12,6 +12,8 @@ from skillkeep.core.library.notice import notice
 from skillkeep.core.library.overview.gather import quick_overview
 from skillkeep.tools.instructions import instructions
 from skillkeep.tools.replies.wording import notice_line
+from support.projects import make_repository
+from support.skills import skill_text
 
 OWNER = Actor("agent", "test")
 
@@ -238,3 +240,17 @@ async def test_the_root_and_the_users_folder_are_no_working_directory(library, u
         with pytest.raises(RefusedError, match="agent_paths"):
             agent_path(library, str(user_home / "notes"), cwd)
     assert agent_path(library, "notes", user_home / "project") == user_home.resolve() / "project/notes"
+
+
+async def test_the_notice_names_no_archived_skill_of_another_project(connect, library, clock, tmp_path, monkeypatch):
+    folders = [make_repository(tmp_path / name) for name in ("blog", "shop")]
+    monkeypatch.chdir(folders[0])
+    async with connect() as agent:
+        await agent.ok("skill_manage", action="create", name="post", scope="project", content=skill_text("post"))
+        await agent.ok("skill_manage", action="delete", name="post")
+    await library.store.db.set("curator", {"archived": ["@blog/post"], "archived_at": clock().timestamp()})
+    assert "@blog/post" in notice_line(await notice(library))
+    for folder, is_told in zip([*folders, tmp_path], [True, False, False], strict=True):
+        monkeypatch.chdir(folder)
+        async with connect() as agent:
+            assert ("@blog/post" in agent.client.instructions) == is_told
