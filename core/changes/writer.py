@@ -56,7 +56,7 @@ class Writer:
         self.scopes = WriteScopes(library, actor, self.draft)
         self._guard = Guard(self.draft, actor, library.config, self.scopes.audience)
         self._always_needed = self._guard.writing()
-        self._editor = SkillEditor(self.draft, self.warnings)
+        self._editor = SkillEditor(self.draft, self.scopes.audience, self.warnings)
         self._merges: list[tuple[Skill, Skill]] = []
         self._undone: list[int] = []
         self._unweighed: list[int] = []

@@ -119,8 +119,8 @@ def clean_path(file: str) -> str:
     return "/".join(parts)
 
 
-def find_file(skill: Skill, file: str) -> str:
-    """A file's path as the skill's listing spells it."""
+def find_file(skill: Skill, file: str, audience: Audience | None = None) -> str:
+    """A file's path as the skill's listing spells it. An error names only the files that the audience may open."""
     path = clean_path(file)
     if is_main(path):
         return skill.main
@@ -133,7 +133,7 @@ def find_file(skill: Skill, file: str) -> str:
         return alike[0]
     if os.path.lexists(f"{skill.directory}/{path}") and not is_skipped(path):
         real_file(skill, path)
-    raise _missing(skill, path, files)
+    raise _missing(skill, path, audience.allowed_files(skill, files) if audience else files)
 
 
 def read_file(skill: Skill, file: str) -> bytes:

@@ -5,6 +5,7 @@ import re
 
 from ... import limits
 from ...errors import Action, ConflictError, InvalidError, NotFoundError
+from ...library.callers.audience import Audience
 from ...library.neighbours import Neighbours
 from ...library.resolve import legal_spelling
 from ...library.view import clean_path
@@ -34,8 +35,8 @@ _EXAMPLES = {
 
 
 class SkillEditor:
-    def __init__(self, draft: Draft, warnings: list[str]) -> None:
-        self._draft, self._warnings = draft, warnings
+    def __init__(self, draft: Draft, audience: Audience, warnings: list[str]) -> None:
+        self._draft, self._audience, self._warnings = draft, audience, warnings
 
     def create(self, operation: SkillOperation) -> tuple[Skill, str]:
         folder = new_folder(self._draft, operation.name, operation.category or "")
@@ -146,7 +147,7 @@ class SkillEditor:
         path = clean_path(given)
         if is_main(path):
             return skill.main
-        files = self._draft.files(skill)
+        files = self._files(skill)
         if alike := [path] if path in files else [file for file in files if fold(file) == fold(path)]:
             return alike[0]
         if inside := [file for file in files if file.startswith(path + "/")]:
@@ -156,9 +157,10 @@ class SkillEditor:
         return path
 
     def _no_file(self, skill: Skill, file: str) -> NotFoundError:
-        return NotFoundError(
-            f"{skill.id} has no file {file}.", f"Its files: {', '.join(self._draft.files(skill)[:30])}."
-        )
+        return NotFoundError(f"{skill.id} has no file {file}.", f"Its files: {', '.join(self._files(skill)[:30])}.")
+
+    def _files(self, skill: Skill) -> list[str]:
+        return self._audience.allowed_files(skill, self._draft.files(skill))
 
 
 def new_folder(draft: Draft, name: str, category: str = "") -> str:

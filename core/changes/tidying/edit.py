@@ -60,8 +60,8 @@ async def open_skill_file(library: Library, actor: Actor, skill: Skill, file: st
         path = clean_path(file or skill.main)
         is_taken = fold(path) in map(fold, writer.draft.files(skill)) or os.path.isdir(skill.path / path)
         if is_taken or is_main(path) or is_skipped(path):
-            path = find_file(skill, path)
-        library.audience(actor).require_file(skill, path)
+            path = find_file(skill, path, writer.scopes.audience)
+        writer.scopes.audience.require_file(skill, path)
         opened = Editable(skill, path, writer.draft.read(skill, path) or b"")
         if not opened.data:
             await writer.perform(_rewrite(skill, path, ""))

@@ -9,13 +9,14 @@ from support.skills import live_files, skill_text
 
 pytestmark = pytest.mark.anyio
 
+WIPE = skill_text("wipe", "Wipe the zebra database.")
+
 
 @pytest.fixture
 async def wipe(connect):
     """An agent's skill, `ops/wipe`, made by change 1 and given a script by change 2."""
     async with connect() as agent:
-        content = skill_text("wipe", "Wipe the zebra database.")
-        await agent.ok("skill_manage", action="create", name="wipe", category="ops", content=content)
+        await agent.ok("skill_manage", action="create", name="wipe", category="ops", content=WIPE)
         await agent.ok("skill_manage", action="write_file", name="wipe", file_path="scripts/go.sh", file_content="go")
         await agent.ok("skill_manage", action="create", name="other", content=skill_text("other"))
 
@@ -143,6 +144,7 @@ async def test_every_way_back_for_what_a_person_archived_is_staged(wipe, cli, co
             {"action": "undo", "change": 4},
             {"action": "create", "name": "wipe", "category": "ops", "content": skill_text("wipe")},
             {"action": "create", "name": "wipe", "content": skill_text("wipe", "In another category.")},
+            {"action": "create", "name": "clear", "content": WIPE.replace("name: wipe", "name: clear")},
             {"action": "write_file", "name": "other", "file_path": "scripts/go.sh", "copy_from": "ops/wipe"},
         ):
             assert "Not applied yet" in await agent.ok("skill_manage", **arguments)
@@ -158,3 +160,20 @@ async def test_a_person_can_put_away_what_an_agent_archived(wipe, cli, connect):
     async with connect() as agent:
         assert "ops/wipe" not in await offered(agent)
         assert "Not applied yet" in await agent.ok("skill_manage", action="undo", name="ops/wipe")
+
+
+async def test_no_hint_names_the_files_of_a_disabled_inner_skill(make_skill, cli, connect):
+    make_skill("outer", files={"notes.md": "Notes."})
+    make_skill("outer/inner", files={"zebra.md": "Stripes."})
+    cli("adopt", "outer")
+    cli("disable", "outer/inner")
+    async with connect() as agent:
+        for path in ("missing.md", "inner"):
+            patch = {"action": "patch", "old_string": "a", "new_string": "b"}
+            hints = [
+                await agent.error("skill_view", name="outer", file_path=path),
+                await agent.error("skill_manage", name="outer", file_path=path, **patch),
+            ]
+            with pytest.raises(MCPError) as refusal:
+                await agent.read(f"skill://outer/{path}")
+            assert "notes.md" in hints[0] and "zebra" not in str([*hints, refusal.value])
