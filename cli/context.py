@@ -51,7 +51,7 @@ class Cli(Output):
 
     async def say_notice(self) -> None:
         """Tells a person at a terminal what waits for them."""
-        if self.terminal and (waiting := await self.session.skills.notice()):
+        if self.terminal and (waiting := await self.session.overview.notice()):
             parts = [f"{w.what}: {w.action} undoes it" if w.undoes else f"{w.what}: run {w.action}" for w in waiting]
             self.say("", self.style(f"Notice: {'; '.join(parts)}.", "yellow"))
 

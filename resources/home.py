@@ -41,7 +41,7 @@ async def read_home(session: Session, uri: str) -> types.TextResourceContents:
 async def _text(session: Session, name: str) -> str:
     match name.split("/", 1):
         case ["index", *category]:
-            return await session.skills.index(*category)
+            return await session.overview.index(*category)
         case [file] if file in _MEMORY:
             return session.memory.read(_MEMORY[file]).served
         case ["guidance", model] if model and ".." not in model.split("/"):

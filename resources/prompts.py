@@ -4,8 +4,7 @@ import re
 
 import mcp_types as types
 
-from ..core.api import OpenFile, Session, shorten, some, tool_call
-from ..core.api.published import takes_single_words, with_arguments
+from ..core.api import OpenFile, Session, shorten, some, takes_single_words, tool_call, with_arguments
 from ..core.errors import InvalidError, NotFoundError
 
 ANY_SKILL = "skill"

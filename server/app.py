@@ -100,7 +100,7 @@ class SkillServer(Server[Any]):
             if ctx.method in _HELLO and isinstance(result, dict):
                 self._callers.greet(ctx)
                 session = self._callers.session(ctx)
-                overview = await session.skills.quick_overview(self._callers.model(ctx))
+                overview = await session.overview.quick(self._callers.model(ctx))
                 result["instructions"] = instructions(overview, session.page_url).encode(errors="replace").decode()
             return result
         except SkillkeepError as error:

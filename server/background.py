@@ -1,6 +1,5 @@
 """What a server does between requests. None of it can fail one."""
 
-import ctypes
 import gc
 import logging
 import sys
@@ -51,8 +50,8 @@ async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
 
 async def _watch(server: SkillServer) -> None:
     """Takes in edits as they come, and indexes them, so that neither a search nor a hook finds work left to do."""
-    upkeep = server.session.upkeep
     await anyio.sleep(_FIRST_SECONDS)
+    upkeep = server.session.upkeep
     await upkeep.prepare_search()
     gc.collect()
     _give_memory_back()
@@ -67,8 +66,8 @@ async def _watch(server: SkillServer) -> None:
 
 async def _track(server: SkillServer) -> None:
     """Stores the home's files at first sight, so that a hand edit can be undone."""
-    upkeep, warnings = server.session.upkeep, server.session.warnings
     await anyio.sleep(_FIRST_SECONDS)
+    upkeep, warnings = server.session.upkeep, server.session.warnings
     await upkeep.prepare_search()
     seq, tracked_at, logged = -1, 0.0, 0
     while True:
@@ -87,6 +86,9 @@ def _give_memory_back() -> None:
     """Asks glibc to return what worker threads have freed: several MB after a look at a large library."""
     with suppress(OSError, AttributeError):
         if sys.platform == "linux":
+            # Imported here, so that the handshake does not wait for it.
+            import ctypes
+
             ctypes.CDLL(None).malloc_trim(0)
 
 
@@ -99,11 +101,12 @@ async def _harvest(server: SkillServer) -> None:
 
 
 async def _sync(server: SkillServer) -> None:
+    await anyio.sleep(_SYNC_LOOK_SECONDS)
     upkeep = server.session.upkeep
-    started = upkeep.now()
+    started = upkeep.now() - _SYNC_LOOK_SECONDS
     while True:
-        await anyio.sleep(_SYNC_LOOK_SECONDS)
         await upkeep.sync_if_due(started)
+        await anyio.sleep(_SYNC_LOOK_SECONDS)
 
 
 async def _do_chores(server: SkillServer) -> None:

@@ -68,7 +68,7 @@ class Callers:
     def model(self, request: Request) -> str | None:
         http = request.request
         named = (http and (http.query_params.get("model") or http.headers.get("skillkeep-model"))) or self._model
-        return named or self._session.skills.model_of(_client(request))
+        return named or self._session.overview.model_of(_client(request))
 
     def call(self, request: Request, params: types.CallToolRequestParams) -> Call:
         session = self.session(request)

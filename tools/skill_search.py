@@ -42,7 +42,7 @@ async def run(call: Call, arguments: SearchArguments) -> str:
     hits = [] if found.fit == "none" else _hit_lines([hit.skill for hit in found.hits], room)
     lines = [*hits, *memory, ""] if hits or memory else []
     lines.append(_next_step(found, category, call.session.actor.may_write))
-    if call.first("search") and (waiting := await call.session.skills.notice()):
+    if call.first("search") and (waiting := await call.session.overview.notice()):
         lines.append(notice_line(waiting, call.session.page_url))
     return "\n".join(lines)
 

@@ -45,11 +45,11 @@ class ViewArguments(Arguments):
 async def run(call: Call, arguments: ViewArguments) -> Reply:
     # Some models fill every argument, with blanks for those that they do not need.
     given = {key: value for key, value in arguments.given.items() if str(value).strip()}
-    workdir = call.session.skills.workdir(arguments.workdir) if "workdir" in given else None
+    workdir = call.session.overview.workdir(arguments.workdir) if "workdir" in given else None
     session = call.work_in(workdir.folder) if workdir and workdir.folder else call.session
-    skills, file = session.skills, given.get("file_path")
+    file = given.get("file_path")
     if "name" in given:
-        opened = await skills.open(arguments.name, file, is_use=arguments.offset == 0)
+        opened = await session.skills.open(arguments.name, file, is_use=arguments.offset == 0)
         if file and (opened.is_binary or _image_type(opened)):
             return _binary_file(session, opened)
         text = (opened.text or f"[{opened.file} is empty.]") if file else await _skill(call, session, opened)
@@ -57,9 +57,9 @@ async def run(call: Call, arguments: ViewArguments) -> Reply:
     elif file:
         raise InvalidError('file_path needs the name of its skill: skill_view(name="<id>", file_path="<path>").')
     elif "category" in given:
-        text = await skills.index(arguments.category)
+        text = await session.overview.index(arguments.category)
     else:
-        text = first_page(await skills.overview(given.get("model", call.model), workdir), session.page_url)
+        text = first_page(await session.overview.full(given.get("model", call.model), workdir), session.page_url)
     return page(text, call.page_bytes, "skill_view", given)
 
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ..library.notice import Waiting
     from ..library.overview.gather import Overview
     from ..library.view import PUT_AWAY, OpenFile
+    from ..skills.arguments import takes_single_words, with_arguments
     from ..text.word_diff import word_diff
 
 __all__ = [
@@ -71,28 +72,32 @@ __all__ = [
     "skill_line",
     "some",
     "tagged",
+    "takes_single_words",
     "tool_call",
     "unhidden",
     "visible",
+    "with_arguments",
     "word_diff",
 ]
 
-_LATE_MODULES = (
-    "..library.notice",
-    "..library.overview.gather",
-    "..library.view",
-    "..text.word_diff",
-    "..changes.operations",
-    "..dreams.records",
-    "..dreams.report",
-)
-"""The quickest to import come first. The last three need pydantic."""
+_LATE = {
+    "..changes.operations": (
+        "CopyOperation GuidanceOperation LifecycleOperation MemoryOperation MoveOperation Operation SkillOperation"
+    ),
+    "..dreams.records": "Evidence Idea Proposal Staged",
+    "..dreams.report": "grounds",
+    "..library.notice": "Waiting",
+    "..library.overview.gather": "Overview",
+    "..library.view": "PUT_AWAY OpenFile",
+    "..skills.arguments": "takes_single_words with_arguments",
+    "..text.word_diff": "word_diff",
+}
+"""The modules that a prompt hook does not need, with the names that each gives."""
 
 
 def __getattr__(name: str) -> object:
-    """Imports on first use the values that a prompt hook does not need, so that it does not wait for them."""
-    if name in __all__:
-        for module in _LATE_MODULES:
-            if (value := getattr(import_module(module, __name__), name, None)) is not None:
-                return value
+    """Imports a value when it is first used."""
+    for module, names in _LATE.items():
+        if name in names.split():
+            return getattr(import_module(module, __name__), name)
     raise AttributeError(name)

@@ -1,4 +1,4 @@
-"""Reading memory, the profile, facts and approved guidance. To write them, see `changes.py`."""
+"""Reading memory, the profile, facts and approved guidance. To write them, see `writing/changes.py`."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -15,14 +15,11 @@ from ..publish.addresses import MAIN, Addresses, Place, addresses, last_known, l
 from ..publish.manifests import FolderEntry, Manifests, SkillManifest, folder_entries, served_bytes
 from ..publish.prompts import offered_prompts
 from ..search.use.conversations import Conversations
-from ..skills.arguments import takes_single_words, with_arguments
 from ..store.records import Skill
 from ..store.scan.slow_roots import is_hanging, peek_into
 from ..store.tables.dreams import waiting
 from .base import SessionPart
 from .skills import Skills
-
-__all__ = ["Published", "PublishedFile", "takes_single_words", "with_arguments"]
 
 logger = logging.getLogger(__name__)
 
@@ -46,8 +43,9 @@ class Published(SessionPart):
         asked, file = await locate(self._library, self._audience, to_path(uri))
         skill = absorber(self._library.catalogue, asked)
         whole = await self._library.store.whole(skill)
+        if file:
+            self._audience.require_file(whole, find_file(whole, file, self._audience))
         data = served_bytes(self.addresses, Place(whole, file))
-        self._audience.require_file(whole, find_file(whole, file))
         await self._library.use(skill, self._audience)
         self._library.cache(Conversations).note_opened(self.actor, skill)
         return PublishedFile(skill, asked, file, data)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .learning.inbox import Inbox
     from .learning.moments import Moments
     from .memory import Memory
+    from .overview import Overviews
     from .projects import Projects
     from .published import Published
     from .search import Search
@@ -71,6 +72,12 @@ class Session(SessionPart):
         from .skills import Skills
 
         return self._part(Skills)
+
+    @property
+    def overview(self) -> "Overviews":
+        from .overview import Overviews
+
+        return self._part(Overviews)
 
     @property
     def search(self) -> "Search":

@@ -1,4 +1,4 @@
-"""Finding and reading skills, and what a conversation is told first."""
+"""Finding and reading skills."""
 
 import json
 from dataclasses import dataclass
@@ -7,16 +7,11 @@ from typing import Literal
 
 from ..errors import NotFoundError, RefusedError, SkillkeepError
 from ..library.callers.access import why_read_only
-from ..library.callers.agent_paths import Workdir, find_workdir
 from ..library.callers.audience import Audience
 from ..library.callers.switches import Switch, switches_of
 from ..library.categories import all_categories, find_category, within
-from ..library.guidance import model_of_client
 from ..library.merges import absorber
 from ..library.neighbours import Neighbours
-from ..library.notice import Waiting, notice
-from ..library.overview.gather import Overview, full_overview, quick_overview
-from ..library.overview.index import render_index
 from ..library.view import OpenFile, find_file, read_file
 from ..search.use.conversations import Conversations
 from ..store.files import served_files
@@ -131,13 +126,13 @@ class Skills(SessionPart):
             skill = await library.resolve(name, audience=audience)
         whole = await library.store.whole(skill)
         try:
-            file = find_file(whole, file) if file else skill.main
+            file = find_file(whole, file, audience) if file else skill.main
         except (NotFoundError, RefusedError):
             if (meant := Neighbours(library.catalogue, skill, audience).pointed_to(file or "")) is None:
                 raise
             skill = asked = meant[0]
             whole = await library.store.whole(skill)
-            file = find_file(whole, meant[1])
+            file = find_file(whole, meant[1], audience)
         audience.require_file(whole, file)
         opened = OpenFile(skill, asked, file, read_file(whole, file), self.local, audience, whole)
         if self.actor.kind == "agent" and is_use:
@@ -158,27 +153,6 @@ class Skills(SessionPart):
     async def waiting_dreams(self, skill: Skill) -> list[str]:
         """The ids of the dreams that would change a skill."""
         return await staged_for(self._library.store.db, skill)
-
-    async def index(self, category: str | None = None) -> str:
-        return await render_index(self._library, self._audience, category)
-
-    async def quick_overview(self, model: str | None) -> Overview:
-        """For a handshake: it scans nothing, and a broken home never fails it."""
-        return await quick_overview(self._library, self.actor, model)
-
-    def workdir(self, given: str) -> Workdir:
-        """The folder that an agent says it works in, if it may name it."""
-        return find_workdir(self._library, self.actor, given, self.cwd)
-
-    async def overview(self, model: str | None, workdir: Workdir | None = None) -> Overview:
-        return await full_overview(self._library, self.actor, model, workdir)
-
-    async def notice(self) -> list[Waiting]:
-        return await notice(self._library, self.actor)
-
-    def model_of(self, client: str) -> str | None:
-        """The model that the settings give for a client, whose guidance it then gets."""
-        return model_of_client(self._library.config.guidance.clients, client)
 
 
 def is_in_state(skill: Skill, state: str | None) -> bool:

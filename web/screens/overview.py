@@ -19,7 +19,7 @@ async def overview(visit: Visit) -> Response:
         is_new=await session.browsing.is_new(),
         skills=await session.browsing.count(),
         proposals=await session.inbox.oldest(_LISTED),
-        reminders=[one for one in await session.skills.notice() if one.action.name not in _SHOWN_ANYWAY],
+        reminders=[one for one in await session.overview.notice() if one.action.name not in _SHOWN_ANYWAY],
         digest=await session.digests.digest("7d", _LISTED) if is_person else None,
         changes=[] if is_person else (await session.history.page(1)).items[:_LISTED],
         use=await session.browsing.use_over_time(_DAYS),

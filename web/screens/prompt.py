@@ -30,7 +30,7 @@ async def try_prompt(visit: Visit) -> Response:
     session, client, prompt = visit.session, visit.choice("client", ("", *CLIENTS)), visit.asked("prompt")
     actor = replace(session.actor, kind="agent", client=client).in_project(visit.asked("project"))
     agent = session.for_agent(actor, local=visit.is_person)
-    model = agent.skills.model_of(client)
+    model = agent.overview.model_of(client)
     reasons = await agent.browsing.reasons(prompt) if prompt.strip() else None
     suggested = tuple(one.skill for one in reasons.candidates if one.suggested) if reasons else ()
     return await visit.show(
@@ -38,9 +38,9 @@ async def try_prompt(visit: Visit) -> Response:
         projects=session.browsing.projects(),
         reasons=reasons,
         suggestion=Told(suggestion_text(Suggestion(suggested))),
-        instructions=Told(instructions(await agent.skills.quick_overview(model))),
+        instructions=Told(instructions(await agent.overview.quick(model))),
         tools=_tools(),
-        index=Told(first_page(await agent.skills.overview(model))),
+        index=Told(first_page(await agent.overview.full(model))),
     )
 
 
