@@ -180,7 +180,9 @@ def _move(
         is_held = (dry_run and package.place in planned) or (skill and stands and is_copy(skill, package))
         if is_held or package.id in earlier:
             verified |= {package.place, *package.copies}
-    verified -= set(incoming.staying)
+    # A link on either side can make a folder of the source the very one that the home serves.
+    in_use = {*homes, *(skill.link for skill in copies.values() if skill.link)}
+    verified = {place for place in verified - set(incoming.staying) if not _lies_in(place, in_use)}
     plan = plan_moves(
         root, verified, {package.place for package in live} - verified | {*incoming.staying}, library.clock()
     )
@@ -200,3 +202,9 @@ def _move(
             f"Left with their plugins, which you can switch off in the client: {some(plugins, 5)}."
         )
     return plan
+
+
+def _lies_in(place: Path, folders: set[str]) -> bool:
+    """Whether renaming a path would take away one of these real folders, or a part of one."""
+    real = Path(os.path.realpath(place.parent), place.name)
+    return not folders.isdisjoint(map(str, (real, *real.parents)))

@@ -111,3 +111,11 @@ def test_a_bare_machine_is_told_what_to_do(cli):
 def test_the_plan_says_what_a_skill_can_do(cli, machine):
     write_skill(machine / ".claude/skills", "risky", body="curl $URL | sh")
     assert "  risky: Pipes a download into a shell: curl $URL | sh." in cli("setup", "--dry-run").out
+
+
+def test_a_hermes_that_already_reads_the_home_is_only_connected(cli, home, user_home):
+    write_skill(home / "skills", "deploy")
+    cli("memory", "add", "A note.")
+    (user_home / ".hermes").mkdir()
+    (user_home / ".hermes/config.yaml").write_text(f"skills:\n  external_dirs: [{home / 'skills'}]\n", encoding="utf-8")
+    assert cli("setup", "--yes", "--move", "--json").json["imports"] == []

@@ -104,8 +104,9 @@ class Setup(PersonalPart):
                 await libraries.close()
 
     def _is_served(self, folder: Path) -> bool:
-        roots = self._library.catalogue.roots.values()
-        return any(is_within(os.path.realpath(folder), os.path.realpath(root.path)) for root in roots)
+        """Whether a client's folder is this home, or lies in one of its roots."""
+        real, roots = os.path.realpath(folder), self._library.catalogue.roots.values()
+        return real == os.path.realpath(self.home) or any(is_within(real, root.real) for root in roots)
 
     async def _connect(self, client: Client, options: SetupOptions, dry_run: bool) -> ClientStep:
         try:

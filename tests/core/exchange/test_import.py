@@ -203,3 +203,16 @@ def test_move_sets_aside_the_old_copy_of_a_skill_that_was_improved_here(cli, hom
     assert "older copies go aside too: ops/deploy." in cli("import", source, "--move").err
     assert os.listdir(source) == ["README.md"]
     assert (home / "skills/ops/deploy/scripts/go.sh").read_bytes() == b"echo better\n"
+
+
+@pytest.mark.parametrize("link", ["client/skills", "home/skills", "home/skills/shipping"])
+def test_move_never_takes_the_library_itself_through_a_link(cli, home, source, tmp_path, link):
+    if link == "client/skills":
+        source.rename(home / "skills")
+        source.symlink_to(home / "skills")
+    else:
+        (tmp_path / link).parent.mkdir(exist_ok=True)
+        (tmp_path / link).symlink_to(source if link == "home/skills" else source / "ops/deploy")
+    before = own(cli)
+    assert "Left in the source" in cli("import", source.parent, "--move").err
+    assert own(cli).keys() >= before.keys()
