@@ -8,6 +8,7 @@ from ...errors import Action
 from ...library.callers.access import PERSON
 from ...library.library import Library
 from ...library.projects.registry import Project
+from ...store.layout import project_in
 from ...store.records import Skill
 from ...text.phrases import counted
 from ..packages import LeftOut, Package, in_category
@@ -35,7 +36,10 @@ async def install(
     shown, ref = without_login(address.url), ref or address.ref
     names = names or list(filter(None, [address.skill]))
     await library.fresh(force=True)
-    installed = {old.path: (skill, old) for skill, old in installed_skills(library) if old.comes_from(shown)}
+    installed: dict[str, list[tuple[Skill, InstallSource]]] = {}
+    for skill, old in installed_skills(library):
+        if old.comes_from(shown):
+            installed.setdefault(old.path, []).append((skill, old))
     fetched = await fetch_skills(address.url, ref, lambda reader: reader.read(names, installed))
     incoming = fetched.incoming
     if not (incoming.packages or incoming.skipped):
@@ -47,11 +51,12 @@ async def install(
         source = describe_source(shown, ref, fetched, package)
         package.id = in_category(package.id, category, project)
         package.origin, package.source = "installed", source.model_dump_json()
-        if source.path in installed:
-            _report_installed(package, source, *installed[source.path], received)
+        copies = [copy for copy in installed.get(source.path, ()) if _stands_for(copy[0], package.id, library)]
+        if copies:
+            _report_installed(package, source, *copies[0], received)
         else:
             new.append(package)
-    followed = {skill.id for skill, _ in installed.values()}
+    followed = {skill.id for copies in installed.values() for skill, _ in copies}
     await library.fresh(force=True)
     async with writing(library, PERSON, "import", dry_run=dry_run) as w:
         if project:
@@ -68,6 +73,12 @@ async def install(
         if package.id not in followed
     ]
     return received, fetched.commit
+
+
+def _stands_for(skill: Skill, id: str, library: Library) -> bool:
+    """Whether an installed copy makes one at `id` needless. Another project's does not, unless it was moved there."""
+    project = project_in(skill.id)
+    return project not in library.projects.names or project == project_in(id) or id in skill.former_ids.splitlines()
 
 
 def _report_installed(

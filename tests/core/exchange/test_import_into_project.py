@@ -104,3 +104,20 @@ def test_topics_come_when_the_index_names_them_with_no_link(cli, user_home, give
         write(user_home / place, {"MEMORY.md": "- See `debugging.md`.\n", "debugging.md": "Run make twice.\n"})
     cli("import", user_home / given)
     assert entries(cli) == ["See `debugging.md`.", "Run make twice."]
+
+
+@pytest.mark.slow
+def test_a_skill_that_one_project_has_can_be_installed_for_another_and_for_all(blog, cli, tmp_path, monkeypatch):
+    make_skill(pack := make_repository(tmp_path / "pack"), "lint")
+    commit_all(pack)
+    cli("install", pack, "--scope", "project")
+    monkeypatch.chdir(make_repository(tmp_path / "shop", "git@example.invalid:me/shop.git"))
+    assert cli("install", pack, "--scope", "project", "--json").json["added"] == ["@shop/lint"]
+    assert cli("install", pack, "--scope", "project", "--json").json["unchanged"] == ["@shop/lint"]
+    assert cli("install", pack, "--json").json["added"] == ["lint"]
+
+    cli("move", "lint", "@shop/style")
+    assert cli("install", pack, "--json").json["unchanged"] == ["@shop/style"]
+    make_skill(pack, "lint", body="New.\n")
+    commit_all(pack)
+    assert len(cli("update", "--json").json["updated"]) == 3

@@ -216,3 +216,12 @@ def test_a_file_whose_name_cannot_come_is_named(cli, repo):
     (repo.path / "skills/deploy/a\\b.md").write_bytes(b"x")
     repo.commit()
     assert "b.md" in cli("install", repo.url).err
+
+
+@pytest.mark.slow
+def test_a_repository_with_skills_inside_skills_is_uninstalled_whole(cli, home, repo):
+    make_skill(repo.path, "skills/deploy/canary")
+    repo.commit()
+    cli("install", repo.url)
+    assert cli("uninstall", repo.url, "--json").json["uninstalled"] == ["deploy", "deploy/canary", "review"]
+    assert os.listdir(home / "skills") == []
