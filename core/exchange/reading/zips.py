@@ -36,7 +36,7 @@ def read_zip(path: Path, names: Sequence[str]) -> Incoming:
         )
     try:
         with zipfile.ZipFile(path) as archive:
-            unmarked = [info.filename for info in archive.infolist() if not info.flag_bits & _UTF8_FLAG]
+            unmarked = [info.filename for info in archive.infolist() if not _has_unicode_name(info)]
             odd = b"\n".join(name.encode("cp437") for name in unmarked if not name.isascii())
             found = chardet.detect(odd, include_encodings=_NAME_ENCODINGS, compat_names=False) if odd else None
             encoding = (found and found["encoding"]) or "utf-8"
@@ -73,6 +73,11 @@ def _read_members(members: list[Member], path: Path, names: Sequence[str]) -> In
     return incoming
 
 
+def _has_unicode_name(info: zipfile.ZipInfo) -> bool:
+    """Whether the archive marks a name as UTF-8, or gives it in an extra field, which Python reads from 3.12 on."""
+    return bool(info.flag_bits & _UTF8_FLAG) or info.filename != zipfile.ZipInfo(info.orig_filename).filename
+
+
 def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, encoding: str, shown: str) -> Member:
     if info.header_offset < 0:
         raise zipfile.BadZipFile("an entry lies before its start")
@@ -82,7 +87,7 @@ def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, encoding: str, 
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InvalidError(f"{shown} is compressed in an unusual way.", "Unpack it yourself, and import the folder.")
     # zipfile reads every unmarked name as code page 437.
-    name = info.filename if info.flag_bits & _UTF8_FLAG else info.filename.encode("cp437").decode(encoding, "replace")
+    name = info.filename if _has_unicode_name(info) else info.filename.encode("cp437").decode(encoding, "replace")
     name = name.replace("\\", "/")
     mode = info.external_attr >> 16
     kind = stat.S_IFDIR if name.endswith("/") else stat.S_IFMT(mode) or stat.S_IFREG

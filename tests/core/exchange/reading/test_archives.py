@@ -1,7 +1,9 @@
 import os
 import stat
+import struct
 import warnings
 import zipfile
+import zlib
 
 import pytest
 
@@ -114,6 +116,19 @@ def test_names_in_a_local_code_page_are_recovered(cli, home, tmp_path, name, enc
     archive.write_bytes(archive.read_bytes().replace(stand_in.encode(), name.encode(encoding)))
     assert (name in cli("import", archive).err) == (encoding != "utf-8")
     assert (home / "skills/good/references" / name).read_bytes() == b"Text."
+
+
+def test_a_name_that_is_given_in_unicode_as_well_is_no_damage(cli, home, tmp_path):
+    """WinRAR and Info-ZIP add the name in an extra field, which Python reads from 3.12 on."""
+    name = "good/references/周报模板.md"
+    local, stand_in = name.encode("gbk"), "x" * len(name.encode("gbk"))
+    info = zipfile.ZipInfo(stand_in)
+    info.extra = struct.pack("<HHBL", 0x7075, 5 + len(name.encode()), 1, zlib.crc32(local)) + name.encode()
+    with zipfile.ZipFile(path := zipped(tmp_path / "pack.zip", GOOD), "a") as archive:
+        archive.writestr(info, "Text.")
+    path.write_bytes(path.read_bytes().replace(stand_in.encode(), local))
+    cli("import", path)
+    assert (home / "skills" / name).read_bytes() == b"Text."
 
 
 def test_a_name_that_windows_cannot_hold_stops_no_other(cli, home, tmp_path, monkeypatch):
