@@ -41,7 +41,10 @@ class Local:
     """Skills that share an identity with another, as when a folder returns after sync has fetched it anew."""
     uses: dict[int, Use]
     aged: set[int]
+    """The keys of the skills that the curator has archived since the last sync."""
     removed_files: dict[str, bool]
+    cursor: tuple[int, int]
+    """The `seq` and the change up to which `changed` is complete. What is recorded later is the next sync's."""
 
     @classmethod
     async def read(cls, library: Library, repository: SyncRepository, ledger: SyncLedger) -> "Local":
@@ -62,6 +65,7 @@ class Local:
             await library.store.usage.counts(),
             await sync_tables.archived_by_curator(db, ledger),
             await sync_tables.removed_files(db, ledger),
+            await sync_tables.cursor(db),
         )
 
     def travels(self, skill: Skill) -> bool:

@@ -235,7 +235,7 @@ class _Run:
         is_only_use = not (outgoing.is_needed or review)
         if is_only_use and not may_commit_use(self.link, self.library.clock().timestamp(), self.unattended):
             paths, withheld, pending.uses = dict[str, Blob | None](), withheld | outgoing.woken, []
-        seq, change = await sync_tables.cursor(db)
+        seq, change = local.cursor
         inode = pending.ledger.skills_inode if pending.ledger.missing else local.skills_inode
         pending.ledger = replace(pending.ledger, withheld=sorted(withheld), seq=seq, change=change, skills_inode=inode)
         return _Publication(paths, outgoing.names, pending, await sync_tables.mark(db), is_only_use)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from skillkeep.core.sync.conflicts import offer
 from support.cli import SKILLKEEP
 from support.machines import settle
 
@@ -135,3 +136,15 @@ def test_a_remote_that_vanishes_is_worth_a_notice_only_after_a_day(diverged, lap
     away.rename(remote.path)
     settle(desktop, laptop)
     assert_merged(laptop, desktop)
+
+
+def test_an_edit_that_is_noticed_late_in_a_sync_is_published_by_the_next(laptop, monkeypatch):
+    async def offer_slowly(library, conflicts):
+        laptop.replace("skills/deploy/SKILL.md", "One.", "First.")
+        await library.fresh(force=True)
+        return await offer(library, conflicts)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("skillkeep.core.sync.run.offer", offer_slowly)
+        published = laptop.sync()["published"]
+    assert published + laptop.sync()["published"] == ["deploy"]
