@@ -1,5 +1,6 @@
 """Working out what to publish: where this machine differs from a remote that it has just taken in."""
 
+import base64
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -76,10 +77,10 @@ class Outgoing:
         published, added = self._remote.named_in(CONFLICTS), list[str]()
         self._files |= {path: None for id in published - conflicts.keys() if is_safe(path := f"{CONFLICTS}{id}.json")}
         for id, conflict in conflicts.items():
-            is_held = (conflict.skill, conflict.path) in self._held_files or added_secrets(conflict.content, "")
-            if id not in published and not is_held:
-                self._files[f"{CONFLICTS}{id}.json"] = self._repository.add(conflict.dumped())
-                added.append(id)
+            if id in published or (conflict.skill, conflict.path) in self._held_files or _holds_credential(conflict):
+                continue
+            self._files[f"{CONFLICTS}{id}.json"] = self._repository.add(conflict.dumped())
+            added.append(id)
         return added
 
     def paths(self) -> dict[str, Blob | None]:
@@ -178,6 +179,12 @@ class Outgoing:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="replace") if is_binary(data) else decode(data).text
+
+
+def _holds_credential(conflict: Conflict) -> bool:
+    """A conflict quotes this machine's file as it was then, so it may keep a credential that has been taken out."""
+    content = _text(base64.b64decode(conflict.content)) if conflict.in_base64 else conflict.content
+    return bool(secrets_in_entry(content) or secrets_in_entry(conflict.replaces))
 
 
 def commit_message(names: list[str], is_only_use: bool) -> str:

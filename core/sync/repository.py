@@ -187,10 +187,8 @@ class SyncRepository:
             self._folder.parent.mkdir(mode=0o700, exist_ok=True)
             yield
         except GitError as error:
-            lines = [
-                " ".join(line.split()) for line in error.output.splitlines() if not line.startswith(("To ", "hint"))
-            ]
-            said = ". ".join(line.rstrip(".:") for line in lines[:2] if line).replace("fatal: ", "")[:300].rstrip(". ")
+            lines = [" ".join(line.split()) for line in error.lines if not line.startswith(("To ", "hint"))]
+            said = ". ".join(line.rstrip(".:") for line in lines[:2]).replace("fatal: ", "")[:300].rstrip(". ")
             for sign, (cause, step) in _UNFIT.items():
                 if re.search(sign, error.output):
                     raise StorageError(f"Cannot {verb} {self.shown}: {cause}.", step) from error

@@ -17,6 +17,7 @@ from ...text.credentials import mask
 PATIENCE_SECONDS = 600
 
 _LOGIN = re.compile(r"(?<=://)[^/@]*@")
+_HUNG_UP = "fatal: Could not read from remote repository."
 # A git hook that runs Skillkeep passes these on, and they would point git at that hook's repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 _NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "0"}
@@ -28,11 +29,15 @@ def without_login(url: str) -> str:
 
 
 class GitError(StorageError):
-    """git ran, and failed. `said` is its own message, and `output` all that it printed about it."""
+    """git ran, and failed. `output` is all that it printed, `lines` those that say why, and `said` the chief one."""
 
     def __init__(self, shown: str, output: str) -> None:
         self.output = mask(_LOGIN.sub("", output))
-        lines = self.output.strip().splitlines() or ["git failed"]
+        lines = [line for line in self.output.splitlines() if re.search(r"\w", line.removeprefix("remote:"))]
+        if _HUNG_UP in lines[1:]:
+            # Over SSH the cause is the line before, and what comes earlier may be the server's banner.
+            lines = [lines[lines.index(_HUNG_UP, 1) - 1]]
+        self.lines = lines = lines or ["git failed"]
         self.said = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
         cause = f"Cannot fetch {shown}: {self.said[:300].rstrip('.')}."
         super().__init__(cause, "Check the URL, and that `git clone` works with it.")

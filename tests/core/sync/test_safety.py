@@ -275,3 +275,29 @@ def test_what_cannot_be_a_remote_is_explained(machine, tmp_path, options, said):
         git(folder, "init", "-q", *options)
     (home := machine("home")).add("deploy")
     assert said in home("sync", "init", folder, code=1).err
+
+
+@pytest.mark.parametrize(
+    ("path", "encoding"), [("memories/MEMORY.md", "utf-8"), ("skills/deploy/references/notes.md", "utf-16")]
+)
+def test_a_conflict_does_not_publish_a_credential_that_has_left_its_file(laptop, desktop, remote, path, encoding):
+    def write(machine, first, last):
+        (machine.home / path).write_text(f"{first}\n\nTwo.\n\n{last}", encoding=encoding)
+
+    write(laptop, "One.", "Three.")
+    settle(laptop, desktop)
+    write(laptop, "Laptop.", "Three.")
+    write(desktop, "Desktop.", f"Use {TOKEN}")
+    settle(laptop, desktop)
+    write(desktop, "Desktop.", "Three.")
+
+    assert desktop.sync()["conflicts"] == 1
+    assert not [file for file in remote.paths() if "conflicts/" in file]
+
+
+@pytest.mark.parametrize("command", [("sync", "init"), ("install",)])
+def test_over_ssh_a_refusal_is_named_and_not_the_banner_before_it(machine, monkeypatch, command):
+    said = "Authorised use only.\\nAll is logged.\\ngit@host: Permission denied (publickey).\\r\\n"
+    monkeypatch.setenv("GIT_SSH_COMMAND", f"printf '{said}' >&2; false")
+    refusal = machine("home")(*command, "git@host.invalid:me/library.git", code=1).err
+    assert "Permission denied (publickey)." in refusal and "Authorised" not in refusal
