@@ -11,7 +11,7 @@ import uuid
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -45,7 +45,7 @@ class Backup:
     """Where a restore put what the home held before."""
 
 
-async def make_backup(library: Library, target: Path, overwrite: bool = False) -> Backup:
+async def make_backup(library: Library, target: Path, overwrite: bool) -> Backup:
     """Writes a backup. Writers wait while the home is copied, but not while the copy is compressed."""
     _check_target(library.home, target)
     _check_disks(library.home)
@@ -79,7 +79,7 @@ def describe_backup(source: Path) -> Backup:
         return backup
 
 
-async def restore_backup(home: Path, source: Path, now: datetime, replace: bool = False) -> Backup:
+async def restore_backup(home: Path, source: Path, now: datetime, overwrite: bool) -> Backup:
     """Checks a whole backup, then swaps it in. It takes no library, so that a broken home can be restored too."""
     backup = describe_backup(source)
     lock, aside = HomeLock(home), None
@@ -88,13 +88,16 @@ async def restore_backup(home: Path, source: Path, now: datetime, replace: bool 
             is_repeated = _is_being_restored(home, backup)
             aside = finish_restore(home) if is_repeated else None
     if aside is None:
-        with scratch_in(locks_folder(_made(home)), f"restore into {home}") as staged:
+        # If this fails, so does the making of the scratch folder, which explains it.
+        with suppress(OSError):
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with scratch_in(locks_folder(home), f"restore into {home}") as staged:
             await run_sync(_unpack, source, staged)
             check_database(staged / DATABASE, str(source))
             (staged / _MANIFEST).write_text(_signature(backup), encoding="utf-8")
             async with lock.hold():
                 finish_restore(home)
-                _make_room(home, replace)
+                _make_room(home, overwrite)
                 swap_in(home, staged, aside := unused_name(home / f"{BEFORE_RESTORE}{now:%Y%m%dT%H%M%SZ}"))
     warnings = [
         f"{folder}/.git is no part of a backup. To keep your git history, move {aside / folder / '.git'} back."
@@ -106,9 +109,7 @@ async def restore_backup(home: Path, source: Path, now: datetime, replace: bool 
         for name in CONTENT
         if os.path.islink(aside / name)
     ]
-    return Backup(
-        source, backup.time, backup.skills, backup.home_id, tuple(warnings), aside if aside.exists() else None
-    )
+    return replace(backup, warnings=tuple(warnings), set_aside=aside if aside.exists() else None)
 
 
 def _signature(backup: Backup) -> str:
@@ -116,18 +117,19 @@ def _signature(backup: Backup) -> str:
 
 
 def _is_being_restored(home: Path, backup: Backup) -> bool:
+    """Whether a restore that was killed was of this very backup, so that finishing it is all that is left."""
     try:
         return (restoring_folder(home) / _MANIFEST).read_text(encoding="utf-8") == _signature(backup)
     except OSError:
         return False
 
 
-def _make_room(home: Path, replace: bool) -> None:
+def _make_room(home: Path, overwrite: bool) -> None:
     if not is_occupied(home):
         for name in CONTENT:
             with suppress(FileNotFoundError):
                 (home / name).rmdir()
-    elif not replace:
+    elif not overwrite:
         raise RefusedError(f"{home} is already a home.", "Add --yes to replace it, or choose another with --home.")
 
 
@@ -143,13 +145,6 @@ def _check_disks(home: Path) -> None:
                 f"{path} is a link to {os.readlink(path)}, which is not there. No backup was written.",
                 "Connect its disk, or mend or remove the link.",
             )
-
-
-def _made(home: Path) -> Path:
-    # If this fails, so does the making of the scratch folder, which explains it.
-    with suppress(OSError):
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return home
 
 
 def _is_empty_folder(path: Path) -> bool:

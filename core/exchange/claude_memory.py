@@ -39,6 +39,7 @@ def is_claude_memory(folder: Path) -> bool:
 def read_claude_memory(folder: Path, category: str | None) -> Incoming:
     """`category` is the one that the skills will be put in, which the entries that point to them must name."""
     incoming = Incoming()
+    # For each topic, what the index says of it.
     leads: dict[Path, str] = {}
     for entry in flat_entries(read_text(folder / _INDEX), "memory"):
         targets = [target for _, target in _LINK.findall(entry)]

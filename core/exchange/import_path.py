@@ -18,7 +18,8 @@ from ..store.records import Skill
 from ..store.tables import dreams as dream_tables
 from ..text.phrases import counted, some
 from .claude_memory import is_claude_memory, read_claude_memory
-from .hermes import dreaming, home
+from .hermes import dreaming
+from .hermes.home import is_hermes_home, is_hermes_skills, read_hermes_home, read_hermes_skills
 from .packages import Incoming, LeftOut, in_category
 from .reading.reader import Reader, nothing_in
 from .reading.tree import FolderTree
@@ -39,14 +40,14 @@ async def import_path(
     library: Library,
     path: Path,
     *,
-    adopt: bool = False,
-    move: bool = False,
-    category: str | None = None,
-    project: Project | None = None,
-    names: Sequence[str] = (),
-    on_clash: OnClash = "keep",
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    adopt: bool,
+    move: bool,
+    category: str | None,
+    project: Project | None,
+    names: Sequence[str],
+    on_clash: OnClash,
+    dry_run: bool,
+    progress: Progress | None,
 ) -> Imported:
     path = _checked(library, path, move)
     if names or not is_claude_memory(path):
@@ -99,6 +100,7 @@ def what_came(received: Received) -> str:
 
 
 def _checked(library: Library, path: Path, move: bool) -> Path:
+    """The folder or archive that a path means. One that cannot be imported is refused."""
     if not os.path.exists(path):
         raise NotFoundError(f"There is no file or folder {path}.", "For a git URL, use {}.", Action("install"))
     is_index = path.name == "MEMORY.md" and is_claude_memory(path.parent)
@@ -132,23 +134,20 @@ def _read(path: Path, names: Sequence[str], now: float) -> tuple[Incoming, Path]
         return read_zip(path, names), path
     if names or holds_skill(str(path)):
         return Reader(FolderTree(path), top=path.name, asked=names).read(names), path
-    if home.is_hermes_skills(path):
-        return home.read_hermes_skills(path, now), path
+    if is_hermes_skills(path):
+        return read_hermes_skills(path, now), path
     flat, skills = dreaming.read_flat_memory(path), path / "skills"
-    if home.is_hermes_home(path):
-        incoming = home.read_hermes_home(path, now)
-    else:
-        incoming = Reader(FolderTree(path)).read()
-        wrapped = all(skills in package.place.parents for package in incoming.packages)
-        if incoming.packages and not (flat.memories or (path / ".dreaming").is_dir()):
-            return incoming, skills if wrapped else path
-    incoming.add(flat)
-    if not holds_skill(str(skills)):
-        incoming.add(dreaming.read_flat_skills(skills))
+    is_hermes = is_hermes_home(path)
+    incoming = read_hermes_home(path, now) if is_hermes else Reader(FolderTree(path)).read()
+    if is_hermes or flat.memories or (path / ".dreaming").is_dir() or not incoming.packages:
+        incoming.add(flat)
+        if not holds_skill(str(skills)):
+            incoming.add(dreaming.read_flat_skills(skills))
     return incoming, skills if all(skills in package.place.parents for package in incoming.packages) else path
 
 
 async def _stage(library: Library, ideas: list[Idea], result: Imported, dry_run: bool) -> None:
+    """Stages an artifact's proposals, but for those that already wait or were decided."""
     db = library.store.db
     met = await dream_tables.waiting_keys(db)
     imports = [row.id for row in await dream_tables.all_dreams(db) if row.via == "import" and not row.closed]
@@ -176,16 +175,15 @@ def _move(
     verified: set[Path] = set()
     for package in live:
         skill = library.catalogue.live(package.id) or copies.get(package.id)
-        stands = skill and any(is_within(library.catalogue.real_path(skill), home) for home in homes)
-        is_held = (dry_run and package.place in planned) or (skill and stands and is_copy(skill, package))
+        is_own = skill and any(is_within(library.catalogue.real_path(skill), home) for home in homes)
+        is_held = (dry_run and package.place in planned) or (skill and is_own and is_copy(skill, package))
         if is_held or package.id in earlier:
             verified |= {package.place, *package.copies}
     # A link on either side can make a folder of the source the very one that the home serves.
     in_use = {*homes, *(skill.link for skill in copies.values() if skill.link)}
     verified = {place for place in verified - set(incoming.staying) if not _lies_in(place, in_use)}
-    plan = plan_moves(
-        root, verified, {package.place for package in live} - verified | {*incoming.staying}, library.clock()
-    )
+    staying = ({package.place for package in live} - verified) | {*incoming.staying}
+    plan = plan_moves(root, verified, staying, library.clock())
     if not dry_run:
         set_aside(plan, library.home)
     moved = {source for source, _ in plan.moves}

@@ -13,7 +13,8 @@ from typing import BinaryIO, NamedTuple, cast
 
 from .. import limits
 from ..errors import InvalidError, SkillkeepError
-from ..library.memory_entries import Facts, Notes, canonical
+from ..library.memory import form_of
+from ..library.memory_entries import canonical
 from ..library.projects.registry import Project
 from ..library.view import clean_path, read_file
 from ..skills.abilities import Abilities, abilities_of
@@ -128,12 +129,19 @@ def read_files(skill: Skill, files: list[str]) -> dict[str, File]:
     try:
         statuses = {file: os.stat(f"{skill.directory}/{file}") for file in files}
     except OSError as error:
-        raise InvalidError(f"Cannot read {error.filename}: {error.strerror}.", "Check its permissions.") from error
+        raise unreadable(error.filename, error) from error
     if problem := size_problem(len(files), sum(status.st_size for status in statuses.values())):
         raise InvalidError(problem)
+    return {file: File(read_file(skill, file), mode_of_copy(status)) for file, status in statuses.items()}
+
+
+def mode_of_copy(status: os.stat_result) -> int:
     # The owner may always write: a copy from a read-only source is meant to be edited.
-    modes = {file: 0o644 if os.name == "nt" else status.st_mode & 0o777 | 0o600 for file, status in statuses.items()}
-    return {file: File(read_file(skill, file), stat.S_IFREG | modes[file]) for file in files}
+    return stat.S_IFREG | (0o644 if os.name == "nt" else status.st_mode & 0o777 | 0o600)
+
+
+def unreadable(path: str | Path, error: OSError) -> InvalidError:
+    return InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.")
 
 
 def write_zip(target: Path | BinaryIO, folders: dict[str, dict[str, File]]) -> None:
@@ -162,7 +170,7 @@ def read_small(path: Path, limit: int = limits.SKILL_BYTES) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise InvalidError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
+        raise unreadable(path, error) from error
 
 
 def read_text(path: Path) -> str:
@@ -182,4 +190,4 @@ def entries_in(text: str, target: MemoryTarget) -> list[str]:
             is_one_line = text.lstrip().startswith("{") and "\n" not in text.strip()
             if not is_one_line and all(isinstance(fact, dict) for fact in facts):
                 return [canonical(json.dumps(fact)) for fact in facts]
-    return [entry.text for entry in (Facts if target == "fact" else Notes)(text).entries()]
+    return form_of(target, text).texts()

@@ -9,7 +9,7 @@ from ..config import MemorySettings
 from ..errors import Action, ConflictError, SkillkeepError
 from ..library import memory
 from ..library.library import Library
-from ..library.memory_entries import Facts, Notes, as_fact, canonical
+from ..library.memory_entries import as_fact, canonical
 from ..library.view import read_file
 from ..skills.names import leaf_of, legal_name
 from ..store.files import holds_skill, is_main, outer_files
@@ -117,14 +117,15 @@ class Receiver:
         is_live = package.state != "archived"
         live, twin = self._live.get(package.id), self._ours.get(package.id)
         held = [*filter(None, [live]), *self._archived.get(package.id, [])]
-        follows_anew = bool(self._on_clash == "replace" and live and package.source and live.source != package.source)
+        # Equal files are replaced too, if that ties the skill to a repository.
+        gains_source = self._on_clash == "replace" and live and package.source and live.source != package.source
         if is_live and twin and twin.state != "archived":
             if twin.contents != package.contents:
                 raise ConflictError(
                     "The source has two different skills of this id, and only one came.", "--on-clash both brings both."
                 )
             self._received.unchanged.append(package)
-        elif not follows_anew and any(not skill.problem and is_copy(skill, package) for skill in held):
+        elif not gains_source and any(not skill.problem and is_copy(skill, package) for skill in held):
             self._received.unchanged.append(package)
         else:
             with self._draft.attempt():
@@ -134,8 +135,11 @@ class Receiver:
                     self._add(package)
             self._received.added.append(package)
             self._received.warnings += package.warnings
-            if is_live and not live and (other := self._draft.catalogue.live(package.id)):
-                self._received.warnings += _hiding(other, package)
+            hidden = self._draft.catalogue.live(package.id) if is_live and not live else None
+            if hidden and not is_copy(hidden, package):
+                self._received.warnings.append(
+                    f"{package.id} now hides a different skill of the same id in the read-only folder {hidden.base}."
+                )
 
     def _add(self, package: Package) -> None:
         draft, outer = self._draft, package.id
@@ -176,12 +180,6 @@ class Receiver:
         self._received.replaced.append(skill.id)
 
 
-def _hiding(other: Skill, package: Package) -> list[str]:
-    if is_copy(other, package):
-        return []
-    return [f"{package.id} now hides a different skill of the same id in the read-only folder {other.base}."]
-
-
 def receive_memories(
     draft: Draft, memories: list[IncomingEntry], settings: MemorySettings, received: Received, project: str | None
 ) -> None:
@@ -195,7 +193,7 @@ def receive_memories(
         # Raises for a file that cannot be read, which must not be taken for an empty one.
         held = memory.read_entries(draft.home, target, owner)
         decoded = decode(draft.read(None, path) or b"")
-        form = before = (Facts if target == "fact" else Notes)(decoded.text, decoded.newline)
+        form = before = memory.form_of(target, decoded.text, decoded.newline)
         known, size, name = set(map(canonical, held)), memory.size_of(held, target), memory.file_name(target, owner)
         for number, text in enumerate(offered, 1):
             if canonical(text) in known:
@@ -214,7 +212,7 @@ def receive_memories(
             elif not decoded.holds(text):
                 received.skipped.append(LeftOut(what, f"{name} is not UTF-8. Run {Action('doctor --fix')} first."))
             else:
-                form, size = type(form)(form.added(text), form.newline), grown
+                form, size = memory.form_of(target, form.added(text), form.newline), grown
                 received.entries += 1
                 if target == "fact" and as_fact(text) is None:
                     received.warnings.append(f"{what} is not a JSON object, so it is read as text. Mend or remove it.")

@@ -31,11 +31,10 @@ class SetAside:
 
 def plan_moves(root: Path, verified: set[Path], staying: set[Path], now: datetime) -> SetAside:
     """Plans the renames of verified skills into a folder beside the root. All else stays where it is."""
-    whole = root in verified or root in staying
-    # Inside a folder named `skills`, the client that loads it would go on finding them.
-    base = (
-        next((each for each in root.parents if each.name == "skills"), root) if whole else Path(os.path.realpath(root))
-    )
+    is_one_skill, base = root in verified or root in staying, Path(os.path.realpath(root))
+    if is_one_skill:
+        # Inside a folder named `skills`, the client that loads it would go on finding the skill.
+        base = next((each for each in root.parents if each.name == "skills"), root)
     aside = unused_name(base.parent / f"{base.name}.moved-{now:%Y%m%dT%H%M%SZ}")
     holding = {above for path in verified for above in (path, *path.parents)}
     blocked = {above for path in staying for above in (path, *path.parents)}
@@ -47,16 +46,15 @@ def plan_moves(root: Path, verified: set[Path], staying: set[Path], now: datetim
         return path in holding and all(map(is_all_skills, inside))
 
     def outermost(path: Path) -> Iterator[Path]:
-        if (path != root or whole) and is_all_skills(path):
+        is_category = path in holding and path not in verified and path not in staying
+        if (path != root or is_one_skill) and is_all_skills(path):
             yield path
         # What a link leads to belongs to someone else, and part of a skill is never taken from it.
-        elif (
-            path in holding and path not in verified and path not in staying and (path == root or not path.is_symlink())
-        ):
+        elif is_category and (path == root or not path.is_symlink()):
             for entry in entries(str(path)):
                 yield from outermost(Path(entry))
 
-    top = root.parent if whole else root
+    top = root.parent if is_one_skill else root
     return SetAside(aside, [(path, aside / path.relative_to(top)) for path in outermost(root)])
 
 

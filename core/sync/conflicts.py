@@ -55,7 +55,7 @@ class Conflict(SyncRecord):
 
 
 async def open_conflicts(library: Library, remote: CommitTree) -> dict[str, Conflict]:
-    """Those in the remote and those found here, by id, but for what was decided here."""
+    """The remote's conflicts and this machine's, by id, without those that were decided here or purged."""
     db = library.store.db
     found = {id: Conflict.model_validate_json(record) for id, record in (await sync_tables.own_conflicts(db)).items()}
     for id in remote.named_in(CONFLICTS):
@@ -68,7 +68,9 @@ async def open_conflicts(library: Library, remote: CommitTree) -> dict[str, Conf
 
 async def withdraw_settled(library: Library, ids: Collection[str]) -> None:
     """Closes the dreams of conflicts that were decided on another machine. Hold the home's lock."""
-    for id, dream in (await _waiting(library)).items() if ids else ():
+    if not ids:
+        return
+    for id, dream in (await _waiting(library)).items():
         if id in ids:
             await _withdraw(library, dream)
 
@@ -90,7 +92,8 @@ async def offer(library: Library, conflicts: Mapping[str, Conflict]) -> tuple[se
                 await _withdraw(library, dream)
             if idea := await _idea(library, conflict):
                 staged = await stage(library, _STAGER, [replace(idea, key=CONFLICT_KEY + id)], via="sync", required=1)
-                settled |= set() if staged.proposals else {id}
+                if not staged.proposals:
+                    settled.add(id)
         except SkillkeepError as error:
             warnings.append(f"Another version of {conflict.path} waits, and cannot be shown here. {error}")
     return settled, warnings
@@ -126,6 +129,7 @@ async def _idea(library: Library, conflict: Conflict) -> Idea | None:
 
 
 async def _waiting(library: Library) -> dict[str, Dream]:
+    """The open dreams that sync has staged, by their conflicts' ids."""
     db, found = library.store.db, dict[str, Dream]()
     for row in await dream_tables.waiting(db):
         if row.via == "sync":

@@ -28,7 +28,7 @@ from .merging.memory import merge_memory
 from .merging.projects import MergedProjects, merge_projects
 from .merging.skills import merge_skill, merge_text, woken
 from .repository import Blob
-from .tree import PURGED, CommitTree, Tombstone, Version
+from .tree import PURGED, CommitTree, Tombstone, Version, is_home_file
 
 
 @dataclass(slots=True)
@@ -56,6 +56,7 @@ class RemoteChanges:
         self.conflicts: list[Conflict] = []
         """Those of `files`."""
         self.behind: dict[str, str] = {}
+        """What could not be taken in, as the ledger notes it. `left_out` says why, for a person."""
         self.left_out: list[str] = []
         self.warnings: list[str] = []
         self.removed, self.missing = local.absences(base, ledger)
@@ -65,22 +66,26 @@ class RemoteChanges:
         self._size = self._count = 0
 
     def merge(self, *, has_forgotten: bool, fetch_missing: bool) -> None:
-        """`has_forgotten` says that the database was lost, and with it whose each skill is."""
+        """`has_forgotten` says that the database was lost, and with it each skill's origin.
+
+        With `fetch_missing`, the skills that seem to be on a missing disk are fetched again.
+        """
         local, remote = self._local, self._remote
         if fetch_missing:
             self._ledger.behind |= dict.fromkeys(self.missing, "")
             self.missing = set[str]()
         self._merge_home_files()
-        rows = local.skills | self._same_skills()
+        same_as_theirs = {theirs: local.skills[ours] for ours, theirs in self._adopted.items()}
+        rows = local.skills | same_as_theirs
         concerned = remote.skills_unlike(self._base) | self.removed | (remote.purged - self._base.purged)
-        concerned |= {name for name in self._ledger.behind if "." not in name}
+        concerned |= same_as_theirs.keys() | {name for name in self._ledger.behind if not is_home_file(name)}
+        # A use on another machine may take back the ageing of these.
         concerned |= {id for id in local.changed & remote.skills if id in rows and rows[id].state != "active"}
-        concerned |= rows.keys() - local.skills.keys()
-        concerned |= remote.skills | local.skills.keys() if self._projects.ours.names else set()
-        for identity in sorted(concerned - local.purged.keys() - self.missing):
+        if self._projects.ours.names:
+            # A project is renamed here, which may change any skill's id or off switches.
+            concerned |= remote.skills | local.skills.keys()
+        for identity in sorted(concerned - local.purged.keys() - self.missing - self._adopted.keys()):
             skill = rows.get(identity)
-            if identity in self._adopted:
-                continue
             try:
                 self._merge_skill(identity, skill, has_forgotten)
             except SkillkeepError as error:
@@ -97,6 +102,7 @@ class RemoteChanges:
         self.left_out.append(f"{shown} was not taken in. {error}")
 
     def _base_of(self, name: str) -> CommitTree:
+        """The commit to merge a skill or a file against: an older one if it could not be taken in since."""
         commit = self._ledger.behind.get(name, self._base.commit)
         if commit not in self._trees:
             try:
@@ -202,9 +208,6 @@ class RemoteChanges:
             found |= self._copies(rest, unknown - {*found.values()})
         return found
 
-    def _same_skills(self) -> dict[str, Skill]:
-        return {theirs: self._local.skills[ours] for ours, theirs in self._adopted.items()}
-
     def _copies(self, skills: list[Skill], unknown: set[str]) -> dict[str, str]:
         """Finds the copies of skills that were moved, archived or purged since this machine last knew of them."""
         remote, found = self._remote, dict[str, str]()
@@ -250,7 +253,9 @@ class RemoteChanges:
                 old = None
                 with suppress(InvalidError):
                     old = None if local.has_lost(here, ours) else self._base_of(path).read(old_paths.get(path, ""))
-                wanted = {here: None} | wanted | {path: self._merged_file(path, old, ours, theirs)}
+                wanted[path] = self._merged_file(path, old, ours, theirs)
+                # When its project is renamed, the file leaves its old path, unless another arrives there.
+                wanted.setdefault(here, None)
             except SkillkeepError as error:
                 self.leave_out(path, path, error)
         self.files |= {path: (local.home_file(path), data) for path, data in wanted.items() if path not in self.behind}
@@ -261,6 +266,7 @@ class RemoteChanges:
             return ours
         if target := memory_target(path):
             decode_memory(theirs or b"", target, memory_project(path))
+        # With no shared commit, a text that the remote once had is an older one.
         may_be_older = not self._base.commit and theirs is not None
         if ours == old or (may_be_older and ours and self._was_published(self._repository.add(ours))):
             return theirs
@@ -274,9 +280,8 @@ class RemoteChanges:
         if ours is None or theirs is None:
             return ours or theirs
         data, other = merge_text(old, ours, theirs)
-        self.conflicts += (
-            [] if other is None else [self._conflict("", path, decode(other).text.encode(errors="replace"))]
-        )
+        if other is not None:
+            self.conflicts.append(self._conflict("", path, decode(other).text.encode(errors="replace")))
         return data
 
     @cached_property

@@ -22,7 +22,7 @@ from ..store.tables.sync import SyncLedger
 from .local import Local
 from .outgoing import Outgoing
 from .repository import OfflineError, SyncRepository
-from .run import Synced, apart, only_sync, sync
+from .run import Synced, on_network, only_sync, sync
 from .tree import CommitTree
 
 
@@ -62,7 +62,7 @@ async def preview(library: Library, given: str) -> Joining:
     with scratch_in(locks_folder(library.home), "reach the remote") as scratch:
         repository = SyncRepository(scratch, url)
         try:
-            branch = await apart(repository.default_branch)
+            branch = await on_network(repository.default_branch)
         except OfflineError as error:
             step = "Check the address and the network. `git init --bare` makes a repository in a folder."
             raise StorageError(error.cause, step) from error
@@ -74,22 +74,17 @@ async def preview(library: Library, given: str) -> Joining:
 async def join(library: Library, joining: Joining, yes: bool) -> Synced:
     """Joins the home to a remote, in the place of any other, and syncs."""
     async with only_sync(library):
-        link = None
-        with suppress(StorageError):
-            link = read_link(library.home)
+        link = _readable_link(library)
         if link is None or (link.url, link.branch) != (joining.url, joining.branch):
-            save_link(
-                library.home, SyncLink(joining.url, joining.branch, link.machine if link else secrets.token_hex(8))
-            )
+            machine = link.machine if link else secrets.token_hex(8)
+            save_link(library.home, SyncLink(joining.url, joining.branch, machine))
         return await sync(library, yes=yes, joining=True)
 
 
 async def leave(library: Library) -> str | None:
     """Stops syncing, and gives the remote that it was with. The ledger stays, in case it is joined again."""
     async with only_sync(library):
-        link = None
-        with suppress(StorageError):
-            link = read_link(library.home)
+        link = _readable_link(library)
         try:
             with suppress(FileNotFoundError):
                 shutil.rmtree(library.home / SYNC)
@@ -102,7 +97,7 @@ async def leave(library: Library) -> str | None:
 
 
 async def status(library: Library, count_ahead: bool) -> SyncStatus:
-    """It uses no network, and waits for no sync."""
+    """How the home stands with its remote. It uses no network, and waits for no sync."""
     if (link := read_link(library.home)) is None:
         return SyncStatus()
     return SyncStatus(
@@ -117,6 +112,13 @@ async def status(library: Library, count_ahead: bool) -> SyncStatus:
     )
 
 
+def _readable_link(library: Library) -> SyncLink | None:
+    """Joining and leaving are the ways out of a damaged link, so they take one for none."""
+    with suppress(StorageError):
+        return read_link(library.home)
+    return None
+
+
 async def _ahead(library: Library, link: SyncLink) -> list[str]:
     await library.store.track()
     ledger = await sync_tables.read_ledger(library.store.db)
@@ -124,7 +126,8 @@ async def _ahead(library: Library, link: SyncLink) -> list[str]:
         local = await Local.read(library, repository, ledger)
         try:
             base = await to_thread.run_sync(CommitTree, repository, ledger.base)
-            return (await to_thread.run_sync(Outgoing, local, base, ledger, local.absences(base, ledger)[0])).names
+            removed, _ = local.absences(base, ledger)
+            return (await to_thread.run_sync(Outgoing, local, base, ledger, removed)).names
         except StorageError:
             # A purge has cleared the repository, or git is gone.
             return sorted(local.skills[identity].id for identity in local.changed & local.skills.keys())

@@ -8,12 +8,11 @@ from pathlib import Path
 from .. import limits
 from ..errors import InvalidError, StorageError
 from ..exchange.packages import read_files
-from ..exchange.receive import outer_files
 from ..library.callers.access import why_read_only
 from ..library.guidance import approved
 from ..library.library import Library
 from ..library.memory import decode_memory
-from ..store.files import read_bytes
+from ..store.files import outer_files, read_bytes
 from ..store.layout import HOME, MEMORIES, PROJECTS_FILE, memory_project, memory_target
 from ..store.records import Skill
 from ..store.tables import sync as sync_tables
@@ -91,9 +90,10 @@ class Local:
         return Version(skill.id, self._standing(skill, shared.standing if shared else Standing()), files)
 
     def absences(self, base: CommitTree, ledger: SyncLedger) -> tuple[set[str], set[str]]:
-        """Parts the published live skills that are gone from here into the removed and the merely missing."""
+        """Of the published live skills that are gone from here, gives those that were removed, and those missing."""
         missing = self.vanished.keys() & ledger.missing
         gone = {identity for identity in self.vanished if base.is_live(identity)} - missing
+        # These are still to be fetched again.
         gone -= {identity for identity, commit in ledger.behind.items() if not commit}
         if not gone:
             return gone, missing
@@ -136,7 +136,7 @@ class Local:
         return data
 
     def has_lost(self, path: str, data: bytes | None) -> bool:
-        """Whether a file went by no change of ours. What it held is then not taken to be removed."""
+        """Whether a file vanished, rather than being removed by a change. Its entries then do not count as removed."""
         return self.removed_files.get(path, data is None)
 
     def _standing(self, skill: Skill, shared: Standing) -> Standing:

@@ -35,8 +35,10 @@ class Outgoing:
         """The skills that differ only because a use has ended their staleness. They are no reason for a commit."""
         self._local, self._remote, self._ledger, self._repository = local, remote, ledger, local.repository
         self._skills: dict[str, Version | None] = {}
+        """By identity, the version to publish. None is for a purged skill."""
         self._files: dict[str, Blob | None] = {}
         self._held_files: set[tuple[str, str]] = set()
+        """Each is a `skill` and a `path`, as a conflict has them."""
         concerned = local.changed | {*ledger.withheld} | (local.skills.keys() - remote.skills)
         for identity in concerned.intersection(local.skills).difference(ledger.behind):
             if local.travels(skill := local.skills[identity]):
@@ -124,8 +126,10 @@ class Outgoing:
                     raise
                 self._held_files.add((identity, file))
                 self._hold(identity, f"{skill.id}/{file} is held back. {error}")
-                del files[file]
-                files |= {file: published[file]} if file in published else {}
+                if file in published:
+                    files[file] = published[file]
+                else:
+                    del files[file]
         ours = replace(ours, files=files)
         if ours != theirs or record_path(remote.places[identity], identity) not in remote.paths:
             self._skills[identity] = ours
@@ -135,13 +139,14 @@ class Outgoing:
     def _compare_home_file(self, path: str) -> None:
         data, listed = self._local.home_file(path), self._remote.paths.get(path)
         if data is None:
-            self._files |= {path: None} if listed and not self._local.has_lost(path, None) else {}
+            if listed and not self._local.has_lost(path, None):
+                self._files[path] = None
         elif (blob := self._repository.add(data)).hash != (listed and listed.hash):
             if len(data) > limits.SYNCED_TEXT_BYTES:
                 raise InvalidError(f"It is past the limit of {limits.SYNCED_TEXT_BYTES // limits.MIB} MiB.", "Trim it.")
             if path == PROJECTS_FILE:
                 parse_projects(data)
-            self._check_file(path, blob, listed and listed.blob)
+            self._check_file(path, blob, listed and Blob.of(listed))
             self._files[path] = blob
 
     def _check_file(self, path: str, ours: Blob, theirs: Blob | None) -> None:

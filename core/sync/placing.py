@@ -51,7 +51,7 @@ class Placer:
             self._step_aside(draft, next(filter(_leaves_its_folder, self._waiting)))
         done = {arrival.identity for arrival in ready if self._attempt(draft, arrival)}
         self._waiting = [arrival for arrival in self._waiting if arrival.identity not in done]
-        self._lead_to_absorbers(draft)
+        self._link_merged_skills(draft)
         self._write_home_files(draft)
         return [conflict for each in self.placed if each.identity in done for conflict in each.conflicts]
 
@@ -67,13 +67,14 @@ class Placer:
         return True
 
     def _place(self, draft: Draft, arrival: Arrival) -> bool:
+        """Gives False when this draft can only clear the way, and the skill needs the next one too."""
         skill = draft.catalogue.rows.get(arrival.key)
         if arrival.has and skill is None:
             raise _EditedMeanwhile
         if skill and arrival.has and (in_the_way := _files_in_the_way(arrival.has, arrival.wanted)):
-            cleared = {file: blob for file, blob in arrival.has.files.items() if file not in in_the_way}
-            self._write_files(draft, skill, arrival.has, replace(arrival.has, files=cleared))
-            arrival.has = replace(arrival.has, files=cleared)
+            cleared = replace(arrival.has, files={f: b for f, b in arrival.has.files.items() if f not in in_the_way})
+            self._write_files(draft, skill, arrival.has, cleared)
+            arrival.has = cleared
             return False
         try:
             skill = _put_at(draft, skill, arrival.wanted.id, arrival.wanted.is_archived)
@@ -99,8 +100,8 @@ class Placer:
         for file in {**known, **wanted.files}:
             if (old := known.get(file)) == (new := wanted.files.get(file)):
                 continue
-            now = draft.read(skill, file)
-            if now not in (old and self._repository.read(old), data := new and self._repository.read(new)):
+            before, data = (blob and self._repository.read(blob) for blob in (old, new))
+            if draft.read(skill, file) not in (before, data):
                 raise _EditedMeanwhile
             if new is None or data is None:
                 draft.remove(skill, file)
@@ -116,7 +117,8 @@ class Placer:
             self._waiting.remove(arrival)
             self._incoming.leave_out(arrival.identity, arrival.wanted.id, _EditedMeanwhile())
 
-    def _lead_to_absorbers(self, draft: Draft) -> None:
+    def _link_merged_skills(self, draft: Draft) -> None:
+        """Points each skill that was merged away to the one that absorbed it, which may only now have arrived."""
         merged = [(each.identity, into) for each in self.placed if (into := each.wanted.standing.absorbed_into)]
         skills = {skill.identity: skill for skill in (draft.catalogue.rows | draft.after).values()} if merged else {}
         for identity, into in merged:

@@ -7,11 +7,12 @@ import socket
 import stat
 from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Action, StorageError
-from ..exchange.git.runner import Git, GitError, without_login
+from ..exchange.git.runner import Git, GitError, TreeEntry, without_login
 from ..store.layout import SYNC
 
 _HEAD, _OUTGOING = "refs/heads/remote", "refs/heads/outgoing"
@@ -30,17 +31,9 @@ class Blob(NamedTuple):
     hash: str
     executable: bool = False
 
-
-class TreeEntry(NamedTuple):
-    """One entry of a commit."""
-
-    hash: str
-    mode: int
-    size: int
-
-    @property
-    def blob(self) -> Blob:
-        return Blob(self.hash, bool(self.mode & stat.S_IXUSR))
+    @classmethod
+    def of(cls, entry: TreeEntry) -> "Blob":
+        return cls(entry.hash, bool(entry.mode & stat.S_IXUSR))
 
 
 class OfflineError(StorageError):
@@ -56,7 +49,9 @@ class SyncRepository:
         self._git.environment |= {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
         self._ours: dict[str, bytes] = {}
         self._open = ExitStack()
-        self._reader: Callable[[bytes], bytes] | None = None
+        self._reader: Callable[[str], bytes] | None = None
+        # The commits of one sync share nearly all their rows.
+        self._parse = cache(TreeEntry.parse)
 
     def close(self) -> None:
         self._reader = None
@@ -117,12 +112,7 @@ class SyncRepository:
 
     def listing(self, commit: str) -> dict[str, TreeEntry]:
         """Every path of a commit. It raises `GitError` for one that we do not have."""
-        found: dict[str, TreeEntry] = {}
-        for row in self._git.listing(commit):
-            about, _, path = row.decode(errors="surrogateescape").partition("\t")
-            mode, _, hash, size = about.split()
-            found[path] = TreeEntry(hash, int(mode, 8), int(size) if size.isdigit() else 0)
-        return found
+        return {entry.path: entry for entry in map(self._parse, self._git.listing(commit))}
 
     def ever_held(self, commit: str) -> set[str]:
         """The hashes of all that a commit and its history hold."""
@@ -140,7 +130,7 @@ class SyncRepository:
         if blob.hash in self._ours:
             return self._ours[blob.hash]
         self._reader = self._reader or self._open.enter_context(self._git.blobs())
-        return self._reader(blob.hash.encode())
+        return self._reader(blob.hash)
 
     def commit(self, parent: str, files: Mapping[str, Blob | None], message: str, now: float) -> str:
         """Makes a commit in which these paths are written or, for None, removed."""
@@ -149,12 +139,13 @@ class SyncRepository:
         stream += [f"from {parent}\n".encode()] if parent else []
         stream += [b"D %b\n" % _quoted(path) for path, blob in files.items() if blob is None]
         for path, blob in files.items():
-            if blob:
-                ours, mode = self._ours.get(blob.hash), b"100755" if blob.executable else b"100644"
-                stream.append(
-                    b"M %b %b %b\n" % (mode, blob.hash.encode() if ours is None else b"inline", _quoted(path))
-                )
-                stream += [] if ours is None else [_data(ours)]
+            if blob is None:
+                continue
+            mode = b"100755" if blob.executable else b"100644"
+            if blob.hash in self._ours:
+                stream += [b"M %b inline %b\n" % (mode, _quoted(path)), _data(self._ours[blob.hash])]
+            else:
+                stream.append(b"M %b %b %b\n" % (mode, blob.hash.encode(), _quoted(path)))
         self._git.run("fast-import", "--quiet", "--force", "--done", input=b"".join([*stream, b"done\n"]))
         return self._git.run("rev-parse", "--verify", _OUTGOING).decode().strip()
 
@@ -183,6 +174,7 @@ class SyncRepository:
 
     @contextmanager
     def _reaching(self, verb: str) -> Generator[None]:
+        """Turns git's failure into an error that tells an unfit remote, an unreachable one and a refusal apart."""
         try:
             self._folder.parent.mkdir(mode=0o700, exist_ok=True)
             yield

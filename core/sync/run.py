@@ -58,18 +58,14 @@ async def only_sync(library: Library) -> AsyncGenerator[None]:
         yield
 
 
-def required_link(library: Library) -> SyncLink:
-    if link := read_link(library.home):
-        return link
-    raise InvalidError("This home syncs with no remote.", "Join one with {}.", Action("sync init", "GIT_URL"))
-
-
 async def sync(library: Library, *, yes: bool = False, unattended: bool = False, joining: bool = False) -> Synced:
     """Syncs, and notes how it went. Without `yes`, a remote that is not as it was left raises `YesNeeded`.
 
     Hold `only_sync`.
     """
-    link, now = required_link(library), library.clock().timestamp()
+    link, now = read_link(library.home), library.clock().timestamp()
+    if link is None:
+        raise InvalidError("This home syncs with no remote.", "Join one with {}.", Action("sync init", "GIT_URL"))
     try:
         with closing(SyncRepository(library.home, link.url, unattended)) as repository:
             synced = await _Run(library, link, repository, yes, unattended, joining).until_published()
@@ -88,7 +84,7 @@ async def sync(library: Library, *, yes: bool = False, unattended: bool = False,
     return synced
 
 
-async def apart(work: Callable[[], T]) -> T:
+async def on_network(work: Callable[[], T]) -> T:
     """Runs a call that may wait for the network. A server that stops does not wait for it."""
     return await to_thread.run_sync(work, abandon_on_cancel=True)
 
@@ -134,24 +130,26 @@ class _Run:
 
     async def _fetch(self) -> str:
         repository, db = self.repository, self.library.store.db
-        head, base = await apart(partial(repository.fetch, self.link.branch)), (await sync_tables.read_ledger(db)).base
+        head, base = (
+            await on_network(partial(repository.fetch, self.link.branch)),
+            (await sync_tables.read_ledger(db)).base,
+        )
         if head and repository.is_shallow and (not base or repository.last_shared(base, head) != base):
             # What a purge has cut off may hold the last shared commit, as after a backup is restored.
             await db.set(SCRUB_KEY, True)
             repository.wipe()
-            head = await apart(partial(repository.fetch, self.link.branch))
+            head = await on_network(partial(repository.fetch, self.link.branch))
         return head
 
     async def _ledger(self, head: str) -> SyncLedger:
         """The ledger, with the last step of a sync that was cut short, if that step was made."""
         store = self.library.store
         if pending := await sync_tables.read_pending(store.db):
-            commit = pending.ledger.base
-            if (
-                await store.history.tagged(pending.tag)
-                if pending.tag
-                else head and self.repository.last_shared(commit, head) == commit
-            ):
+            if pending.tag:
+                was_made = await store.history.tagged(pending.tag)
+            else:
+                was_made = head and self.repository.last_shared(pending.ledger.base, head) == pending.ledger.base
+            if was_made:
                 await sync_tables.settle(store.db, pending)
         return await sync_tables.read_ledger(store.db)
 
@@ -191,19 +189,21 @@ class _Run:
                 return None
             outgoing = await to_thread.run_sync(Outgoing, local, remote, ledger, incoming.removed)
             synced.held_back += outgoing.held_back
-            added = outgoing.add_conflicts({id: each for id, each in conflicts.items() if id not in settled})
-            done = [*added, *((await sync_tables.own_conflicts(store.db)).keys() - (conflicts.keys() - settled))]
+            undecided = {id: conflict for id, conflict in conflicts.items() if id not in settled}
+            # The database keeps a conflict only until it is published or decided.
+            done = outgoing.add_conflicts(undecided)
+            done += (await sync_tables.own_conflicts(store.db)).keys() - undecided.keys()
             return await self._publication(local, remote, outgoing, uses, Pending(ledger, conflicts=done))
 
     async def _take_in(self, incoming: RemoteChanges, ledger: SyncLedger, synced: Synced) -> SyncLedger:
-        db, placer = self.library.store.db, Placer(self.repository, incoming)
+        """Commits what was merged, and gives the ledger as it is afterwards."""
+        db, placer, tag = self.library.store.db, Placer(self.repository, incoming), f"sync:{secrets.token_hex(8)}"
 
         def taken() -> Pending:
             withheld = sorted({*ledger.withheld, *incoming.to_publish})
             after = replace(ledger, behind=incoming.behind, missing=sorted(incoming.missing), withheld=withheld)
             return Pending(after, tag)
 
-        tag = f"sync:{secrets.token_hex(8)}"
         await self._keep(incoming.conflicts)
         while not placer.is_done:
             async with writing(self.library, _SYNC, "import") as writer:
@@ -241,7 +241,7 @@ class _Run:
         return _Publication(paths, outgoing.names, pending, await sync_tables.mark(db), is_only_use)
 
     async def _publish(self, head: str, publication: _Publication | None, synced: Synced) -> str:
-        """Gives the remote's last commit."""
+        """Pushes a commit if there is anything in it, and gives the remote's last commit."""
         if publication is None:
             return head
         db, pending, now = self.library.store.db, publication.pending, self.library.clock().timestamp()
@@ -250,7 +250,7 @@ class _Run:
             head = await to_thread.run_sync(self.repository.commit, head, publication.paths, message, now)
             pending.ledger.base = head
             await sync_tables.expect(db, pending)
-            await apart(partial(self.repository.push, head, self.link.branch))
+            await on_network(partial(self.repository.push, head, self.link.branch))
             synced.published, synced.commit = publication.names, head
             if publication.is_only_use:
                 self.link.use_commits = [*self.link.use_commits[-2:], now]

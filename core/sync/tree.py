@@ -17,13 +17,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .. import limits
 from ..errors import InvalidError
+from ..exchange.git.runner import TreeEntry
 from ..exchange.packages import size_problem
 from ..exchange.reading.members import MOST_BYTES, is_safe
 from ..skills.names import is_portable
 from ..store.files import SUPPORT_FOLDERS, is_main, is_skipped
 from ..store.layout import GUIDANCE, HOME, PROJECTS_FILE, memory_target, profile_holder
 from ..store.records import Pin, State, digest_of
-from .repository import Blob, SyncRepository, TreeEntry
+from .repository import Blob, SyncRepository
 
 FORMAT = 1
 _RECORDS = ".skillkeep/"
@@ -143,16 +144,16 @@ class CommitTree:
         self.places: dict[str, str] = {}
         """Maps each identity to its folder, which somebody may have removed."""
         self.owners: dict[str, str] = {}
+        """The reverse of `places`."""
         for found in filter(None, map(_RECORD.fullmatch, self.under(STANDING))):
             place, identity = found.groups()
             if identity not in self.places and place not in self.owners:
                 self.places[identity], self.owners[place] = place, identity
-        mains = [
-            path for path in self.under(f"{HOME}/") + self.under(f"{_ARCHIVE}/") if path[-9:].lower() == "/skill.md"
-        ]
-        for path in sorted((path for path in mains if path[:-9] not in self.owners), key=len):
-            self._adopt(path)
-        self.skills = {identity for path in mains if (identity := self.owners.get(path[:-9]))}
+        files = (path.rpartition("/") for path in self.under(f"{HOME}/") + self.under(f"{_ARCHIVE}/"))
+        folders = [folder for folder, _, name in files if is_main(name)]
+        for folder in sorted((folder for folder in folders if folder not in self.owners), key=len):
+            self._adopt(folder)
+        self.skills = {self.owners[folder] for folder in folders if folder in self.owners}
         """The identities of the skills that are there, live or archived."""
 
     def under(self, prefix: str) -> list[str]:
@@ -160,6 +161,7 @@ class CommitTree:
         return self._sorted[bisect_left(self._sorted, prefix) : bisect_left(self._sorted, f"{prefix[:-1]}0")]
 
     def named_in(self, folder: str) -> set[str]:
+        """The names of the records in a folder, without `.json`."""
         return {path.removeprefix(folder).removesuffix(".json") for path in self.under(folder)}
 
     def is_live(self, identity: str) -> bool:
@@ -201,7 +203,7 @@ class CommitTree:
             raise InvalidError(
                 f"In the remote, {path} is past the limit of {limit // limits.MIB} MiB.", "Trim it there."
             )
-        return self.repository.read(listed.blob)
+        return self.repository.read(Blob.of(listed))
 
     def record(self, path: str, kind: type[R]) -> R | None:
         try:
@@ -224,9 +226,11 @@ class CommitTree:
         if problem := size_problem(len(files), sum(listed.size for listed in files.values())):
             raise InvalidError(problem)
         standing = self.record(record_path(place, identity), Standing) or Standing()
-        version = Version(id, standing, {file: listed.blob for file, listed in files.items()})
-        is_live = self.is_live(identity)
-        return version.having(state="active" if is_live else "archived") if version.is_archived == is_live else version
+        version = Version(id, standing, {file: Blob.of(listed) for file, listed in files.items()})
+        # Where the record and the folder disagree, the folder is right.
+        if not self.is_live(identity):
+            return version.having(state="archived")
+        return version.having(state="active") if version.is_archived else version
 
     def unfit_files(self, identity: str) -> list[str]:
         """The paths in a skill's folder that `version` leaves out."""
@@ -242,19 +246,20 @@ class CommitTree:
     def skills_unlike(self, other: "CommitTree") -> set[str]:
         """The identities of the skills of which any file or record differs between two commits."""
         found: set[str | None] = set()
-        for path, _ in self.paths.items() ^ other.paths.items() if other is not self else ():
+        for path, _ in self.paths.items() ^ other.paths.items():
             record = _RECORD.fullmatch(path)
             found |= {record["id"]} if record else {tree.owners.get(tree._place_of(path)) for tree in (self, other)}
         return {identity for identity in found if identity}
 
     def _place_of(self, path: str) -> str:
+        """The folder of the innermost skill above a path, or nothing."""
         while (path := path.rpartition("/")[0]) and path not in self.owners:
             pass
         return path
 
-    def _adopt(self, main: str) -> None:
+    def _adopt(self, place: str) -> None:
         """Gives a skill that a person added on the git host an identity on which every machine agrees."""
-        place, outer = main.rpartition("/")[0], self._place_of(main)
+        outer = self._place_of(place)
         if not place.startswith(f"{HOME}/") or place in self.owners:
             return
         below = place[len(outer) + 1 :]

@@ -34,6 +34,7 @@ def is_newer(remote: CommitTree) -> bool:
 
 
 def footing(remote: CommitTree, base: str) -> Footing:
+    """Finds what to merge against, given the last shared commit, and any reason to ask the person first."""
     repository, shown = remote.repository, remote.repository.shown
     shared = repository.last_shared(base, remote.commit) if base and remote.commit else ""
     try:

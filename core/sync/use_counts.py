@@ -61,10 +61,10 @@ class UseCounts:
 
 
 def may_commit_use(link: SyncLink, now: float, unattended: bool) -> bool:
-    """Whether use alone is worth a commit now. Otherwise it goes with the next edit."""
-    period, most = (DAY / _COMMITS_A_DAY, 1) if unattended else (DAY, _COMMITS_A_DAY)
-    recent = [now - time for time in link.use_commits if abs(now - time) < DAY]
-    return len(recent) < _COMMITS_A_DAY and sum(abs(age) < period for age in recent) < most
+    """Whether use alone may make a commit now. A server spreads the day's three evenly; a command need not."""
+    ages = [age for time in link.use_commits if (age := abs(now - time)) < DAY]
+    is_too_soon = unattended and any(age < DAY / _COMMITS_A_DAY for age in ages)
+    return len(ages) < _COMMITS_A_DAY and not is_too_soon
 
 
 def _sum(one: Use, other: Use) -> Use:

@@ -112,7 +112,7 @@ async def backup(
     if restore:
         if replacement := exchange.replacement(file):
             cli.confirm(f"Replace the home {home} with the backup of {replacement.time}?")
-        done = await exchange.restore(file, replace=bool(replacement) or cli.yes)
+        done = await exchange.restore(file, overwrite=bool(replacement) or cli.yes)
         lines = [f"Restored {counted(done.skills, 'skill')} into {home}, as of {done.time}."]
         if done.set_aside:
             lines.append(f"What the home held before is in {done.set_aside}. Remove it once you are sure.")

@@ -56,7 +56,7 @@ class Exchange(PersonalPart):
         category: str | None,
         dry_run: bool,
         on_clash: OnClash,
-        scope: WriteScope | None = None,
+        scope: WriteScope | None,
     ) -> tuple[Received, str]:
         """Gives what came, and the commit that it came from."""
         return await install(self._library, url, names, ref, category, dry_run, on_clash, self._project_for(scope))
@@ -84,6 +84,6 @@ class Exchange(PersonalPart):
         backup = describe_backup(file)
         return backup if is_occupied(self.home) else None
 
-    async def restore(self, file: Path, replace: bool) -> Backup:
+    async def restore(self, file: Path, overwrite: bool) -> Backup:
         """Makes the home from a backup. It does not open the home first, so that a broken one can be restored."""
-        return await restore_backup(self.home, file, self._libraries.clock(), replace)
+        return await restore_backup(self.home, file, self._libraries.clock(), overwrite)

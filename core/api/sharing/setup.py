@@ -130,7 +130,6 @@ async def _import(
     try:
         imported = await exchange.import_path(
             source.folder,
-            adopt=False,
             move=move and not source.of_plugins,
             category=source.category,
             dry_run=dry_run,

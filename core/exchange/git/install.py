@@ -16,7 +16,7 @@ from ..reading.reader import nothing_in
 from ..receive import OnClash, Received, Receiver
 from .address import parse_address
 from .install_source import InstallSource, describe_source, installed_skills, named_skills
-from .repository import fetch_skills, name_of, settle
+from .repository import fetch_skills, name_of, resolve_ref
 from .runner import without_login
 
 
@@ -27,12 +27,12 @@ async def install(
     ref: str | None,
     category: str | None,
     dry_run: bool,
-    on_clash: OnClash = "keep",
-    project: Project | None = None,
+    on_clash: OnClash,
+    project: Project | None,
 ) -> tuple[Received, str]:
     """Installs the named skills of a repository, or all that it offers. Gives what came, and the commit."""
     warnings: list[str] = []
-    address = await settle(parse_address(given), warnings)
+    address = await resolve_ref(parse_address(given), warnings)
     shown, ref = without_login(address.url), ref or address.ref
     names = names or list(filter(None, [address.skill]))
     await library.fresh(force=True)

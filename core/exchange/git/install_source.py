@@ -46,7 +46,7 @@ def describe_source(url: str, ref: str | None, fetched: Fetched, package: Packag
         path=path,
         files={name: file_hash(file.data) for name, file in package.files.items()},
         executable=[name for name, file in package.files.items() if file.mode & stat.S_IXUSR],
-        namesakes=[other.path for other in fetched.found if other.name == package.name and (other.path or ".") != path],
+        namesakes=[other.path for other in fetched.found if other.name == package.name and other.source_path != path],
     )
 
 
@@ -72,8 +72,9 @@ async def named_skills(library: Library, names: Sequence[str]) -> list[Skill]:
     for name in names:
         urls = {without_login(name), str(Path(name).expanduser().absolute())}
         # A skill's id may look like `owner/repo`, and then it is the skill that is meant.
-        with suppress(InvalidError):
-            urls |= set() if library.catalogue.named(name) else {without_login(locate(name))}
+        if not library.catalogue.named(name):
+            with suppress(InvalidError):
+                urls.add(without_login(locate(name)))
         skills = [skill for skill, source in installed_skills(library) if any(map(source.comes_from, urls))]
         for skill in skills or [await library.resolve(name, follow=False)]:
             if skill.origin != "installed":

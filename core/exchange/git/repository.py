@@ -2,8 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,11 @@ from ..reading.find import FoundSkill
 from ..reading.members import Member, MemberTree, is_safe
 from ..reading.reader import Reader
 from .address import GitAddress
-from .runner import Git, GitError, without_login
+from .runner import Git, GitError, TreeEntry, without_login
 
 _REF = re.compile(r"(?!-)[^\x00-\x20~^:?*\[\\+][^\x00-\x20~^:?*\[\\]*")
 _COMMIT = re.compile(r"[0-9a-fA-F]{4,64}")
+_SUBMODULE_MODE = 0o160000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +35,15 @@ class Fetched:
 
 async def fetch_skills(url: str, ref: str | None, read: Callable[[Reader], Incoming]) -> Fetched:
     """The skills that `read` picks at a branch, tag or commit. With no ref, at the default branch."""
-    with scratch_in(Path(tempfile.gettempdir()), f"fetch {without_login(url)}") as scratch:
-        return await run_sync(_fetch, Git(scratch / "git", without_login(url)), url, ref, read)
+    with _scratch_repository(url) as git:
+        return await run_sync(_fetch, git, url, ref, read)
 
 
-async def settle(address: GitAddress, warnings: list[str]) -> GitAddress:
+async def resolve_ref(address: GitAddress, warnings: list[str]) -> GitAddress:
     """Asks the repository which part of a browser's address is a ref."""
     if not (address.page or (address.ref and address.ref_may_be_anchor)):
         return address
-    with scratch_in(Path(tempfile.gettempdir()), f"fetch {without_login(address.url)}") as scratch:
-        git = Git(scratch / "git", without_login(address.url))
+    with _scratch_repository(address.url) as git:
         await run_sync(git.create)
         listed = await run_sync(git.run, "ls-remote", "--heads", "--tags", "--", address.url)
     refs = set(re.findall(r"\trefs/(?:heads|tags)/(.+)", listed.decode(errors="replace")))
@@ -58,7 +58,14 @@ async def settle(address: GitAddress, warnings: list[str]) -> GitAddress:
 
 
 def name_of(url: str) -> str:
+    """`skills` of `git@host:team/skills.git`."""
     return re.split(r"[/\\:]", re.sub(r"[/\\]?\.git$", "", url.rstrip("/")))[-1] or "skill"
+
+
+@contextmanager
+def _scratch_repository(url: str) -> Generator[Git]:
+    with scratch_in(Path(tempfile.gettempdir()), f"fetch {without_login(url)}") as scratch:
+        yield Git(scratch / "git", without_login(url))
 
 
 def _fetch(git: Git, url: str, ref: str | None, read: Callable[[Reader], Incoming]) -> Fetched:
@@ -72,19 +79,12 @@ def _fetch(git: Git, url: str, ref: str | None, read: Callable[[Reader], Incomin
             raise
         git.create("sha256")
         commit = _fetch_commit(git, url, ref)
-    members: list[Member] = []
-    odd: list[str] = []
+    files = [entry for entry in map(TreeEntry.parse, git.listing(commit)) if entry.mode != _SUBMODULE_MODE]
     with git.blobs() as read_blob:
-        for row in git.listing(commit):
-            about, _, path = row.partition(b"\t")
-            mode, kind, name, size = about.split()
-            if kind == b"blob" and is_safe(text := path.decode("utf-8", "surrogateescape")):
-                members.append(Member(text, int(size), int(mode, 8), partial(read_blob, name)))
-            elif kind == b"blob":
-                odd.append(ascii(path.decode("utf-8", "replace")[:200]))
+        members = [Member(f.path, f.size, f.mode, partial(read_blob, f.hash)) for f in files if is_safe(f.path)]
         reader = Reader(MemberTree(members, name_of(url), git.shown), git.shown, short_ids=True)
         incoming = read(reader)
-    if odd:
+    if odd := [ascii(file.path[:200]) for file in files if not is_safe(file.path)]:
         incoming.warnings.append(f"Left out, because not every system could hold their names: {some(odd, 5)}.")
     return Fetched(commit, incoming, reader.skills)
 

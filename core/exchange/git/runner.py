@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from ... import limits
 from ...errors import InvalidError, StorageError
@@ -28,6 +29,22 @@ def without_login(url: str) -> str:
     return _LOGIN.sub("", url) if url.startswith("http") else url
 
 
+class TreeEntry(NamedTuple):
+    """One file, link or submodule of a commit."""
+
+    path: str
+    hash: str
+    mode: int
+    size: int
+
+    @classmethod
+    def parse(cls, row: bytes) -> "TreeEntry":
+        """Reads a row of `Git.listing`."""
+        about, _, path = row.decode(errors="surrogateescape").partition("\t")
+        mode, _, hash, size = about.split()
+        return cls(path, hash, int(mode, 8), int(size) if size.isdigit() else 0)
+
+
 class GitError(StorageError):
     """git ran, and failed. `output` is all that it printed, `lines` those that say why, and `said` the chief one."""
 
@@ -44,7 +61,7 @@ class GitError(StorageError):
 
 
 class Git:
-    """The repository in `folder`. `shown` names its remote in errors. `unattended`, git asks nobody anything."""
+    """The repository in `folder`. `shown` names its remote in errors. If `unattended`, git never prompts."""
 
     def __init__(self, folder: Path, shown: str, unattended: bool = False) -> None:
         program = shutil.which("git")
@@ -57,7 +74,8 @@ class Git:
         self.environment |= {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "LC_ALL": "C"}
         if not (sys.stdin and sys.stdin.isatty()):
             self.environment["GIT_TERMINAL_PROMPT"] = "0"
-        self.environment |= _NO_QUESTIONS if unattended else {}
+        if unattended:
+            self.environment |= _NO_QUESTIONS
         self._unattended = unattended
 
     def create(self, hashed_with: str = "sha1") -> None:
@@ -66,14 +84,14 @@ class Git:
         self.environment["GIT_DEFAULT_HASH"] = hashed_with
         self.run("init", "--quiet", "--bare", "--template=")
 
-    def command(self, *words: str) -> list[str]:
+    def _command(self, *words: str) -> list[str]:
         settings = ["-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]
         return [self._program, f"--git-dir={self._folder}", *settings, *words]
 
     def run(self, *words: str, input: bytes = b"") -> bytes:
         try:
             done = subprocess.run(
-                self.command(*words),
+                self._command(*words),
                 input=input,
                 capture_output=True,
                 env=self.environment,
@@ -92,7 +110,7 @@ class Git:
 
     def listing(self, commit: str) -> list[bytes]:
         """The rows of `ls-tree`. They are read up to a limit, since a tiny repository can list billions of paths."""
-        command, pipe = self.command("ls-tree", "-r", "-l", "-z", commit), subprocess.PIPE
+        command, pipe = self._command("ls-tree", "-r", "-l", "-z", commit), subprocess.PIPE
         with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=self.environment) as lister:
             assert lister.stdout and lister.stderr
             patience = threading.Timer(PATIENCE_SECONDS, lister.kill)
@@ -113,14 +131,14 @@ class Git:
         return rows.split(b"\0")[:-1]
 
     @contextmanager
-    def blobs(self) -> Generator[Callable[[bytes], bytes]]:
+    def blobs(self) -> Generator[Callable[[str], bytes]]:
         """Gives a function that reads a blob by its hash. One process serves all of its calls."""
-        command, pipe = self.command("cat-file", "--batch"), subprocess.PIPE
+        command, pipe = self._command("cat-file", "--batch"), subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=self.environment) as reader:
 
-            def read(name: bytes) -> bytes:
+            def read(hash: str) -> bytes:
                 assert reader.stdin and reader.stdout
-                reader.stdin.write(name + b"\n")
+                reader.stdin.write(f"{hash}\n".encode())
                 reader.stdin.flush()
                 header = reader.stdout.readline().split()
                 if len(header) != 3:

@@ -49,8 +49,8 @@ async def update(
     names: Sequence[str],
     ref: str | None,
     dry_run: bool,
-    review: bool = False,
-    confirm: Callable[[Updated], None] | None = None,
+    review: bool,
+    confirm: Callable[[Updated], None] | None,
 ) -> Updated:
     """Updates the named skills, or all that are not pinned. With `review`, and on a clash, it stages a dream instead.
 
@@ -105,7 +105,7 @@ async def _fetch_versions(library: Library, at: GitAddress, installed: Installed
 
 def _successor(skill: Skill, old: InstallSource, found: list[FoundSkill]) -> FoundSkill | None:
     """The skill at the same path, or else the only one of its name that was not there before."""
-    same = [each for each in found if old.path in (each.path or ".", *each.links)]
+    same = [each for each in found if old.path in (each.source_path, *each.links)]
     moved = [each for each in found if each.name == skill.name and not each.aside and each.path not in old.namesakes]
     return same[0] if same else moved[0] if len(moved) == 1 else None
 
@@ -114,7 +114,7 @@ def _version(skill: Skill, old: InstallSource, ref: str | None, fetched: Fetched
     if (found := _successor(skill, old, fetched.found)) is None:
         raise ConflictError("The repository no longer has it. It is kept as it is.")
     for package in fetched.incoming.packages:
-        if package.place.as_posix() == (found.path or "."):
+        if package.place.as_posix() == found.source_path:
             return NewVersion(skill, old, describe_source(old.url, ref, fetched, package), package)
     reason = next(each.reason for each in fetched.incoming.skipped if each.what == found.shown)
     raise ConflictError(f"Its new version cannot be used. {reason} It is kept as it is.")
@@ -133,7 +133,7 @@ async def _find_bases(library: Library, versions: list[NewVersion], beside: list
         paths = {version.old.path for version in wanting}
 
         def read(reader: Reader, paths: set[str] = paths) -> Incoming:
-            return reader.take([each for each in reader.skills if (each.path or ".") in paths], beside)
+            return reader.take([each for each in reader.skills if each.source_path in paths], beside)
 
         # The commit may be gone. Then nothing can be merged, and a person decides.
         with suppress(SkillkeepError):
@@ -172,7 +172,8 @@ async def _apply(
                 result.held_back.append(LeftOut(id, str(error)))
                 continue
             result.updated[id] = version.new.commit
-            result.merged += [id] if plan.merged else []
+            if plan.merged:
+                result.merged.append(id)
             _note(plan, result)
         result.diff = w.draft.diff()
         commits = ", ".join(dict.fromkeys(result.updated.values()))

@@ -53,6 +53,11 @@ class FoundSkill:
         return any(part.startswith(".") for part in self.path.split("/"))
 
     @property
+    def source_path(self) -> str:
+        """Its path as an `InstallSource` records it, with `.` for the top."""
+        return self.path or "."
+
+    @property
     def shown(self) -> str:
         return self.path or self.id
 
@@ -85,7 +90,8 @@ def survey(tree: Tree, top: str, short_ids: bool, asked: Collection[str]) -> Sur
 
 def _walk(tree: Tree, asked: Collection[str]) -> Survey:
     result, seen = Survey(), dict[str, FoundSkill | None]()
-    # Plain folders come before links, and both before hidden ones, so that a skill with two paths keeps its best.
+    # Plain folders come before links, and both before odd ones (hidden, vendor or support folders), so that a skill
+    # with two paths keeps its best.
     waiting = [(False, False, "", tree.real if isinstance(tree, FolderTree) else "")]
     while waiting:
         is_odd, is_linked, folder, real = heapq.heappop(waiting)
@@ -123,7 +129,7 @@ def _walk(tree: Tree, asked: Collection[str]) -> Survey:
 
 
 def _is_entered(tree: Tree, path: str) -> bool:
-    """A disk may hold millions of files in hidden and vendor folders, so only the likely places are looked at there."""
+    """Whether to look into a folder. On a disk, hidden ones may be vast, so only their likely places count."""
     parts = path.split("/")
     if not isinstance(tree, FolderTree):
         return parts[-1] not in (".git", "__MACOSX")

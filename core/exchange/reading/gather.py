@@ -30,7 +30,7 @@ _WARNINGS = {
 
 
 class Gathering:
-    """`coming` holds the real paths of the skills that will stand beside this one, whose files need no copy."""
+    """Collects one skill's files. `coming` has the real paths of the skills beside it, whose files need no copy."""
 
     def __init__(self, tree: Tree, skill: FoundSkill, coming: Collection[str], source_names: Collection[str]) -> None:
         self._tree, self._skill, self._coming, self._source_names = tree, skill, coming, source_names
@@ -59,7 +59,7 @@ class Gathering:
             raise InvalidError(self._skill.problem or "Windows cannot hold a folder of that name. Rename it.")
         tree, main = self._tree, self._tree.main_of(self._skill.path) or ""
         first = {main: tree.listing(self._skill.path)[main]}
-        own = first | dict(sorted(self._walk(self._skill.path, "", frozenset())))
+        own = first | dict(sorted(self._walk(self._skill.path, "")))
         if self._add(own):
             self._follow_all()
         elif self._skill.path or all(name == main or name.partition("/")[0] in SUPPORT_FOLDERS for name in own):
@@ -74,19 +74,19 @@ class Gathering:
     def _take_what_is_used(self, main: dict[str, Node], inner: list[FoundSkill]) -> None:
         self.is_partial, self._faults = True, {}
         self._add(main)
-        self._follow(*self._take_unread())
+        self._follow_next()
         for skill in inner:
-            for name, node in self._walk(skill.path, f"{skill.path}/", frozenset(), quietly=True):
+            for name, node in self._walk(skill.path, f"{skill.path}/", quietly=True):
                 if is_markdown(name):
                     self._follow(name, node, is_inner=True)
         self._follow_all()
         # The skill's own scripts come if there is room, but a repository's `scripts` are as often for its build.
         for folder in ("references", "templates"):
-            self._add(dict(self._walk(folder, f"{folder}/", frozenset())))
+            self._add(dict(self._walk(folder, f"{folder}/")))
         self._follow_all()
 
     def _walk(
-        self, folder: str, prefix: str, links: frozenset[str], quietly: bool = False
+        self, folder: str, prefix: str, links: frozenset[str] = frozenset(), quietly: bool = False
     ) -> Iterator[tuple[str, Node]]:
         """The files below a folder that belong to no inner skill, each under its name in the skill."""
         found = 0
@@ -125,11 +125,11 @@ class Gathering:
 
     def _follow_all(self) -> None:
         while self._unread:
-            self._follow(*self._take_unread())
+            self._follow_next()
 
-    def _take_unread(self) -> tuple[str, Node]:
+    def _follow_next(self) -> None:
         name = self._unread.popleft()
-        return name, self._nodes[name]
+        self._follow(name, self._nodes[name])
 
     def _follow(self, file: str, node: Node, is_inner: bool = False) -> None:
         """Brings what a text leads to. An inner skill's text only asks for files of this one."""
@@ -209,21 +209,18 @@ class Gathering:
         is_private = isinstance(self._tree, FolderTree) and leaf_of(name).startswith(".")
         if self._may_come(name, node) and not is_private:
             if node.kind == "folder":
-                if self._add(dict(self._walk(path, f"{name}/", frozenset(), quietly=True))):
+                if self._add(dict(self._walk(path, f"{name}/", quietly=True))):
                     return True
             elif self._add({name: node}):
                 folder = posixpath.dirname(path)
                 # A script needs the modules beside it.
-                if is_script(name, self._tree.read(node)) and not is_under(self._folder, folder):
-                    self._add(dict(self._beside(folder, posixpath.dirname(name))))
+                is_apart = not (is_under(self._folder, folder) or self._tree.main_of(folder))
+                if is_apart and is_script(name, self._tree.read(node)):
+                    self._add(dict(self._walk(folder, f"{posixpath.dirname(name)}/", quietly=True)))
                 return True
         if mention.is_pointer:
             self._note("beyond", mention.written)
         return False
-
-    def _beside(self, folder: str, name: str) -> Iterator[tuple[str, Node]]:
-        if not self._tree.main_of(folder):
-            yield from self._walk(folder, f"{name}/", frozenset(), quietly=True)
 
     def _owner(self, path: str) -> str | None:
         """The folder of the innermost skill that holds a path. A template in a support folder is no skill."""

@@ -48,9 +48,8 @@ def plugin_folders(tree: Tree, name: str) -> list[str]:
         source = plugin.get("source")
         local = _table(source).get("path") if _table(source).get("source") == "local" else source
         if plugin.get("name") == name and isinstance(local, str):
-            return [joined(local, each) for each in _listed(plugin.get("skills")) if isinstance(each, str)] or [
-                joined(local)
-            ]
+            listed = [joined(local, each) for each in _listed(plugin.get("skills")) if isinstance(each, str)]
+            return listed or [joined(local)]
     return []
 
 

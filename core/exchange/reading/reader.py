@@ -32,11 +32,10 @@ class Reader:
         for store in self._stores:
             plugins.add(_read_installed_plugins(store))
         if names:
-            incoming = self._read_named(names, beside, plugins.packages)
-        else:
-            incoming = self.take([skill for skill in self.skills if not skill.aside], beside)
-            self._say_what_stays(incoming)
-            incoming.add(plugins)
+            return self._read_named(names, beside, plugins.packages)
+        incoming = self.take([skill for skill in self.skills if not skill.aside], beside)
+        self._say_what_stays(incoming)
+        incoming.add(plugins)
         return incoming
 
     def take(self, skills: list[FoundSkill], beside: Collection[str] = ()) -> Incoming:
@@ -60,7 +59,8 @@ class Reader:
             package.copies = [tree.base / link for link in skill.links]
             incoming.packages.append(package)
             package.warnings += gathering.warnings
-            incoming.staying += [package.place] if gathering.is_partial else []
+            if gathering.is_partial:
+                incoming.staying.append(package.place)
             files, size = files + len(package.files), size + sum(map(len, package.contents.values()))
             if isinstance(tree, MemberTree) and (files > MOST_FILES or size > MOST_BYTES):
                 raise TooLargeError(tree.shown)

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +10,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ... import limits
-from ...errors import InvalidError, SkillkeepError
+from ...errors import SkillkeepError
 from ...store.files import PLUGIN_MARKS, is_main, is_skipped, is_within, read_bytes
 from ...text.encoding import decode, with_line_feeds
+from ..packages import mode_of_copy, unreadable
 
 
 class Node(NamedTuple):
@@ -106,14 +106,13 @@ class FolderTree(Tree):
         return self._status(file).st_size
 
     def mode(self, file: Node) -> int:
-        # The owner may always write: a copy from a read-only source is meant to be edited.
-        return stat.S_IFREG | (0o644 if os.name == "nt" else self._status(file).st_mode & 0o777 | 0o600)
+        return mode_of_copy(self._status(file))
 
     def read(self, file: Node) -> bytes:
         try:
             return read_bytes(file.real, limits.SKILL_BYTES, file.real)
         except OSError as error:
-            raise _unreadable(file, error) from error
+            raise unreadable(file.real, error) from error
 
     def real_path(self, folder: str) -> str:
         real = os.path.realpath(os.path.join(self.real, folder))
@@ -134,6 +133,7 @@ class FolderTree(Tree):
 
     @cached_property
     def _bounds(self) -> str:
+        """The top of the repository or plugin that holds the folder, if that lies below the user's own folder."""
         user = os.path.realpath(Path.home())
         for folder in (Path(self.real), *Path(self.real).parents):
             if is_within(user, str(folder)):
@@ -146,7 +146,7 @@ class FolderTree(Tree):
         try:
             return os.stat(file.real)
         except OSError as error:
-            raise _unreadable(file, error) from error
+            raise unreadable(file.real, error) from error
 
 
 def joined(*parts: str) -> str:
@@ -167,7 +167,3 @@ def _node(entry: os.DirEntry[str]) -> Node:
         if entry.is_dir() or entry.is_file():
             return Node("folder" if entry.is_dir() else "file", real, is_link)
     return Node("broken", real, is_link)
-
-
-def _unreadable(file: Node, error: OSError) -> InvalidError:
-    return InvalidError(f"Cannot read {file.real}: {error.strerror}.", "Check its permissions.")

@@ -29,7 +29,7 @@ class SyncLedger:
     base: str = ""
     """The last commit that this home has taken in or published."""
     behind: dict[str, str] = field(default_factory=dict[str, str])
-    """What could not be taken in, with the commit at which it last was. It is not published either."""
+    """What could not be taken in, each with the last commit that was taken in for it. It is not published either."""
     missing: list[str] = field(default_factory=list[str])
     """Skills that went in a way that looks like a lost disk. They are never published as removed."""
     withheld: list[str] = field(default_factory=list[str])
@@ -38,6 +38,7 @@ class SyncLedger:
     change: int = 0
     """Up to this change, and that `seq` of the catalogue, all else is published."""
     skills_inode: int = 0
+    """Of skills/. When it differs, the folder has been replaced, as by an empty mount point."""
 
 
 @dataclass(slots=True)
@@ -47,7 +48,9 @@ class Pending:
     ledger: SyncLedger
     tag: str = ""
     uses: list[tuple[int, int]] = field(default_factory=list[tuple[int, int]])
+    """Each skill's key, with the count that the remote then knows."""
     conflicts: list[str] = field(default_factory=list[str])
+    """The ids of the conflicts that the database then need not keep."""
 
 
 async def read_ledger(db: Database) -> SyncLedger:

@@ -42,7 +42,8 @@ def _replacements(old: list[str], new: list[str]) -> dict[str, str]:
     # Without repeats, which would make the matching quadratic.
     old, new, found = [*dict.fromkeys(old)], [*dict.fromkeys(new)], dict[str, str]()
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        found |= dict(zip(old[a:b], new[c:d], strict=False)) if tag == "replace" else {}
+        if tag == "replace":
+            found.update(zip(old[a:b], new[c:d], strict=False))
     kept = {*old} & {*new}
     return {before: after for before, after in found.items() if kept.isdisjoint((before, after))}
 

@@ -47,6 +47,7 @@ def merge_projects(
 ) -> MergedProjects:
     """Of two projects that want one name, the one that was published first keeps it. One in use is never dropped."""
     old, our, their = (parse_projects(data or b"") for data in (base, ours, theirs))
+    # Each project, after whether its name is still unpublished.
     wanted: list[tuple[bool, Project]] = []
     for project in [*their, *(project for project in our if not _twin(project, their))]:
         before, mine, other = (_twin(project, side) for side in (old, our, their))
@@ -69,6 +70,7 @@ def merge_projects(
 
 
 def _twin(project: Project, others: Iterable[Project]) -> Project | None:
+    """The same project among others: by its remote if both have one, and else by its folder."""
     for other in others:
         if project.remote == other.remote if project.remote and other.remote else project.path == other.path != "":
             return other

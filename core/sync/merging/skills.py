@@ -15,7 +15,7 @@ from ..repository import Blob, SyncRepository
 from ..tree import Standing, Version
 
 _ORIGINS = ("agent", "user", "installed", "bundled")
-"""From the one that agents may do most to."""
+"""From the least protected against agents to the most."""
 _AGEING = ("state", "put_away", "absorbed_into", "unused_since")
 _LISTS = ("disabled", "former_ids")
 
@@ -45,8 +45,9 @@ def merge_skill(
             data, other = merge_text(texts[0], texts[1] or b"", texts[2] or b"", leaf_of(id) if is_main(file) else "")
             executable = their.executable if old and old.executable == our.executable else our.executable
             files[file] = repository.add(data, executable)
-            collisions |= {} if other is None else {file: other}
-        # Last, an edit wins over a removal.
+            if other is not None:
+                collisions[file] = other
+        # The side that changed the file wins. If one edited it and the other removed it, the edit does.
         elif kept := our if their == old else their if our == old else our or their:
             files[file] = kept
     return Version(id, standing.model_copy(update={"former_ids": former_ids}), files), collisions
@@ -102,5 +103,5 @@ def _merge_standing(base: Standing | None, ours: Standing, theirs: Standing) -> 
 
 
 def _weight_of_state(side: Standing) -> tuple[bool, ...]:
-    """What a person put away, or was merged away, stays so. Else the skill stays as near to hand as either has it."""
+    """A skill that a person archived, or that was merged into another, stays archived. Else the less aged wins."""
     return side.put_away, bool(side.absorbed_into), side.state == "active", side.state == "stale"
