@@ -56,16 +56,21 @@ class Plan:
         remove_empty(self.folders)
 
 
-def read_entry(connection: Connection, path: Path, data: bytes | None) -> Table:
+def current_entry(connection: Connection) -> Launch | None:
+    return described(connection.client, entry) if (entry := _entry(connection)) else None
+
+
+def _entry(connection: Connection) -> Table:
+    """The entry in the first of the client's files that has one. Empty when none has."""
+    entries = (_entry_in(connection, file, read(file)) for file in connection.settings_files)
+    return next(filter(None, entries), Table())
+
+
+def _entry_in(connection: Connection, path: Path, data: bytes | None) -> Table:
     return table(SettingsFile.parse(path, text_of(path, data)).get(connection.keys))
 
 
-def current_entry(connection: Connection) -> Launch | None:
-    entries = (read_entry(connection, file, read(file)) for file in connection.settings_files)
-    return next((described(connection.client, entry) for entry in entries if entry), None)
-
-
-def is_connected(connection: Connection) -> bool:
+def _is_connected(connection: Connection) -> bool:
     """Whether the client's settings have the entry. Settings that cannot be read have none."""
     with suppress(SkillkeepError):
         return current_entry(connection) is not None
@@ -88,12 +93,13 @@ def plan_connect(connection: Connection, choices: Choices) -> Plan:
     for path in _files([*wanted, *unwanted]):
         new = planner.edit(path, _in(path, wanted), _in(path, unwanted))
         if path == wanted[0].path:
-            plan.entry = read_entry(connection, path, new)
+            plan.entry = _entry_in(connection, path, new)
     after = described(client, plan.entry)
     plan.replaced = before.address if before.address != after.address else ""
     receipt.record(connection.name, after.digest)
-    if any(isinstance(part, DreamSource) and str(part.path) in receipt.files for part in wanted):
-        receipt.learning = str(wanted[-1].path)
+    for part in wanted:
+        if isinstance(part, DreamSource) and str(part.path) in receipt.files:
+            receipt.learning = str(part.path)
     if plan.changes or (connection.project and receipt != earlier_receipt):
         planner.save_receipt()
         if os.path.realpath(earlier_path) != os.path.realpath(planner.path):
@@ -109,7 +115,7 @@ def plan_disconnect(home: Path, connection: Connection) -> Plan:
     for path in _files(sorted(parts, key=lambda part: str(part.path) not in receipt.files)):
         new = planner.edit(path, [], _in(path, parts))
         if path in connection.settings_files:
-            plan.entry = plan.entry or read_entry(connection, path, new)
+            plan.entry = plan.entry or _entry_in(connection, path, new)
     receipt.record(connection.name, "")
     if planner.others:
         planner.save_receipt()
@@ -119,11 +125,11 @@ def plan_disconnect(home: Path, connection: Connection) -> Plan:
     return plan
 
 
-def find_receipt(home: Path, connection: Connection) -> tuple[Path, Receipt]:
+def _find_receipt(home: Path, connection: Connection) -> tuple[Path, Receipt]:
     """Finds the receipt in the home that an entry serves, which may not be the home that was given."""
     client, project, files = connection.client, connection.project, connection.settings_files
     each = (connection, replace(connection, name=NAME))
-    served = [described(client, read_entry(one, file, read(file))).home for one in each for file in files]
+    served = [described(client, _entry_in(one, file, read(file))).home for one in each for file in files]
     # A project's file may come from anyone, so it does not get to say whose receipt is trusted.
     for folder in [home] if project else [*filter(None, served), home]:
         path = receipt_path(folder, client.name, files[0])
@@ -138,9 +144,8 @@ class _Planner:
 
     def __init__(self, home: Path, connection: Connection) -> None:
         self._home, self.connection, self.plan = home, connection, Plan()
-        self.path, self.receipt = find_receipt(home, connection)
-        entries = (read_entry(connection, file, read(file)) for file in connection.settings_files)
-        self.entry = next(filter(None, entries), Table())
+        self.path, self.receipt = _find_receipt(home, connection)
+        self.entry = _entry(connection)
         self.others = [name for name in self.receipt.launches if name != connection.name]
         """The names of our other entries in the same settings."""
         self.own = possible_parts(connection, self.others)
@@ -188,7 +193,7 @@ class _Planner:
         for client, project in itertools.product(CLIENTS.values(), projects):
             other = Connection(client, project, self.connection.name)
             same = [file for file in client.instruction_files(project) if _is_same(file, path)]
-            if same and not _is_one(other, self.connection) and is_connected(other):
+            if same and not _is_one(other, self.connection) and _is_connected(other):
                 return other, same[0]
         return None
 
@@ -196,7 +201,7 @@ class _Planner:
         """Leaves a shared file as it is. The last connection to go gives it back, and needs the backup for that."""
         if (touched := self.receipt.files.pop(str(path), None)) is None:
             return
-        place, receipt = find_receipt(self._home, other)
+        place, receipt = _find_receipt(self._home, other)
         if str(their_path) not in receipt.files:
             receipt.files[str(their_path)] = touched
             self.plan.first.append(_saving(place, receipt))

@@ -1,7 +1,6 @@
 """Which parts a connection has in each client."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +40,7 @@ def wanted_parts(connection: Connection, choices: Choices) -> list[Part]:
     hook = hook_command(connection, target, flags) if choices.hooks else []
     instruction = _instruction(connection, target)
     parts: list[Part] = [Settings(next(filter(Path.exists, files), files[0]), connection, target)]
-    parts += _standing_parts(connection, instruction)
+    parts += _instruction_parts(connection, instruction)
     parts += hook_parts(connection, hook) if choices.hooks else []
     parts += _hermes_plugin(connection, flags, instruction, hook)
     return [*parts, dream_source(connection, choices.home / CONFIG_FILE)] if choices.learn else parts
@@ -71,14 +70,15 @@ def _instruction(connection: Connection, target: Target) -> str:
         opening = f"The `{name}` MCP server is a shared library of skills and memory. A suggested skill may be in it."
         where = "Save here only what teammates need. What is personal belongs in the user's own library."
     # Codex and Hermes put underscores for the hyphens in a tool's name.
-    spelled = name if connection.client.name == "claude-code" else re.sub("-", "_", name)
+    spelled = name if connection.client.name == "claude-code" else name.replace("-", "_")
     # A server on another machine cannot read a folder on this one.
     arguments = "with no arguments" if target.url else "with your working folder as `workdir`"
     text = Template((_HERE / "instruction_block.md").read_text(encoding="utf-8"))
     return text.substitute(opening=opening, prefix=f"mcp__{spelled}__", arguments=arguments, where=where)
 
 
-def _standing_parts(connection: Connection, instruction: str) -> list[Part]:
+def _instruction_parts(connection: Connection, instruction: str) -> list[Part]:
+    """Puts the instruction in a file that the person has written, or else where it hides none of their rules."""
     client, project = connection.client, connection.project
     files = client.instruction_files(project)
     if written := next((path for path in files if without_blocks(text_of(path, read(path)))), None):
@@ -86,8 +86,7 @@ def _standing_parts(connection: Connection, instruction: str) -> list[Part]:
     if not files or client.name == "hermes":
         return []
     if project and client.name == "codex":
-        users_file = client.settings_files(None)[0]
-        users = SettingsFile.parse(users_file, text_of(users_file, read(users_file)))
+        users = SettingsFile.load(client.settings_files(None)[0])
         names = [*_READ_WITHOUT_AGENTS_MD, *map(str, items(users.data.get("project_doc_fallback_filenames")))]
         if any((folder / name).is_file() for folder in _up_to_the_repository(project) for name in names):
             # A project's `developer_instructions` would replace the user's.

@@ -127,12 +127,13 @@ def entry_for(connection: Connection, target: Target, old: Table) -> Table:
     require_plain(client, [*target.command, *target.env.values(), target.url])
     other_kind = _LOCAL_KEYS if target.url else _REMOTE_KEYS
     kept = {key: value for key, value in old.items() if key not in other_kind}
-    if target.url and described(client, old).url.partition("?")[0] != target.url.partition("?")[0]:
+    old_url = described(client, old).url
+    if target.url and old_url.partition("?")[0] != target.url.partition("?")[0]:
         # Headers that were meant for one server must not go to another.
         kept = {key: value for key, value in kept.items() if key not in (*_REMOTE_KEYS, "env_keys")}
-    if not target.url and described(client, old).url:
+    if not target.url and old_url:
         kept.pop("env_keys", None)
-    if bool(target.url) != bool(described(client, old).url):
+    if bool(target.url) != bool(old_url):
         kept.pop("type", None)
     if client.name == "goose":
         kept["name"] = connection.name
@@ -204,6 +205,7 @@ class Launch:
 
 
 def described(client: Client, entry: Table) -> Launch:
+    """Reads an entry in a client's own spelling."""
     command = entry.get(client.command_key)
     words = [command, *items(entry.get("args"))] if isinstance(command, str) else items(command)
     return Launch(

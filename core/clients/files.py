@@ -35,7 +35,7 @@ def read(path: Path) -> bytes | None:
 
 
 def text_of(path: Path, data: bytes | None) -> str:
-    """With line feeds, unless the endings are mixed. `bytes_of` is its inverse."""
+    """A file's text, with line feeds unless its endings are mixed. `bytes_of` is the inverse."""
     decoded = decode(data or b"")
     text = decoded.text
     if text.count("\r\n") == text.count("\n"):
@@ -54,7 +54,7 @@ def missing_folders(path: Path) -> list[Path]:
 
 
 def perform(steps: Sequence[FileWrite]) -> None:
-    """All of them, or none."""
+    """Makes all of the writes, or none."""
     done: list[FileWrite] = []
     made = {folder for step in steps if step.new is not None for folder in missing_folders(step.path)}
     try:

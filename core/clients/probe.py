@@ -217,7 +217,8 @@ def _model_verdict(entry: _Entry, served: Path, answers: str) -> ProbeResult:
 
 async def _try(entry: _Entry) -> str:
     """Starts an entry, and says why it does not list our tools. Empty when it does."""
-    from mcp import Client as Connection
+    # The SDK is slow to import, and `connect`, `setup` and the page load this file without needing it.
+    from mcp import Client as McpClient
 
     if not (entry.launch.url or entry.launch.command):
         return "it has neither a command nor a URL"
@@ -227,7 +228,7 @@ async def _try(entry: _Entry) -> str:
             with anyio.fail_after(PATIENCE_SECONDS):
                 async with AsyncExitStack() as stack:
                     transport = await _transport(entry, stack, log, statuses)
-                    connection = await stack.enter_async_context(Connection(transport, mode="legacy"))
+                    connection = await stack.enter_async_context(McpClient(transport, mode="legacy"))
                     tools = {tool.name for tool in (await connection.list_tools()).tools}
         except Exception as error:  # noqa: BLE001 - however it fails, the failure is the finding
             log.seek(0)
@@ -236,6 +237,7 @@ async def _try(entry: _Entry) -> str:
 
 
 async def _transport(entry: _Entry, stack: AsyncExitStack, log: IO[str], statuses: list[int]) -> Any:
+    # Late for the same reason as in `_try`.
     import httpx2
     from mcp.client.stdio import StdioServerParameters, stdio_client
     from mcp.client.streamable_http import streamable_http_client

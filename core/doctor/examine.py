@@ -17,11 +17,11 @@ from ..text.credentials import mask
 from ..text.encoding import decode
 from ..text.phrases import counted, some
 from . import home
-from .findings import Finding, in_order
-from .skills import NAMED, check_catalogue, check_skill, main_path, may_fix
+from .findings import NAMED, Finding, in_order
+from .skills import check_catalogue, check_skill, main_path, may_fix
 
 
-async def examine(library: Library, advance: Callable[[int, int], None] = lambda done, total: None) -> list[Finding]:
+async def examine(library: Library, advance: Callable[[int, int], None]) -> list[Finding]:
     """Runs every check, and returns the most important first. It changes no file and counts as no use."""
     await library.store.db.check()
     await library.fresh(force=True)

@@ -6,6 +6,9 @@ from typing import Literal
 
 Level = Literal["error", "warning"]
 
+NAMED = 5
+"""How many of a kind one finding names."""
+
 _URGENT = ("credential", "hazard", "client")
 
 

@@ -36,8 +36,8 @@ from ..store.tables.usage import DAY
 from ..text.cues import CUES_FILE, load_cues
 from ..text.encoding import decode
 from ..text.phrases import some
-from .findings import Finding
-from .skills import NAMED, check_text
+from .findings import NAMED, Finding
+from .skills import check_text
 from .synced import check_stray_copies, check_sync_service
 from .unserved import loose_files, unserved_skills
 
@@ -69,13 +69,11 @@ def check_sync(library: Library) -> Iterator[Finding]:
     except SkillkeepError as error:
         yield Finding(path, "warning", str(error))
         return
-    if (
-        link
-        and link.failure
-        and (link.failure_kind != "offline" or link.has_lasting_failure(library.clock().timestamp()))
-    ):
+    if link is None:
+        return
+    if link.failure and (link.failure_kind != "offline" or link.has_lasting_failure(library.clock().timestamp())):
         yield Finding(path, "warning", f"The last sync failed. {link.failure}")
-    for sentence in link.held_back if link else ():
+    for sentence in link.held_back:
         yield Finding(path, "warning", f"At the last sync: {sentence}", cause="held back from sync")
 
 
@@ -117,11 +115,8 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
 
 def all_memory_files(library: Library) -> list[tuple[MemoryTarget, str | None]]:
     """The target and the holder of every memory file of the home, with the profile of each token that saved one."""
-    files = memory_files(library.projects.projects)
-    for token in entries(str(library.home / TOKEN_PROFILES)):
-        if token.is_dir():
-            files.append(("user", token.name))
-    return files
+    tokens = [entry.name for entry in entries(str(library.home / TOKEN_PROFILES)) if entry.is_dir()]
+    return [*memory_files(library.projects.projects), *(("user", token) for token in tokens)]
 
 
 def check_memory(library: Library) -> Iterator[Finding]:

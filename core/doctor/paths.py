@@ -8,9 +8,7 @@ from ..skills.paths import Mention, is_lfs_pointer, is_script, mentions
 from ..store.records import Skill
 from ..text.encoding import decode, is_binary
 from ..text.phrases import some
-from .findings import Finding
-
-_NAMED = 5
+from .findings import NAMED, Finding
 
 
 def check_paths(neighbours: Neighbours, skill: Skill, file: str, data: bytes) -> Iterator[Finding]:
@@ -23,12 +21,12 @@ def check_paths(neighbours: Neighbours, skill: Skill, file: str, data: bytes) ->
     elif file == skill.main:
         pointers = [mention for mention in mentions(decode(data).text) if _must_exist(mention)]
         if dead := [mention.written for mention in pointers if not neighbours.find(mention, file)]:
-            message = f"It links to files that it does not have: {some(dead, _NAMED)}. Add them, or mend the links."
+            message = f"It links to files that it does not have: {some(dead, NAMED)}. Add them, or mend the links."
             yield Finding(path, "warning", message, cause="missing file")
     elif is_script(file, data) and (skill.imported_at or skill.source) and not is_binary(data):
         fixed = [mention for mention in mentions(decode(data).text, markdown=False) if mention.needs_old_home]
         if wrong := [mention.written for mention in fixed if neighbours.find(mention, file)]:
-            message = f"This script looks for its files where they were before they came here: {some(wrong, _NAMED)}."
+            message = f"This script looks for its files where they were before they came here: {some(wrong, NAMED)}."
             yield Finding(path, "warning", f"{message} Make it start from its own folder.", cause="old path")
 
 

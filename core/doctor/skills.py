@@ -17,11 +17,8 @@ from ..text.credentials import find_secrets
 from ..text.encoding import decode, is_binary
 from ..text.hazards import hazards
 from ..text.phrases import some
-from .findings import Finding
+from .findings import NAMED, Finding
 from .paths import check_paths
-
-NAMED = 5
-"""How many of a kind one finding names."""
 
 
 def may_fix(skill: Skill) -> bool:
@@ -35,9 +32,7 @@ def main_path(skill: Skill) -> str:
 
 def check_catalogue(catalogue: Catalogue, projects: Collection[str]) -> Iterator[Finding]:
     for skill in catalogue.problems:
-        yield Finding(
-            main_path(skill), "error", f"{skill.id} is not served. {skill.problem}", cause=skill.problem or ""
-        )
+        yield Finding(main_path(skill), "error", f"{skill.id} is not served. {skill.problem}", cause=skill.problem)
     for loser, winner in catalogue.shadowed:
         if loser.root != BUNDLED:
             message = f"{loser.id} is shadowed: {winner.path} has the same id, and is served instead. Rename one."

@@ -45,7 +45,8 @@ async def find_purgeable(library: Library, names: Sequence[str]) -> list[Skill]:
         if skill.pin and skill.key in library.catalogue.rows:
             raise RefusedError(f"{skill.id} is pinned.", "Run {} first.", Action("unpin", skill.id))
     ids = {skill.id for skill in found.values()}
-    return [*({s.key: s for s in await library.catalogue.vanished() if s.id in ids} | found).values(), *erased]
+    earlier = {skill.key: skill for skill in await library.catalogue.vanished() if skill.id in ids}
+    return [*(earlier | found).values(), *erased]
 
 
 async def purge(library: Library, skills: Sequence[Skill]) -> list[str]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..entries import Target, program, require_plain
-from ..files import read, text_of
 from ..known import NAME, Connection
 from ..parts import OwnFile, Part
 from ..settings.settings_file import Keys, SettingsFile, Table, items, table
@@ -87,9 +86,7 @@ class Handler:
         if not (keys := self.find(document)):
             return text
         if earlier := self.find(before):
-            return (
-                document if document.get(keys) == before.get(earlier) else document.put(keys, before.get(earlier))
-            ).text
+            return text if document.get(keys) == before.get(earlier) else document.put(keys, before.get(earlier)).text
         is_whole_group = len(items(document.get(keys[:-1]))) == 1 and not self._holds_a_place(document, keys)
         document = document.drop(keys[:3] if is_whole_group else keys).tidied(self._event, before)
         if self._client == "cursor" and document.data == {"version": 1} and "version" not in before.data:
@@ -157,8 +154,7 @@ class Handler:
 
     def _codex_states(self) -> dict[str, Table]:
         """What Codex remembers of this file's hooks for the event, by `GROUP:INDEX`."""
-        path = self.connection.client.settings_files(None)[0]
-        states = table(SettingsFile.parse(path, text_of(path, read(path))).get(("hooks", "state")))
+        states = table(SettingsFile.load(self.connection.client.settings_files(None)[0]).get(("hooks", "state")))
         found: dict[str, Table] = {}
         for key, state in states.items():
             file, _, position = key.rpartition(f":{self._codex_event}:")

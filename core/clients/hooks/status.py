@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ...errors import Action
 from ..entries import Launch
-from ..files import read, text_of
 from ..known import Connection
-from ..settings.settings_file import SettingsFile, items
+from ..settings.settings_file import SettingsFile, items, table
 from .handlers import Handler
 
 HOW_TO_TRUST = "Start Codex, and approve it when asked or with /hooks."
@@ -19,30 +18,28 @@ def is_installed(connection: Connection, path: Path) -> bool:
     if connection.client.name == "opencode":
         return path.is_file()
     if connection.client.name == "hermes":
-        return bool(_parsed(path).data.get("hook"))
-    return Handler(path, connection).find(_parsed(path)) is not None
+        return bool(SettingsFile.load(path).data.get("hook"))
+    return Handler(path, connection).find(SettingsFile.load(path)) is not None
 
 
 def why_not_run(connection: Connection, path: Path) -> str:
     """Why the client would not run an installed hook, and what to do. Empty when it would."""
     client, label = connection.client, connection.label
-    if client.name == "claude-code" and _parsed(path).data.get("disableAllHooks") is True:
+    if client.name == "claude-code" and SettingsFile.load(path).data.get("disableAllHooks") is True:
         return "disableAllHooks switches it off. Remove that setting."
     if client.name == "gemini":
-        settings = _parsed(path)
-        if settings.get(("hooksConfig", "enabled")) is False or label in items(
-            settings.get(("hooksConfig", "disabled"))
-        ):
+        switches = table(SettingsFile.load(path).data.get("hooksConfig"))
+        if switches.get("enabled") is False or label in items(switches.get("disabled")):
             return "hooksConfig switches it off. Switch it on with /hooks."
     if client.name == "hermes":
-        settings = _parsed(connection.settings_files[0])
+        settings = SettingsFile.load(connection.settings_files[0])
         enabled, disabled = (items(settings.get(("plugins", key))) for key in ("enabled", "disabled"))
         if label not in enabled or label in disabled:
             return f"its plugin is switched off. Run `hermes plugins enable {label}`."
     if client.name == "codex":
-        if _parsed(client.settings_files(None)[0]).get(("features", "hooks")) is False:
+        if SettingsFile.load(client.settings_files(None)[0]).get(("features", "hooks")) is False:
             return "features.hooks switches it off. Remove that setting."
-        document = _parsed(path)
+        document = SettingsFile.load(path)
         for handler in (Handler(path, connection), Handler(path, connection, at_start=True)):
             if (keys := handler.find(document)) and not handler.is_trusted_by_codex(document, keys):
                 return f"it is not trusted yet, so it does not run. {HOW_TO_TRUST}"
@@ -59,7 +56,3 @@ def when_fired(connection: Connection, launch: Launch, home: Path, asked: Mappin
     if not (times := [time for client, time in asked.items() if client.lower().startswith(connection.client.name)]):
         return "It has not fired yet."
     return f"It last fired at {datetime.fromtimestamp(max(times), UTC):%Y-%m-%d %H:%M} UTC."
-
-
-def _parsed(path: Path) -> SettingsFile:
-    return SettingsFile.parse(path, text_of(path, read(path)))

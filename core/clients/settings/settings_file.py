@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from ...errors import InvalidError
+from ..files import read, text_of
 from . import edit_json, edit_toml, edit_yaml
 
 Keys = Sequence[str | int]
@@ -33,6 +34,11 @@ class SettingsFile:
     path: Path
     text: str
     data: Table
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """A file that does not exist has no settings."""
+        return cls.parse(path, text_of(path, read(path)))
 
     @classmethod
     def parse(cls, path: Path, text: str) -> Self:
@@ -96,6 +102,7 @@ class SettingsFile:
         return data
 
     def _first_true(self, candidates: Iterator[str], wanted: Table, keys: Keys) -> Self:
+        """The first of the edited texts that parses to the wanted data."""
         with suppress(ValueError, LookupError, TypeError):
             for text in candidates:
                 with suppress(InvalidError):
