@@ -50,7 +50,9 @@ def merge_skill(
         # The side that changed the file wins. If one edited it and the other removed it, the edit does.
         elif kept := our if their == old else their if our == old else our or their:
             files[file] = kept
-    return Version(id, standing.model_copy(update={"former_ids": former_ids}), files), collisions
+    merged = Version(id, standing.model_copy(update={"former_ids": former_ids}), files)
+    lost_our_rename = base and leaf_of(ours.id) not in (leaf_of(base.id), leaf_of(id))
+    return under_id(repository, merged, id) if lost_our_rename else merged, collisions
 
 
 def merge_text(base: bytes | None, ours: bytes, theirs: bytes, skill_name: str = "") -> tuple[bytes, bytes | None]:

@@ -256,3 +256,12 @@ async def test_the_curator_of_one_machine_does_not_retire_what_another_uses(lapt
             "deploy": "active",
             "ops/backup": "archived",
         }
+
+
+def test_when_both_moved_a_skill_its_name_follows_the_folder_that_wins(laptop, desktop):
+    laptop("move", "deploy", "ops/deploy")
+    desktop("move", "deploy", "ship")
+    settle(laptop, desktop)
+
+    assert laptop.files() == desktop.files()
+    assert "name: deploy" in desktop.read("skills/ops/deploy/SKILL.md")
