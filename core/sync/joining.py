@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from anyio import to_thread
 
 from ..curator.state import save_state
-from ..errors import StorageError
-from ..exchange.git.address import locate
+from ..errors import InvalidError, StorageError
+from ..exchange.git.address import parse_address
 from ..exchange.git.runner import without_login
 from ..exchange.output import scratch_in
 from ..library.library import Library
@@ -57,7 +57,8 @@ class SyncStatus:
 
 async def preview(library: Library, given: str) -> Joining:
     """Asks the remote for its branch, and changes nothing."""
-    url = locate(given)
+    address = parse_address(given)
+    url, named = address.url, address.page or address.ref
     await library.fresh(force=True)
     with scratch_in(locks_folder(library.home), "reach the remote") as scratch:
         repository = SyncRepository(scratch, url)
@@ -66,6 +67,11 @@ async def preview(library: Library, given: str) -> Joining:
         except OfflineError as error:
             step = "Check the address and the network. `git init --bare` makes a repository in a folder."
             raise StorageError(error.cause, step) from error
+        if named and not f"{named}/".startswith(f"{branch}/"):
+            raise InvalidError(
+                f"Sync uses a repository's default branch, here {branch}, and the address names {named[:100]!r}.",
+                "Leave that out, or give the library a repository of its own.",
+            )
         local = await Local.read(library, repository, SyncLedger())
         outgoing = await to_thread.run_sync(Outgoing, local, CommitTree(repository), SyncLedger(), ())
     return Joining(url, branch, outgoing.names, outgoing.held_back)

@@ -24,6 +24,7 @@ _PAGE = re.compile(
 @dataclass(frozen=True, slots=True)
 class GitAddress:
     url: str
+    """Or the absolute path of a folder."""
     ref: str | None = None
     skill: str = ""
     page: str = ""
@@ -53,8 +54,3 @@ def parse_address(given: str) -> GitAddress:
     if not text.endswith(".git") and (page := _PAGE.fullmatch(text)):
         return GitAddress(page["repository"] or page["short"], page=unquote(page["place"] or page["rest"] or ""))
     return GitAddress(text, ref, ref_may_be_anchor=not text.endswith(".git"))
-
-
-def locate(given: str) -> str:
-    """The repository's URL, or its absolute path."""
-    return parse_address(given).url

@@ -11,7 +11,7 @@ from ...errors import Action, InvalidError
 from ...library.library import Library
 from ...store.records import Skill, digest_of
 from ..packages import Package
-from .address import locate
+from .address import parse_address
 from .repository import Fetched
 from .runner import without_login
 
@@ -74,7 +74,7 @@ async def named_skills(library: Library, names: Sequence[str]) -> list[Skill]:
         # A skill's id may look like `owner/repo`, and then it is the skill that is meant.
         if not library.catalogue.named(name):
             with suppress(InvalidError):
-                urls.add(without_login(locate(name)))
+                urls.add(without_login(parse_address(name).url))
         skills = [skill for skill, source in installed_skills(library) if any(map(source.comes_from, urls))]
         for skill in skills or [await library.resolve(name, follow=False)]:
             if skill.origin != "installed":

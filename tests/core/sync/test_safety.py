@@ -301,3 +301,11 @@ def test_over_ssh_a_refusal_is_named_and_not_the_banner_before_it(machine, monke
     monkeypatch.setenv("GIT_SSH_COMMAND", f"printf '{said}' >&2; false")
     refusal = machine("home")(*command, "git@host.invalid:me/library.git", code=1).err
     assert "Permission denied (publickey)." in refusal and "Authorised" not in refusal
+
+
+def test_an_address_that_names_another_branch_publishes_nothing(laptop, machine, remote):
+    (home := machine("home")).add("mine")
+    assert "default branch" in home("sync", "init", f"{remote}#private", code=1).err
+    assert remote.commits() == 1
+    home("sync", "init", f"{remote}#{remote.git('symbolic-ref', '--short', 'HEAD')}")
+    assert remote.commits() == 2
