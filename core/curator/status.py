@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..clients.skill_folders import loaded_by_clients
 from ..clock import from_epoch
-from ..dreams.other_projects import names_other_project
 from ..errors import Action
 from ..library.callers.access import PERSON
 from ..library.callers.audience import Audience
@@ -143,7 +142,7 @@ async def status(library: Library, audience: Audience) -> CuratorStatus:
     ageing = sorted((skill for skill in managed if skill.key not in unseen), key=idle_since)
     soonest = sorted(ageing, key=archived_at)[: 4 * _LISTED]
     needed = await still_needed(library, [skill for skill in soonest if skill.state == "stale"])
-    needed |= {key: "another project needs it" for key, why in needed.items() if names_other_project(audience, why)}
+    needed |= {key: "another project needs it" for key, why in needed.items() if audience.is_kept_from(why)}
     soonest = sorted(soonest, key=lambda skill: skill.key in needed)[:_LISTED]
     by_use = sorted(live, key=lambda skill: (counts.get(skill.key, Use()).uses, idle_since(skill)))
     listed = (skill for skill in served if skill.state != "archived" and not skill.hidden)

@@ -1,11 +1,11 @@
 """What waits for a person or an agent. Front ends say it in one line."""
 
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from ..errors import Action
 from ..store.db.database import LOSS_KEY
-from ..store.layout import project_in
 from ..store.sync_link import is_failing
 from ..store.tables.curator import STATE_KEY
 from ..store.tables.dreams import pending_count
@@ -53,18 +53,9 @@ async def notice(library: Library, actor: Actor = PERSON) -> list[Waiting]:
         found.append(Waiting("syncing with the other machines keeps failing", Action("sync status")))
     if curator.get("review_due") and not curator.get("paused") and library.config.curator.enabled:
         found.append(Waiting("a review of the library is due", Action("curate review")))
-    if is_recent(curator.get("archived_at") or 0) and (ids := await _archived(library, actor, curator)):
+    archived: list[str] = curator.get("archived", []) if is_recent(curator.get("archived_at") or 0) else []
+    if archived and (ids := await archived_ids(db, [*filterfalse(library.audience(actor).is_kept_from, archived)])):
         named = ", ".join(shorten(id, 60) for id in ids[:_NAMED]) + (", …" if len(ids) > _NAMED else "")
         what = f"{counted(len(ids), 'unused skill was', 'unused skills were')} archived ({named})"
         found.append(Waiting(what, Action("restore", "ID"), undoes=True))
     return found
-
-
-async def _archived(library: Library, actor: Actor, curator: dict[str, Any]) -> list[str]:
-    """The ids that the curator last archived, and that still are. An agent is not told of another project's."""
-    ids = await archived_ids(library.store.db, curator.get("archived", []))
-    if actor.kind == "person":
-        return ids
-    own = library.project_of(actor)
-    others = library.projects.names - {own.name if own else ""}
-    return [id for id in ids if project_in(id) not in others]

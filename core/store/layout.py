@@ -1,5 +1,6 @@
 """What lies where in a home. Paths are relative to it, with forward slashes."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -53,6 +54,11 @@ def project_folder(project: str) -> str:
 def project_in(id: str) -> str | None:
     """`blog` of `@blog/deploy`. Only projects.toml tells whether there is such a project."""
     return id[1 : id.index("/")] if id.startswith("@") and "/" in id else None
+
+
+def projects_in(text: str) -> list[str]:
+    """The same for each id or path in a text, such as `@blog/deploy` or `memories/@blog/MEMORY.md`."""
+    return re.findall(r"@([^@/\s]+)/", text)
 
 
 def checkout_roots(project: str, checkout: str) -> str:

@@ -143,8 +143,11 @@ def decode_lines(file: io.BufferedReader) -> Generator[str]:
     while lines := file.readlines(_BLOCK):
         block = decode(b"".join(lines))
         # Several programs may have appended to a log, each in its own encoding.
-        for part in map(decode, lines) if block.is_doubtful else [block]:
-            yield from re.findall(r"[^\n]*\n|[^\n]+", with_line_feeds(part.text))
+        texts = [decode(line).text for line in lines] if block.is_doubtful else [block.text]
+        # One line may be 60 MB, and its bytes would stay in memory while the caller parses it.
+        del lines, block
+        for text in texts:
+            yield from re.findall(r"[^\n]*\n|[^\n]+", with_line_feeds(text))
 
 
 def is_binary(data: bytes) -> bool:

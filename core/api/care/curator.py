@@ -12,7 +12,6 @@ from ...curator.review.overlap import Overlap, find_overlaps
 from ...curator.review.run import Review, review_now
 from ...curator.state import load_state, save_state
 from ...curator.status import CuratorStatus, status
-from ...dreams.other_projects import names_other_project
 from ...library.callers.access import require_person, require_writer
 from ..base import SessionPart
 from ..paging import Paged, paged
@@ -108,7 +107,7 @@ class Curator(SessionPart):
     def _text(self, summary: str, lines: Callable[[LineFilter], list[str]]) -> str:
         """What a run did, as the caller is told. A run covers every project, but an agent hears only of its own."""
         audience = self._audience
-        shown = lines(lambda line: not names_other_project(audience, line))
+        shown = lines(lambda line: not audience.is_kept_from(line))
         left_out = [] if shown == lines(None) else ["", "What concerns other projects is left out."]
         return "\n".join([summary, *shown, *left_out])
 

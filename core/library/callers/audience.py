@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ...errors import NotFoundError
 from ...store.catalogue import Catalogue
 from ...store.files import real_file
-from ...store.layout import checkout_roots, project_in
+from ...store.layout import checkout_roots, project_in, projects_in
 from ...store.records import Skill
 from ..merges import absorber
 from ..projects.registry import Project
@@ -78,6 +78,11 @@ class Audience:
         """The name of the project that a skill belongs to, or None for a global skill."""
         name = project_in(skill.id)
         return name if name in self.projects or skill.in_checkout else None
+
+    def is_kept_from(self, text: str) -> bool:
+        """Whether the caller is an agent, and the text has an id or a path of another project than its own."""
+        others = self.projects - {self.project.name if self.project else ""}
+        return not self.is_person and not others.isdisjoint(projects_in(text))
 
     def _has_checked_out(self, skill: Skill) -> bool:
         project = self.project

@@ -11,6 +11,12 @@ Row = tuple[Any, ...]
 Params = Sequence[object]
 
 SET_VALUE = "INSERT OR REPLACE INTO kv VALUES (?, ?)"
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+"""Tests a value against a list of any length, which is passed as one parameter made by `listed`."""
+
+
+def listed(values: Iterable[object]) -> str:
+    return json.dumps(list(values))
 
 
 class Transaction:

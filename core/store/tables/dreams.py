@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..db.database import Database
+from ..db.statements import IN_LIST, listed
 from ..records import Skill
 
 Closed = Literal["", "discarded", "withdrawn", "reverted"]
@@ -18,7 +19,6 @@ _TAG = "'dream:' || p.dream || ':' || p.id"
 _WAITING = f"""inbox i INDEXED BY inbox_open
     CROSS JOIN dreams d ON d.id = i.dream CROSS JOIN proposals p ON p.dream = d.id
     WHERE i.open AND p.state IN ('pending', 'approved') AND NOT EXISTS (SELECT 1 FROM tags WHERE tag = {_TAG})"""
-_GIVEN = "(SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,14 +99,14 @@ async def waiting_keys(db: Database) -> set[str]:
 
 async def waiting_with(db: Database, keys: Collection[str]) -> list[DreamRow]:
     """The dreams in which a proposal with one of these keys waits, oldest first."""
-    query = f"SELECT DISTINCT d.* FROM {_WAITING} AND +p.key IN {_GIVEN} ORDER BY i.number"
-    return [DreamRow(*row) for row in await db.rows(query, (json.dumps([*keys]),))]
+    query = f"SELECT DISTINCT d.* FROM {_WAITING} AND +p.key {IN_LIST} ORDER BY i.number"
+    return [DreamRow(*row) for row in await db.rows(query, (listed(keys),))]
 
 
 async def waiting_skills(db: Database) -> list[tuple[str, int]]:
     """The id of each waiting dream, paired with the key of each skill that it concerns."""
     ids = json.dumps([row.id for row in await waiting(db)])
-    rows = await db.rows(f"SELECT DISTINCT dream, skill FROM proposal_skills WHERE dream IN {_GIVEN}", (ids,))
+    rows = await db.rows(f"SELECT DISTINCT dream, skill FROM proposal_skills WHERE dream {IN_LIST}", (ids,))
     return [(dream, skill) for dream, skill in rows]
 
 
@@ -118,7 +118,7 @@ async def last_closed(db: Database, most: int) -> list[DreamRow]:
 
 async def unrecorded(db: Database, ids: Collection[str]) -> list[str]:
     query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM dreams)"
-    return [id for (id,) in await db.rows(query, (json.dumps([*ids]),))]
+    return [id for (id,) in await db.rows(query, (listed(ids),))]
 
 
 async def rejection(db: Database, key: str) -> str | None:
@@ -146,14 +146,14 @@ async def all_dreams(db: Database) -> list[DreamRow]:
 
 async def records(db: Database, ids: Collection[str]) -> dict[str, DreamRecord]:
     """The records of those of these dreams that have one."""
-    given = (json.dumps([*ids]),)
-    rows = await db.rows(f"SELECT number, d.* FROM dreams d JOIN inbox ON dream = d.id WHERE d.id IN {_GIVEN}", given)
+    given = (listed(ids),)
+    rows = await db.rows(f"SELECT number, d.* FROM dreams d JOIN inbox ON dream = d.id WHERE d.id {IN_LIST}", given)
     found = {row[0]: DreamRecord(DreamRow(*row), number) for number, *row in rows}
     proposals = await db.rows(
         f"""SELECT dream, change, EXISTS (SELECT 1 FROM tags WHERE tag = 'undo:' || t.change),
         id, digest, key, CASE WHEN change THEN 'applied' ELSE state END, note, withheld
-        FROM proposals p LEFT JOIN tags t ON t.tag = {_TAG} WHERE dream IN {_GIVEN}""",
-        (json.dumps([*found]),),
+        FROM proposals p LEFT JOIN tags t ON t.tag = {_TAG} WHERE dream {IN_LIST}""",
+        (listed(found),),
     )
     for dream, change, undone, *decision in proposals:
         one = found[dream]

@@ -5,10 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ..db.database import Database
+from ..db.statements import IN_LIST, listed
 
 MomentKind = Literal["instruction", "correction", "interruption", "failure"]
-
-_IN = "IN (SELECT value FROM json_each(?))"
 
 
 class Moment(NamedTuple):
@@ -35,10 +34,10 @@ class Harvested(NamedTuple):
 
 
 async def harvested(db: Database, sources: Collection[str]) -> dict[str, Harvested]:
-    query = f"SELECT source, stamp, cues, bookmark, problems FROM harvested WHERE source {_IN}"
+    query = f"SELECT source, stamp, cues, bookmark, problems FROM harvested WHERE source {IN_LIST}"
     return {
         source: Harvested(stamp, cues, json.loads(bookmark), json.loads(problems))
-        for source, stamp, cues, bookmark, problems in await db.rows(query, (_json(sources),))
+        for source, stamp, cues, bookmark, problems in await db.rows(query, (listed(sources),))
     }
 
 
@@ -65,12 +64,12 @@ async def save(db: Database, source: str, read: Harvested, moments: Sequence[Mom
 
 async def set_listed(db: Database, sources: Collection[str]) -> None:
     """Records which transcripts the settings name now, and forgets those that they named before."""
-    given = (_json(sources),)
+    given = (listed(sources),)
     async with db.transaction() as tx:
-        gone = f"FROM harvested WHERE listed AND source NOT {_IN}"
+        gone = f"FROM harvested WHERE listed AND source NOT {IN_LIST}"
         await tx.execute(f"DELETE FROM moments WHERE source IN (SELECT source {gone})", given)
         await tx.execute(f"DELETE {gone}", given)
-        await tx.execute(f"UPDATE harvested SET listed = 1 WHERE NOT listed AND source {_IN}", given)
+        await tx.execute(f"UPDATE harvested SET listed = 1 WHERE NOT listed AND source {IN_LIST}", given)
 
 
 async def folders(db: Database) -> list[tuple[str, str]]:
@@ -96,7 +95,7 @@ async def waiting_count(db: Database, project: str) -> int:
 
 
 async def settled(db: Database, ids: Collection[str]) -> set[str]:
-    return {id for (id,) in await db.rows(f"SELECT id FROM settled_moments WHERE id {_IN}", (_json(ids),))}
+    return {id for (id,) in await db.rows(f"SELECT id FROM settled_moments WHERE id {IN_LIST}", (listed(ids),))}
 
 
 async def settle(db: Database, ids: Collection[str]) -> None:
@@ -104,7 +103,7 @@ async def settle(db: Database, ids: Collection[str]) -> None:
     if ids:
         async with db.transaction() as tx:
             await tx.executemany("INSERT OR IGNORE INTO settled_moments VALUES (?)", [(id,) for id in ids])
-            await tx.execute(f"DELETE FROM moments WHERE id {_IN}", (_json(ids),))
+            await tx.execute(f"DELETE FROM moments WHERE id {IN_LIST}", (listed(ids),))
 
 
 async def erase(db: Database) -> bool:
@@ -114,7 +113,3 @@ async def erase(db: Database) -> bool:
         await tx.execute("DELETE FROM moments")
         await tx.execute("DELETE FROM harvested")
     return any_read
-
-
-def _json(values: Collection[str]) -> str:
-    return json.dumps(list(values))

@@ -1,6 +1,5 @@
 """Remembered queries, the skills that each brought up, and the conversations that suggestions were made in."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import contextmanager
@@ -11,12 +10,12 @@ from .... import limits
 from ....clock import Clock
 from ....errors import StorageError
 from ...db.side_database import SideDatabase
+from ...db.statements import IN_LIST, listed
 from ...layout import QUERIES
 from ..usage import DAY
 
 QueryKind = Literal["search", "prompt"]
 
-_IN = "IN (SELECT value FROM json_each(?))"
 _LEADS_TO_OPENING_SECONDS = 1800
 _ONE_TASK_SECONDS = 3600
 _LIVE_CONVERSATION_SECONDS = 6 * 3600
@@ -78,16 +77,16 @@ class QueryLog:
             with self._writing() as db:
                 db.execute(
                     f"""UPDATE offers SET terms = NULL
-                    WHERE skill = ? AND query IN (SELECT id FROM queries WHERE text {_IN})""",
-                    (skill, _json(texts)),
+                    WHERE skill = ? AND query IN (SELECT id FROM queries WHERE text {IN_LIST})""",
+                    (skill, listed(texts)),
                 )
 
     def taught_terms(self, skills: Collection[str]) -> list[tuple[str, bytes]]:
         """Pairs each of these skills with the terms of each query that led to it, the newest first."""
         return self._rows(
             f"""SELECT o.skill, o.terms FROM offers o JOIN queries q ON q.id = o.query
-            WHERE o.skill {_IN} AND o.terms IS NOT NULL AND q.time >= ? ORDER BY q.id DESC""",
-            (_json(skills), self._oldest),
+            WHERE o.skill {IN_LIST} AND o.terms IS NOT NULL AND q.time >= ? ORDER BY q.id DESC""",
+            (listed(skills), self._oldest),
         )
 
     def taught(self, holding: Collection[bytes] | None = None, most_bytes: int = 0) -> list[TaughtQuery]:
@@ -100,7 +99,7 @@ class QueryLog:
             FROM offers o JOIN queries q ON q.id = o.query WHERE o.terms IS NOT NULL AND o.rank AND q.time >= ?
             AND (length(o.terms) >= ? OR EXISTS (SELECT 1 FROM json_each(?) WHERE instr(hex(o.terms), value)))
             GROUP BY o.skill, q.text, q.project ORDER BY latest DESC""",
-            (self._oldest, 0 if holding is None else most_bytes, _json([t.hex().upper() for t in holding or ()])),
+            (self._oldest, 0 if holding is None else most_bytes, listed([t.hex().upper() for t in holding or ()])),
         )
         return [TaughtQuery(*row[:-1]) for row in rows]
 
@@ -108,9 +107,9 @@ class QueryLog:
         """Returns each query that led to one of these skills, and how often, the most frequent first."""
         return self._rows(
             f"""SELECT q.text, count(*) AS times FROM offers o JOIN queries q ON q.id = o.query
-            WHERE o.skill {_IN} AND o.terms IS NOT NULL AND q.time >= ?
+            WHERE o.skill {IN_LIST} AND o.terms IS NOT NULL AND q.time >= ?
             GROUP BY q.text ORDER BY times DESC, max(q.id) DESC""",
-            (_json(skills), self._oldest),
+            (listed(skills), self._oldest),
         )
 
     def unanswered(self, since: float, fit: str) -> list[str]:
@@ -210,7 +209,3 @@ class QueryLog:
             for table in ("queries", "conversations", "repeats"):
                 db.execute(f"DELETE FROM {table} WHERE time < ?", (self._oldest,))
             yield db
-
-
-def _json(values: Collection[str]) -> str:
-    return json.dumps(list(values))

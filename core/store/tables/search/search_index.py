@@ -1,10 +1,9 @@
 """The search tables. Each write is one transaction, so a reader or a killed process never meets half of one."""
 
-import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from ...db.database import Database
-from ...db.statements import Row, Transaction
+from ...db.statements import IN_LIST, Row, Transaction, listed
 from ...records import Skill
 from .postings import BLOCK, CODE_SHIFT, TERM_BITS, Batch, revise, split_terms, unpack
 
@@ -14,7 +13,6 @@ ANALYSIS = 2
 _TERM = (1 << TERM_BITS) - 1
 _FEW_SKILLS, _FEW_BYTES = 32, 200_000
 _SMALL_BYTES = 10_000
-_IN = "IN (SELECT value FROM json_each(?))"
 # The same text as `mark_of` gives.
 _MARK = f"'{ANALYSIS} ' || substr(s.digest, 1, 16) || ' ' || s.id"
 
@@ -34,9 +32,9 @@ async def due(
     found = await db.rows(
         f"""SELECT s.key, s.present AND s.problem = '' AS wanted FROM skills s
         LEFT JOIN search_marks m ON m.skill = s.key LEFT JOIN search_shelves h ON h.id = m.shelf
-        WHERE (s.seq > ? OR s.key {_IN}) AND s.root {_IN}
+        WHERE (s.seq > ? OR s.key {IN_LIST}) AND s.root {IN_LIST}
         AND CASE WHEN wanted THEN m.mark IS NOT {_MARK} OR h.root IS NOT s.root ELSE m.mark IS NOT NULL END""",
-        (after, _json(keys), _json(roots)),
+        (after, listed(keys), listed(roots)),
     )
     return [key for key, wanted in found if wanted], [key for key, wanted in found if not wanted]
 
@@ -50,8 +48,8 @@ async def save(db: Database, skills: Sequence[Skill], batch: Batch, afresh: bool
     async with db.transaction(is_small=len(batch.terms) < _SMALL_BYTES and not afresh) as tx:
         found = await tx.rows(
             f"""SELECT s.key, s.root, {_MARK}, m.mark FROM skills s LEFT JOIN search_marks m ON m.skill = s.key
-            WHERE s.present AND s.key {_IN}""",
-            (_json(keys),),
+            WHERE s.present AND s.key {IN_LIST}""",
+            (listed(keys),),
         )
         current = {key: (root, mark) for key, root, mark, held in found if key not in batch.unread or held != mark}
         if overtaken := [skill.key for skill in skills if current.get(skill.key) != (skill.root, mark_of(skill))]:
@@ -71,7 +69,7 @@ async def save(db: Database, skills: Sequence[Skill], batch: Batch, afresh: bool
         marks = [(skill.key, shelf, "" if skill.key in batch.unread else mark_of(skill)) for skill in skills]
         await tx.executemany("INSERT OR REPLACE INTO search_marks VALUES (?, ?, ?)", marks)
         await tx.executemany("REPLACE INTO search_sequences VALUES (?, ?)", zip(keys, batch.sequences, strict=True))
-        await tx.execute("INSERT OR IGNORE INTO search_stems SELECT value FROM json_each(?)", (_json(batch.stems),))
+        await tx.execute("INSERT OR IGNORE INTO search_stems SELECT value FROM json_each(?)", (listed(batch.stems),))
     return []
 
 
@@ -85,7 +83,7 @@ async def remove_gone(db: Database) -> None:
             for shelf, sequences in (await _held(tx, keys)).items():
                 await _rewrite(tx, shelf, sequences)
             for table in ("search_marks", "search_sequences"):
-                await tx.execute(f"DELETE FROM {table} WHERE skill {_IN}", (_json(keys),))
+                await tx.execute(f"DELETE FROM {table} WHERE skill {IN_LIST}", (listed(keys),))
 
 
 async def prune_stems(db: Database, term_of: Callable[[str], int]) -> None:
@@ -94,7 +92,7 @@ async def prune_stems(db: Database, term_of: Callable[[str], int]) -> None:
         live = await tx.rows(f"SELECT DISTINCT id & {_TERM} FROM search_postings WHERE in_about")
         terms = {term for (term,) in live}
         dead = [stem for (stem,) in await tx.rows("SELECT stem FROM search_stems") if term_of(stem) not in terms]
-        await tx.execute(f"DELETE FROM search_stems WHERE stem {_IN}", (_json(dead),))
+        await tx.execute(f"DELETE FROM search_stems WHERE stem {IN_LIST}", (listed(dead),))
         await tx.execute("DELETE FROM search_sequences WHERE skill NOT IN (SELECT skill FROM search_marks)")
 
 
@@ -102,8 +100,8 @@ async def postings(db: Database, roots: Iterable[str], terms: Iterable[int]) -> 
     return await db.rows(
         f"""SELECT t.value, h.block, p.about, p.text, p.in_about, p.in_text, p.weight
         FROM json_each(?) t CROSS JOIN search_shelves h
-        CROSS JOIN search_postings p ON p.id = (h.id << {TERM_BITS}) + t.value WHERE h.root {_IN}""",
-        (_json(terms), _json(roots)),
+        CROSS JOIN search_postings p ON p.id = (h.id << {TERM_BITS}) + t.value WHERE h.root {IN_LIST}""",
+        (listed(terms), listed(roots)),
     )
 
 
@@ -111,29 +109,26 @@ async def frequencies(db: Database, roots: Iterable[str], terms: Iterable[int]) 
     """For each known term, how many skills have it in their name or description."""
     found = await db.rows(
         f"""SELECT t.value, sum(p.in_about) FROM json_each(?) t CROSS JOIN search_shelves h
-        CROSS JOIN search_postings p ON p.id = (h.id << {TERM_BITS}) + t.value WHERE h.root {_IN} GROUP BY t.value""",
-        (_json(terms), _json(roots)),
+        CROSS JOIN search_postings p ON p.id = (h.id << {TERM_BITS}) + t.value
+        WHERE h.root {IN_LIST} GROUP BY t.value""",
+        (listed(terms), listed(roots)),
     )
     return dict[int, int](found)
 
 
 async def sequences(db: Database, keys: Iterable[int], most_terms: int) -> dict[int, bytes]:
-    sql = f"SELECT skill, substr(codes, 1, ?) FROM search_sequences WHERE skill {_IN}"
-    return {key: codes or b"" for key, codes in await db.rows(sql, (2 * most_terms, _json(keys)))}
+    sql = f"SELECT skill, substr(codes, 1, ?) FROM search_sequences WHERE skill {IN_LIST}"
+    return {key: codes or b"" for key, codes in await db.rows(sql, (2 * most_terms, listed(keys)))}
 
 
 async def known_stems(db: Database, stems: Iterable[str]) -> set[str]:
-    return {stem for (stem,) in await db.rows(f"SELECT stem FROM search_stems WHERE stem {_IN}", (_json(stems),))}
+    return {stem for (stem,) in await db.rows(f"SELECT stem FROM search_stems WHERE stem {IN_LIST}", (listed(stems),))}
 
 
 async def stems_beginning(db: Database, prefix: str, most: int) -> list[str]:
     """Returns the stems that begin with the prefix, the shortest first."""
     sql = "SELECT stem FROM search_stems WHERE stem > ? AND stem < ? ORDER BY length(stem), stem LIMIT ?"
     return [stem for (stem,) in await db.rows(sql, (prefix, prefix + "\U0010ffff", most))]
-
-
-def _json(values: Iterable[object]) -> str:
-    return json.dumps(list(values))
 
 
 def _span(shelf: int) -> tuple[int, int]:
@@ -144,8 +139,8 @@ async def _held(tx: Transaction, keys: Sequence[int]) -> dict[int, dict[int, byt
     """Returns the term sequences of those of the skills that are indexed, grouped by shelf."""
     held: dict[int, dict[int, bytes]] = {}
     for shelf, key, codes in await tx.rows(
-        f"SELECT shelf, skill, codes FROM search_marks LEFT JOIN search_sequences USING (skill) WHERE skill {_IN}",
-        (_json(keys),),
+        f"SELECT shelf, skill, codes FROM search_marks LEFT JOIN search_sequences USING (skill) WHERE skill {IN_LIST}",
+        (listed(keys),),
     ):
         held.setdefault(shelf, {})[key] = codes
     return held
@@ -162,7 +157,7 @@ async def _rewrite(tx: Transaction, shelf: int, dropped: dict[int, bytes], added
         old = await tx.rows(
             f"""SELECT p.id, p.about, p.text FROM json_each(?) c CROSS JOIN search_postings p
             ON p.id BETWEEN c.value AND c.value + {(1 << CODE_SHIFT) - 1}""",
-            (_json(first + (code << CODE_SHIFT) for code in codes),),
+            (listed(first + (code << CODE_SHIFT) for code in codes),),
         )
     slots = {key % BLOCK for key in dropped}
     emptied: list[tuple[int]] = []
