@@ -33,6 +33,9 @@ class _Arguments:
 
 def run_hook(argv: Sequence[str], clock: Clock) -> None:
     """Prints the client's JSON for a suggestion. With none, after an error or past the deadline, it prints nothing."""
+    if sys.stdin.isatty():
+        print("hook reads a client's JSON on stdin. `skillkeep connect CLIENT` installs it.", file=sys.stderr)
+        return
     replies: list[str] = []
 
     def work() -> None:

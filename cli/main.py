@@ -14,7 +14,7 @@ from .spellings import command_first
 def main(argv: Sequence[str] | None = None, clock: Clock = system_clock) -> int:
     _prepare_streams()
     words = sys.argv[1:] if argv is None else argv
-    if _is_called_by_a_client(words):
+    if _is_hook(words):
         return _hook(words, clock, is_whole_process=argv is None)
     from .output import tell
 
@@ -39,9 +39,9 @@ def _prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace" if mode == "r" else "backslashreplace")
 
 
-def _is_called_by_a_client(argv: Sequence[str]) -> bool:
+def _is_hook(argv: Sequence[str]) -> bool:
     words = command_first(list(argv), ())
-    return words[:1] == ["hook"] and not {"--help", "-h"} & set(words) and not sys.stdin.isatty()
+    return words[:1] == ["hook"] and not {"--help", "-h"} & set(words)
 
 
 def _hook(argv: Sequence[str], clock: Clock, is_whole_process: bool) -> int:

@@ -75,6 +75,8 @@ def _marks(session: Session, opened: OpenFile) -> str:
         marks.append(f"This skill is archived, and may be out of date. If it helps, restore it: {restore}.")
     if skill.platforms and PLATFORM not in skill.platforms.split():
         marks.append(f"This skill is for {skill.platforms.replace(' ', ', ')}, and this server runs on {PLATFORM}.")
+    if note := opened.encoding_note:
+        marks.append(note)
     if opened.is_lfs_pointer:
         marks.append(f"{opened.file} stayed in Git LFS when the skill came. This is only its pointer.")
     if moved := [f"{written} is {path}" for written, path in opened.moved_paths.items()]:

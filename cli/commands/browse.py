@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from ...core.api import OpenFile, Origin, Session, Skill, WriteScope, counted, one_line
-from ...core.api.browsing import encoding_note
 from ...core.api.skills import ListedSkill, ListedState
 from ...core.errors import Action, InvalidError
 from ..context import Cli, skill_argument
@@ -86,7 +85,7 @@ async def show(
     skill = opened.skill
     if opened.was_merged:
         cli.warn(f"{opened.asked.id} was merged into {skill.id}, which is shown.")
-    if note := encoding_note(opened):
+    if note := opened.encoding_note:
         cli.warn(note)
     if cli.json:
         cli.report(await _opened_json(cli.session, opened))

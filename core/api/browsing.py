@@ -16,7 +16,6 @@ from ..store.layout import ARCHIVE, BUNDLED, project_folder
 from ..store.records import Skill
 from ..store.tables.feedback import Feedback, latest_feedback
 from ..store.tables.usage import DAY, Use
-from ..text.encoding import IF_UTF16, decode
 from .base import SessionPart
 from .paging import Paged, paged
 from .skills import is_in_state
@@ -56,13 +55,6 @@ class UseOverTime:
 def name_of(skill: Skill) -> str:
     """The name that opens this very skill, even an archived one whose id another has now."""
     return skill.place if skill.root == ARCHIVE else skill.id
-
-
-def encoding_note(opened: OpenFile) -> str:
-    """Says why a file that is meant as text may be misread, or is taken for binary. It is empty for most files."""
-    if not opened.is_binary:
-        return decode(opened.data).warning(opened.file)
-    return f"{opened.file} is not text. {IF_UTF16}" if opened.file.lower().endswith((".md", ".txt")) else ""
 
 
 class Browsing(SessionPart):

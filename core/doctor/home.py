@@ -14,7 +14,6 @@ from ..library.guidance import approved
 from ..library.library import Library
 from ..library.memory_entries import merge_markers
 from ..llm.programs.known import PROGRAMS
-from ..skills.flaws import UNCLEAR_ENCODING
 from ..store.db.database import LOSS_KEY
 from ..store.files import entries
 from ..store.layout import (
@@ -133,8 +132,8 @@ def check_memory(library: Library) -> Iterator[Finding]:
         if merge_markers(decoded.text):
             message = "A merge left conflict markers in it. Agents get both sides. Keep what is right, and remove them."
             yield Finding(path, "warning", message)
-        if decoded.is_doubtful:
-            yield Finding(path, "warning", f"It {UNCLEAR_ENCODING}")
+        if warning := decoded.warning("It"):
+            yield Finding(path, "warning", warning)
         elif not decoded.is_utf8:
             yield Finding(path, "warning", "It is not UTF-8, so other programs may misread it. Save it as UTF-8.", True)
         if memory.size_of(held, target) > memory.limit_of(target, library.config.memory):

@@ -9,7 +9,7 @@ from ..config import MemorySettings
 from ..errors import Action, InvalidError, SkillkeepError, StorageError
 from ..store.files import read_bytes
 from ..store.layout import MEMORIES, PROJECT_TARGETS, MemoryTarget, memory_files, memory_path
-from ..text.encoding import Decoded, decode, is_binary, with_line_feeds
+from ..text.encoding import IF_UTF16, Decoded, decode, is_binary, with_line_feeds
 from ..text.phrases import counted, some
 from .callers.access import Actor
 from .memory_entries import SEPARATOR, Facts, Notes, as_fact, entry_text
@@ -127,7 +127,7 @@ def decode_memory(data: bytes, target: MemoryTarget, holder: str | None = None) 
     if "\0" in decoded.text or is_binary(data) or decoded.damaged:
         raise StorageError(
             f"{memory_path(target, holder)} cannot be read: it is not text, as after a crash. It was left as it is.",
-            "Mend it by hand, or find the edit with {} and undo it.",
+            "Mend it by hand, or find the edit with {} and undo it. " + IF_UTF16,
             Action("log"),
         )
     return decoded

@@ -15,7 +15,7 @@ from ..skills.paths import is_lfs_pointer, is_markdown
 from ..store.catalogue import fold
 from ..store.files import content_hash, is_main, is_skipped, is_unicode, read_bytes, real_file, served_files, stamp_of
 from ..store.records import Skill, digest_of
-from ..text.encoding import decode, is_binary
+from ..text.encoding import IF_UTF16, Decoded, decode, is_binary
 from ..text.phrases import some
 from .callers.audience import Audience
 from .neighbours import Neighbours
@@ -52,9 +52,13 @@ class OpenFile:
     def is_binary(self) -> bool:
         return self.file != self.skill.main and is_binary(self.data)
 
-    @cached_property
+    @property
     def text(self) -> str:
-        return decode(self.data).text
+        return self._decoded.text
+
+    @cached_property
+    def _decoded(self) -> Decoded:
+        return decode(self.data)
 
     @property
     def document(self) -> Document:
@@ -81,6 +85,13 @@ class OpenFile:
     @property
     def is_lfs_pointer(self) -> bool:
         return is_lfs_pointer(self.data)
+
+    @property
+    def encoding_note(self) -> str:
+        """Says why a file that is meant as text may be misread, or is taken for binary. It is empty for most files."""
+        if not self.is_binary:
+            return self._decoded.warning(self.file)
+        return f"{self.file} is not text. {IF_UTF16}" if self.file.lower().endswith((".md", ".txt")) else ""
 
     def with_folder(self, text: str) -> str:
         """For a local reader, fills in the skill's folder and the paths that have moved since the text was written."""

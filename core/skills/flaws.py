@@ -11,7 +11,6 @@ from .names import is_legal, name_problem
 from .yaml_values import Value, typed
 
 COMPATIBILITY_CHARACTERS = 500
-UNCLEAR_ENCODING = "mixes encodings or is too short to show its own, so it may be misread. Save it as UTF-8 by hand."
 
 Kind = Literal[
     "encoding", "unclear", "fences", "syntax", "misread", "repeated", "missing", "type",

@@ -132,8 +132,10 @@ def test_a_byte_order_mark_and_a_message_with_a_picture_are_read(cli):
     assert HIT in cli("hook", "hermes", input="\ufeff" + event("hermes", parts)).out
 
 
-def test_a_person_at_a_terminal_is_told_what_it_is_for(cli):
-    assert "on stdin" in cli("hook", "codex", tty=True, code=2).err
+@pytest.mark.parametrize("words", [["codex"], [], ["codex", "--url"]])
+def test_a_person_at_a_terminal_is_told_what_it_is_for_and_it_still_succeeds(cli, words):
+    ran = cli("hook", *words, tty=True)
+    assert ran.out == "" and "on stdin" in ran.err
     assert "Suggest skills" in cli("hook", "--help").out
 
 

@@ -6,7 +6,7 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from ...core.api import LifecycleOperation, MoveOperation, OpenFile, SkillOperation
-from ...core.api.browsing import GLOBAL, ORIGINS, STATES, SkillFilter, encoding_note, name_of
+from ...core.api.browsing import GLOBAL, ORIGINS, STATES, SkillFilter, name_of
 from ...core.api.writing.changes import Written
 from ..addresses import skill_address
 from ..markdown import markdown, source
@@ -61,7 +61,6 @@ async def skill(visit: Visit) -> Response:
         tab=tab,
         opened=opened,
         skill=skill,
-        encoding_note=encoding_note(opened),
         listed=await session.skills.details(skill),
         survey=await session.browsing.survey(opened),
         dreams=await session.skills.waiting_dreams(skill),

@@ -118,8 +118,7 @@ async def hook(
     It reads the client's JSON on stdin, and prints the client's own format. With nothing to add, and on any error, it
     prints nothing and exits 0.
     """
-    # With anything but a terminal on stdin, `main` has run the hook without coming here.
-    raise UsageError("hook reads a client's JSON on stdin. `skillkeep connect CLIENT` installs it")
+    # This only gives the help. `main` runs the hook without coming here.
 
 
 def _lines(cli: Cli, plan: Plan, dry_run: bool) -> list[str]:

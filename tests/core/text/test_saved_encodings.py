@@ -45,7 +45,7 @@ in_each_encoding = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample:
 
 
 def write_memory(home, data):
-    (home / "memories").mkdir()
+    (home / "memories").mkdir(exist_ok=True)
     (home / "memories" / "MEMORY.md").write_bytes(data)
     return home / "memories" / "MEMORY.md"
 
@@ -162,3 +162,13 @@ def test_utf16_without_its_mark_is_named_as_a_cause(make_skill, cli, encoding, l
     assert "UTF-16 with no byte order mark" in cli("doctor", code=1).out
     assert "UTF-16 with no byte order mark" in cli("show", "other", "notes.md").err
     assert "UTF-16 with no byte order mark" in cli("edit", "other", "notes.md", code=1).err
+
+
+async def test_an_agent_and_memory_are_told_the_cause_too(make_skill, home, cli, connect):
+    make_skill("weekly", text=skill_text("weekly", body="Zürich\n").encode() + b"\x92")
+    async with connect() as agent:
+        assert "stray byte" in await agent.ok("skill_view", name="weekly")
+    memory = write_memory(home, "Zürich\n".encode() + b"\x92")
+    assert "It looks like UTF-8 with a stray byte on line 2" in cli("doctor").out
+    memory.write_bytes("Uses tabs.".encode("utf-16-le"))
+    assert "UTF-16 with no byte order mark" in cli("memory", "show", code=1).err
