@@ -161,7 +161,8 @@ async def _with_keys(tx: Transaction, draft: Draft, change: Change) -> Change:
 
 async def _settle(store: StoreParts, change: Change, conflicts: Sequence[Edit]) -> None:
     """Brings the rows, the known files and the counts into line with an applied change, and marks it."""
-    rows = [await _row(store, change, transition) for transition in change.transitions]
+    hashes = {(edit.skill, edit.new.hash) for edit in change.edits if edit.new}
+    rows = [await _row(store, change, transition, hashes) for transition in change.transitions]
     written = [(e.skill, e.file, e.new.hash, _mode(store, e, e.new.mode)) for e in change.edits if e.new]
     async with store.db.transaction(is_small=_is_small(change)) as tx:
         await save_skills(tx, rows)
@@ -188,8 +189,10 @@ async def _settle(store: StoreParts, change: Change, conflicts: Sequence[Edit]) 
         await store.tracker.record([*(skill for skill, _ in rows), None])
 
 
-async def _row(store: StoreParts, change: Change, transition: Transition) -> tuple[Skill, bool]:
-    """The skill's row after the change, and whether its folder is there."""
+async def _row(
+    store: StoreParts, change: Change, transition: Transition, written: set[tuple[int, str]]
+) -> tuple[Skill, bool]:
+    """The skill's row after the change, and whether its folder is there. `written` pairs keys with new hashes."""
     skill = await store.catalogue.record(transition.skill)
     assert skill
     skill = replace(skill, **{name: after for name, (_, after) in transition.fields.items()})
@@ -202,8 +205,8 @@ async def _row(store: StoreParts, change: Change, transition: Transition) -> tup
     found = examine(root, skill.folder, skill)
     if found is None:
         return skill, False
-    written = {edit.new.hash for edit in change.edits if edit.skill == skill.key and edit.new}
-    if skill.digest and not found.link and found.digest not in (skill.digest, *written):
+    is_expected = found.digest == skill.digest or (skill.key, found.digest) in written
+    if skill.digest and not found.link and not is_expected:
         # Somebody has replaced the file meanwhile. The next look at it decides which skill it is.
         return skill, True
     if not skill.digest and change.kind == "agent":
