@@ -14,6 +14,9 @@ from .spellings import command_first
 def main(argv: Sequence[str] | None = None, clock: Clock = system_clock) -> int:
     _prepare_streams()
     words = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        # A start is all imports, which leave no garbage. `long_lived_imports` switches collection on again.
+        gc.disable()
     if _is_hook(words):
         return _hook(words, clock, is_whole_process=argv is None)
     from .output import tell
@@ -46,9 +49,6 @@ def _is_hook(argv: Sequence[str]) -> bool:
 
 def _hook(argv: Sequence[str], clock: Clock, is_whole_process: bool) -> int:
     """Runs before every prompt, so it imports nothing that the other commands need."""
-    if is_whole_process:
-        # The process ends in a moment, and collecting garbage would take a tenth of its time.
-        gc.disable()
     from .hook import run_hook
 
     run_hook(argv, clock)
