@@ -119,7 +119,7 @@ class Indexer:
             by_place.setdefault((skill.root, skill.key // BLOCK), []).append(skill)
         shelves, again = list(by_place.values()), set[int]()
         while shelves:
-            analysed, shelves = self._analysed(shelves), []
+            analysed, shelves = self._analysed(shelves), list[list[Skill]]()
             async with aclosing(analysed):
                 async for shelf, batch in analysed:
                     overtaken = set(await search_index.save(self._library.store.db, shelf, batch, afresh))
