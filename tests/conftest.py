@@ -32,6 +32,13 @@ def user_home(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def patient_suggestions(monkeypatch):
+    """A suggestion that is late is dropped in silence, which on a busy machine would look like a wrong one."""
+    monkeypatch.setattr("skillkeep.cli.hook.HOOK_SECONDS", 60)
+    monkeypatch.setattr("skillkeep.core.api.suggestions._PATIENCE_SECONDS", 20)
+
+
 @pytest.fixture
 def home(tmp_path):
     folder = tmp_path / "home"

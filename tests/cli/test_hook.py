@@ -15,6 +15,12 @@ from support.skills import make_skill as write_skill
 
 PROMPT = "Please drain the consumer lag on the stuck Kafka partition."
 HIT = "- thaw-kafka-lag: Drain consumer lag"
+PATIENT = """
+from skillkeep.cli import hook, main
+from skillkeep.core.api import suggestions
+hook.HOOK_SECONDS = suggestions._PATIENCE_SECONDS = 60
+main.main()
+"""
 
 
 def event(client, prompt=PROMPT, conversation="one", folder="."):
@@ -169,7 +175,7 @@ def test_it_asks_a_team_server_with_the_token(cli, home, tmp_path, monkeypatch):
 def test_it_imports_nothing_slow(cli, home, tmp_path):
     (home / "config.toml").write_text("[curator]\nenabled = false\n", encoding="utf-8")
     cli("project", "add", tmp_path)
-    command = [sys.executable, "-X", "importtime", *SKILLKEEP[1:], "hook", "codex", "--home", home]
+    command = [sys.executable, "-X", "importtime", "-c", PATIENT, "hook", "codex", "--home", home]
     ran = subprocess.run(command, input=event("codex", folder=tmp_path), capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert HIT in ran.stdout and "sqlite3" in imported

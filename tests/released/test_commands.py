@@ -100,7 +100,7 @@ SCRIPTS = {
         guidance patterns
         guidance show
         guidance bench --pattern gives-up --sample 2 --dry-run
-        guidance bench --pattern gives-up --sample 2
+        guidance bench --pattern gives-up --sample 2 --concurrency 1
         guidance show
         guidance show --run 1
         guidance tune --pattern gives-up --sample 6 --repeats 1 --dry-run

@@ -15,3 +15,7 @@ class SettableClock:
 
     def set(self, time):
         self._ahead = time - datetime.now(UTC)
+
+    def go_to_noon(self):
+        """For a test that must not meet midnight (UTC), when a day's cap and chores start again."""
+        self.set((self() + timedelta(days=1)).replace(hour=12, minute=0))

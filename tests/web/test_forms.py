@@ -141,7 +141,8 @@ def test_a_stale_save_keeps_both_edits_or_shows_both_texts(owner, shared):
     assert "Their one." in shared.read("skills/stale/SKILL.md")
     owner.press(refused, "Save over it")
     assert "My one." in shared.read("skills/stale/SKILL.md")
-    assert "Their one." in owner.get(f"/history/{shared.cli('log', '--json').json[0]['id']}").texts(".line.removed")
+    last = shared.cli("log", "stale", "--json").json[0]
+    assert "Their one." in owner.get(f"/history/{last['id']}").texts(".line.removed")
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])

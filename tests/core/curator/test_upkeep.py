@@ -58,6 +58,7 @@ async def test_a_home_with_nothing_to_look_after_is_left_alone(library, home, ma
 
 
 async def test_ageing_is_daily_and_the_review_weekly_after_a_silence(library, model, clock):
+    clock.go_to_noon()
     await save_twins(library)
     model.script(NOTHING)
     await library.store.usage.note_activity()
@@ -125,6 +126,7 @@ async def test_with_no_model_the_notice_asks_for_a_review_until_one_is_made(libr
 
 
 async def test_a_failed_review_is_told_and_tried_again_the_next_day(library, model, clock, cli):
+    clock.go_to_noon()
     await save_twins(library)
     model.script(Fail(401, "bad key"), merge())
     clock.advance(days=1)
@@ -140,6 +142,7 @@ async def test_a_failed_review_is_told_and_tried_again_the_next_day(library, mod
 
 
 async def test_an_interrupted_review_goes_on_where_it_stopped(library, home, make_skill, model, clock):
+    clock.go_to_noon()
     await save_twins(library)
     for n in range(12):
         make_skill(f"topic{n}", description=f"a{n} b{n} c{n}")
@@ -165,6 +168,7 @@ async def test_an_interrupted_review_goes_on_where_it_stopped(library, home, mak
 
 
 async def test_a_day_with_nothing_to_age_starts_no_work(library, clock):
+    clock.go_to_noon()
     await save(library, "young")
     await library.store.usage.note_activity()
     assert await do_what_is_due(library, work=None) == ["ageing"]
@@ -317,6 +321,7 @@ async def test_eight_libraries_that_look_at_once_make_one_review(library, home, 
 
 @pytest.mark.slow
 async def test_four_months_of_two_short_lived_clients_need_no_command(library, home, tmp_path, model, clock, connect):
+    clock.go_to_noon()
     notes = tmp_path / "notes.md"
     notes.write_text("", encoding="utf-8")
     configure(home, model, f"[dream]\nsources = ['{notes}']")

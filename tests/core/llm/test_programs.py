@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 
 import pytest
 
@@ -47,10 +46,13 @@ def test_a_program_that_crashes_is_quoted(dream_with):
 
 @pytest.mark.slow
 def test_a_slow_program_is_stopped_with_its_children(dream_with, tmp_path):
-    script = f"(sleep 1; touch {tmp_path}/survived) & wait"
-    assert "no answer within 0.2 s" in dream_with(script, "timeout_seconds = 0.2", code=None).err
-    time.sleep(1.2)
-    assert not (tmp_path / "survived").exists()
+    os.mkfifo(path := tmp_path / "pipe")
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        script = f"(sleep 30; echo survived) > {path} 2>&1 & wait"
+        assert "no answer within 0.2 s" in dream_with(script, "timeout_seconds = 0.2", code=None).err
+        # The read ends when no process holds the pipe any more.
+        os.set_blocking(pipe.fileno(), True)
+        assert pipe.read() == b""
 
 
 def test_doctor_names_a_program_that_is_missing(home, cli, monkeypatch, tmp_path):

@@ -14,6 +14,7 @@ from support.model import Fail, Hang, MockModel, Say
 
 LOOPING = """
 import sys, anyio
+from datetime import datetime
 from pathlib import Path
 from skillkeep.core.library.library import open_library
 from skillkeep.core.library.spending import ledger_of
@@ -22,7 +23,7 @@ from skillkeep.core.llm.errors import BudgetError
 from skillkeep.core.llm.messages import user
 
 async def main():
-    async with open_library(Path(sys.argv[1])) as library:
+    async with open_library(Path(sys.argv[1]), clock=lambda: datetime.fromisoformat(sys.argv[2])) as library:
         async with ModelClient(library.config.model, None, ledger_of(library, attended=False)) as client:
             try:
                 for _ in range(100):
@@ -31,6 +32,11 @@ async def main():
                 print(error)
 anyio.run(main)
 """
+
+
+@pytest.fixture(autouse=True)
+def at_noon(clock):
+    clock.go_to_noon()
 
 
 def greedy(asked):
@@ -47,11 +53,11 @@ async def ask(library, attended=False):
 
 
 @pytest.mark.slow
-def test_the_processes_of_a_home_share_the_cap(home, cli):
+def test_the_processes_of_a_home_share_the_cap(home, cli, clock):
     with MockModel(greedy) as model:
         set_model(home, model, daily_tokens=20_000)
         cli("list")
-        words = [sys.executable, "-c", LOOPING, str(home)]
+        words = [sys.executable, "-c", LOOPING, str(home), clock().isoformat()]
         for process in [subprocess.Popen(words, stdout=subprocess.PIPE, text=True) for _ in range(3)]:
             assert "the day's cap of 20,000 tokens" in process.communicate()[0]
     spent = sum(20 + asked.body["max_tokens"] for asked in model.requests)

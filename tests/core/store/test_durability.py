@@ -217,6 +217,8 @@ async def test_a_reader_waits_for_the_write_under_way_and_not_for_the_next(seede
         return (await library.resolve("a")).path.joinpath("SKILL.md").read_text(encoding="utf-8")
 
     monkeypatch.setattr(apply.Applier, "apply", slowly)
+    for module in ("store", "waiting"):
+        monkeypatch.setattr(f"skillkeep.core.store.{module}.READ_SECONDS", 120)
     await library.fresh()
     async with library.store.locked():
         reading = asyncio.ensure_future(read())

@@ -64,7 +64,11 @@ async def test_a_sound_database_synced_in_is_not_lost(home, make_skill, cli, con
             with anyio.fail_after(30):
                 while (home / "skillkeep.db-wal").stat().st_size:
                     await anyio.sleep(0.1)
-            await anyio.sleep(0.05)
+                # File times may be coarse, and the copy is known by being newer than the log.
+                (probe := tmp_path / "probe").touch()
+                while probe.stat().st_mtime_ns <= (home / "skillkeep.db-wal").stat().st_mtime_ns:
+                    await anyio.sleep(0.01)
+                    probe.touch()
             shutil.copyfile(laptop / "skillkeep.db", home / "skillkeep.db")
         assert "- here" in await agent.ok("skill_search", query="here")
         await agent.ok("skill_manage", **creation("later"))

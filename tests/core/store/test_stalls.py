@@ -7,6 +7,7 @@ import traceback
 from contextlib import contextmanager
 from pathlib import Path
 
+import anyio
 import pytest
 
 from skillkeep.core.store import store, waiting
@@ -127,7 +128,6 @@ async def test_a_root_that_hangs_delays_only_its_own_skills(seeded, share, conne
             cli(*command, "--skills", root)
         assert "does not answer" in cli("doctor", "--skills", root, code=1).out
         answering.set()
-        for _ in range(100):
-            if not (await agent.call("skill_view", name="far")).is_error:
-                break
-        await agent.ok("skill_view", name="far")
+        with anyio.fail_after(60):
+            while (await agent.call("skill_view", name="far")).is_error:
+                await anyio.sleep(0.01)

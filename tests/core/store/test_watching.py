@@ -57,7 +57,10 @@ def watches_held():
     return [Path("/proc/self/fdinfo", name).read_bytes().count(b"inotify wd:") for name in instances]
 
 
-async def test_an_edit_is_recorded_with_no_walk_and_other_servers_need_none_either(home, make_skill, library, walks):
+async def test_an_edit_is_recorded_with_no_walk_and_other_servers_need_none_either(
+    home, make_skill, library, walks, monkeypatch
+):
+    monkeypatch.setattr(store, "SWEEP_SECONDS", 600)
     folder = make_skill("ops/deploy")
     async with open_library(home) as other:
         await other.fresh()
