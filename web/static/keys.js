@@ -20,9 +20,12 @@ export function onKey(event) {
   if (pressed === "j" || pressed === "k") return step(event, pressed === "j" ? 1 : -1);
   // A key that is held down must not approve one proposal after another.
   const control = !event.repeat && controlFor(pressed, target);
+  const item = control && control.closest("[data-item]");
   if (control) {
     event.preventDefault();
-    if (control.matches(FIELDS)) control.focus();
+    // A key acts only on an item that is seen to be in focus. Any other is first shown.
+    if (item && !(item.contains(target) && isOnScreen(item))) show(item);
+    else if (control.matches(FIELDS)) control.focus();
     else control.click();
   } else if (pressed === "/") {
     event.preventDefault();
@@ -30,11 +33,21 @@ export function onKey(event) {
   }
 }
 
-/** The control of the item in focus, or else one that belongs to no item. The latest notice's comes before the screen's. */
+/**
+ * The control of the item in focus, or else one that belongs to no item. The latest notice's comes before the screen's.
+ * While no item is in focus, the last choice is that of the first item on the screen.
+ */
 function controlFor(key, focused) {
   const item = focused.closest("[data-item]");
   const controls = [...document.querySelectorAll("[data-key]")].filter((one) => one.dataset.key === key && one.checkVisibility());
-  return controls.find((one) => item?.contains(one)) ?? controls.findLast((one) => !one.closest("[data-item]"));
+  const control = controls.find((one) => item?.contains(one)) ?? controls.findLast((one) => !one.closest("[data-item]"));
+  if (control || item) return control;
+  return controls.find((one) => isOnScreen(one.closest("[data-item]"))) ?? controls[0];
+}
+
+function isOnScreen(item) {
+  const { top, bottom } = item.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
 }
 
 function step(event, by) {
@@ -42,8 +55,12 @@ function step(event, by) {
   const at = items.findIndex((item) => item.contains(event.target));
   const item = items[Math.min(Math.max(at + by, 0), items.length - 1)];
   event.preventDefault();
-  item?.focus({ preventScroll: true });
-  item?.scrollIntoView({ block: item.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
+  if (item) show(item);
+}
+
+function show(item) {
+  item.focus({ preventScroll: true });
+  item.scrollIntoView({ block: item.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
 }
 
 function leave(target) {

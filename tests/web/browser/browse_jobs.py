@@ -35,7 +35,11 @@ async def test_the_overview_tells_the_week_and_the_key_is_gone(page, server):
 async def test_the_inbox_is_cleared_by_keys_alone(page, shared):
     await keys(page, "g", "i")
     await expect(page.locator("ins").last).to_have_text("ci")
-    await keys(page, "a", "j", "a")
+    await keys(page, "a")
+    await expect(page.locator("article").first).to_be_focused()
+    await expect(page.locator("article").first).to_have_css("outline-style", "solid")
+    await expect(page.locator("form[aria-busy], .notice")).to_have_count(0)
+    await keys(page, "a")
     await expect(page.locator(".notice")).to_contain_text("Applied: Patch the skill")
     assert "make ci" in shared.read("skills/release/cut-a-release/SKILL.md")
     await expect(page.locator("article")).to_be_focused()
@@ -61,6 +65,21 @@ async def test_several_are_approved_at_once_and_one_is_edited_first(page, shared
     await keys(page, "u")
     await expect(page.locator(".notice")).to_contain_text("Undid")
     assert "Beta" not in shared.read("memories/MEMORY.md")
+
+
+async def test_a_key_first_shows_a_card_that_is_out_of_sight(page, shared):
+    dream = await stage(shared, *(f"Rule {name}." for name in ("one", "two", "three", "four", "five", "six")))
+    await page.goto("/inbox")
+    first = page.locator("article").first
+    await first.get_by_role("link").first.focus()
+    await expect(first).to_have_css("outline-style", "solid")
+    await page.locator("article").last.scroll_into_view_if_needed()
+    await expect(first).not_to_be_in_viewport()
+    await keys(page, "a")
+    await expect(first).to_be_in_viewport()
+    await expect(page.locator("form[aria-busy], .notice")).to_have_count(0)
+    assert "Rule one" not in shared.read("memories/MEMORY.md")
+    shared.cli("dream", "discard", dream)
 
 
 async def test_a_proposal_that_changes_on_the_screen_is_shown_anew_and_unselected(page, shared):
@@ -248,4 +267,5 @@ async def test_a_prompt_is_tried_as_one_types(page):
     await page.goto("/try")
     await page.get_by_label("Prompt").fill("renew and roll out the TLS certificates, one is about to expire")
     await expect(page.locator(".candidate").first).to_contain_text(re.compile(r"rotate-certificates\s+Suggested"))
+    await expect(page.locator(".candidate").first).to_contain_text(re.compile(r"words in its description: \w+, \w+"))
     await expect(page.locator("#start")).to_contain_text(re.compile(r"about [\d,]+ tokens"))
