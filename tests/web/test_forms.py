@@ -226,6 +226,7 @@ def test_memory_is_added_edited_moved_and_removed(owner, shared, tmp_path):
     screen = owner.press(screen, "Save", within=entry(screen), text="Tabs,\nnever spaces.")
     assert shared.read("memories/@blog/MEMORY.md") == "Tabs,\nnever spaces."
     assert "characters left" in screen.texts("#memory .room")[0]
+    assert "@blog 1 entry" in owner.get("/memory").texts(".tabs a")
     assert len(owner.get("/history", project="blog").texts(".change")) == 2
     owner.press(screen, "Move", within=entry(screen), to="")
     screen = owner.get("/memory")
@@ -305,3 +306,16 @@ def test_the_overview_shows_sync_and_says_when_it_keeps_failing(owner, shared, t
     assert "cannot be read" in owner.get("/").texts(".callout.error")[0]
     shared.cli("sync", "off")
     assert not owner.get("/").texts("#sync, .callout.error")
+
+
+def test_an_empty_inbox_suggests_a_command_that_works(cli, home, user_home):
+    def suggested():
+        with page_server(home) as server, visitor(server) as someone:
+            return someone.get("/inbox").texts("#proposals .command")
+
+    (user_home / ".claude" / "projects").mkdir(parents=True)
+    cli("setup", "claude-code", "--yes")
+    assert suggested() == ["skillkeep setup --learn"]
+    cli("setup", "claude-code", "--learn", "--yes")
+    assert suggested() == ["skillkeep dream harvest"]
+    cli("dream", "harvest")

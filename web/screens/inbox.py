@@ -17,7 +17,8 @@ _LINES_IN_A_LIST = 400
 async def inbox(visit: Visit) -> Response:
     page = await visit.session.inbox.page(visit.number("page"))
     cards = [await _card(item, whole=item.proposal.diff.count("\n") <= _LINES_IN_A_LIST) for item in page.items]
-    return await visit.show("inbox.html", page=page, cards=cards)
+    has_transcripts = not cards and visit.session.moments.has_sources
+    return await visit.show("inbox.html", page=page, cards=cards, has_transcripts=has_transcripts)
 
 
 async def proposal(visit: Visit) -> Response:

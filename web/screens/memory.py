@@ -3,7 +3,9 @@
 from starlette.responses import Response
 
 from ...core.api import MemoryTarget
+from ...core.api.memory import MemoryFile
 from ...core.api.paging import paged
+from ...core.errors import SkillkeepError
 from ..visit import Route, Visit
 
 _ON_A_PAGE = 50
@@ -12,15 +14,28 @@ _TARGETS: tuple[MemoryTarget, ...] = ("user", "memory", "fact")
 
 async def memory(visit: Visit) -> Response:
     project = visit.asked("project")
-    memory = visit.session.in_project(project).memory
-    targets: list[MemoryTarget] = [one for one in _TARGETS if not (project and one == "user")]
-    files = [memory.read(target, "project" if project else None) for target in targets]
+    files, projects = _files(visit, project), visit.session.browsing.projects()
     return await visit.show(
         "memory.html",
         project=project,
-        projects=visit.session.browsing.projects(),
+        projects=projects,
+        counts={name: _count(visit, name) for name in ("", *projects)},
         files=[(file, paged(file.entries, visit.number(f"{file.target}-page"), _ON_A_PAGE)) for file in files],
     )
+
+
+def _files(visit: Visit, project: str) -> list[MemoryFile]:
+    memory = visit.session.in_project(project).memory
+    targets: list[MemoryTarget] = [one for one in _TARGETS if not (project and one == "user")]
+    return [memory.read(target, "project" if project else None) for target in targets]
+
+
+def _count(visit: Visit, project: str) -> int:
+    """The number of entries on a tab. A file that cannot be read spoils only its own tab."""
+    try:
+        return sum(len(file.entries) for file in _files(visit, project))
+    except (SkillkeepError, OSError):
+        return 0
 
 
 async def write(visit: Visit) -> Response:

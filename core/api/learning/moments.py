@@ -58,6 +58,11 @@ class HandedOut:
 
 
 class Moments(SessionPart):
+    @property
+    def has_sources(self) -> bool:
+        """Whether the settings name any transcripts to read."""
+        return bool(self._library.config.dream.sources)
+
     async def all(self, sources: Sequence[Path] = ()) -> Listed:
         """The moments of every project that wait in these sources, or else in those of the settings."""
         require_person(self.actor)
@@ -105,7 +110,7 @@ class Moments(SessionPart):
         await table.settle(db, ids)
 
     async def _listed(self, seconds: float | None = None) -> Gathered:
-        if not self._library.config.dream.sources:
+        if not self.has_sources:
             raise InvalidError(
                 "No transcript is read until the user names it, and [dream] sources is empty.",
                 "Give the sources to read, or add a client's transcripts with {}.",
