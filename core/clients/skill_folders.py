@@ -161,6 +161,15 @@ def _sources(client: str) -> Iterator[SkillSource]:
         yield SkillSource(client, folder, of_plugins=True, category=legal_name(folder.parent.name))
 
 
+def has_something_to_import(folder: Path) -> bool:
+    """Whether a client's folder holds a skill or, as a Hermes home may, memory."""
+    return os.path.isdir(folder / "memories") or bool(_skills_in(folder))
+
+
+def _skills_in(folder: Path) -> list[Skill]:
+    return list(discover(Root(str(folder), str(folder), os.path.realpath(folder)), {}).values())
+
+
 async def loaded_by_clients(library: Library) -> dict[int, list[str]]:
     """The skills that a client also loads itself, as the same folder or as a copy of the same name.
 
@@ -174,8 +183,7 @@ def _match(skills: list[Skill]) -> dict[int, list[str]]:
     by_place: dict[str, set[str]] = {}
     by_name: dict[str, set[str]] = {}
     for client, folder in skill_folders():
-        root = Root(str(folder), str(folder), os.path.realpath(folder))
-        for theirs in discover(root, {}).values():
+        for theirs in _skills_in(folder):
             if not theirs.problem:
                 by_place.setdefault(_place(theirs), set()).add(client)
                 by_name.setdefault(theirs.name.casefold(), set()).add(client)

@@ -32,7 +32,7 @@ def test_list_gives_the_promised_keys_and_hidden_skills(make_skill, cli):
 
 
 def test_an_empty_home_says_how_to_add_skills_and_where_other_clients_keep_theirs(cli, user_home, make_skill):
-    (user_home / ".claude/skills").mkdir(parents=True)
+    write_skill(user_home / ".claude/skills", "theirs")
     assert f"skillkeep import {user_home / '.claude/skills'}" in cli("list").out
     make_skill("first")
     assert "skillkeep import" not in cli("list").out

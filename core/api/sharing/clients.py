@@ -1,6 +1,5 @@
 """Connecting agent clients to this home or to a server, and finding the skills that they keep themselves."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from ...clients.hooks.handlers import CALL_A_TOOL, hook_file
 from ...clients.hooks.status import HOW_TO_TRUST, is_installed, why_not_run
 from ...clients.known import CLIENTS, NAME, ClientName, Connection
 from ...clients.probe import ClientState, client_states
-from ...clients.skill_folders import folders_of, skill_sources, transcripts_of
+from ...clients.skill_folders import folders_of, has_something_to_import, skill_sources, transcripts_of
 from ...config import find_home
 from ...errors import Action, SkillkeepError
 from ...search.query import prepare
@@ -70,7 +69,8 @@ class Clients(PersonalPart):
 
     def importable(self) -> list[tuple[str, Path]]:
         """The folders in which clients keep skills, each with its client."""
-        return [(source.client, source.folder) for source in skill_sources(list(CLIENTS)) if not source.of_plugins]
+        own = [source for source in skill_sources(list(CLIENTS)) if not source.of_plugins]
+        return [(source.client, source.folder) for source in own if has_something_to_import(source.folder)]
 
     def overview(self) -> list[ClientState]:
         return client_states(self.home, query_log(self._library).hook_calls())
@@ -92,7 +92,7 @@ class Clients(PersonalPart):
         folders = [client.folder] if client.name == "hermes" else folders_of(client.name)
         if project:
             folders = [*sorted(project.glob(".*/skills")), *folders]
-        found = filter(os.path.isdir, folders)
+        found = filter(has_something_to_import, folders)
         imports = [(f"Bring in its skills{where}", Action("import", folder, *home)) for folder in found]
         source = transcripts_of(client.name)
         dream = Action("dream create", "--source", source or "FOLDER", "--provider", "model", *home)

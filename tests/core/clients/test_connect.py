@@ -12,6 +12,7 @@ import yaml
 from skillkeep.core.clients import files
 from skillkeep.core.clients.known import CLIENTS
 from skillkeep.core.clients.settings import edit_json
+from support.skills import make_skill
 
 JSON = """\
 {
@@ -445,7 +446,7 @@ def test_a_dry_run_masks_the_keys_of_neighbouring_entries(cli):
 
 
 def test_the_next_steps_name_the_clients_skills_and_transcripts(cli, user_home):
-    (user_home / ".claude" / "skills").mkdir(parents=True)
+    make_skill(user_home / ".claude" / "skills", "theirs")
     out = cli("connect", "claude-code").out
     assert f"skillkeep import {user_home / '.claude' / 'skills'} --home" in out
     assert f"skillkeep dream create --source {user_home / '.claude' / 'projects'}" in out
