@@ -50,7 +50,12 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options = [option for option in self.params if isinstance(option, TyperOption)]
         takes_value = {name: not option.is_flag for option in options for name in option.opts}
-        return super().parse_args(ctx, spellings.options_then_text(args, takes_value))
+        try:
+            return super().parse_args(ctx, spellings.options_then_text(args, takes_value))
+        except typer.BadParameter as error:
+            # Typer passes on pydantic's name for the kind of error.
+            error.message = error.message.removeprefix("Value error, ")
+            raise
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         own = [described(param, ctx) for param in self.params if param.name not in GLOBAL]

@@ -1,6 +1,7 @@
 """What every command is handed: the global options, the means to print, and the session."""
 
 import asyncio
+import os
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -15,6 +16,9 @@ from .output import Output
 
 _PLAIN_ID = re.compile(r"\w[\w./@-]*|@[\w./@-]+")
 """Some shells evaluate what they are offered, and a skill's folder may have any name."""
+
+_READING = ("list", "search", "show", "log", "diff", "digest", "check", "doctor", "status", "overlaps", "export")
+"""The last words of the commands that only read. An empty answer from them may be due to a mistyped --home."""
 
 
 class UsageError(Exception):
@@ -32,6 +36,8 @@ class Cli(Output):
 
         async def call() -> int | None:
             async with open_session(self.home, self.skills or (), context.obj) as self.session:
+                if self.home and context.info_name in _READING and not os.path.lexists(self.session.home):
+                    self.warn(f"{self.session.home} does not exist, so a new, empty home is used. Check --home.")
                 with suppress(OSError):
                     self.session = self.session.in_folder(".")
                 return await handler(self, **arguments)

@@ -10,6 +10,7 @@ from ...core.errors import Action, InvalidError
 from ..context import Cli, Scope
 from ..display.written import report_written
 from ..editor import edit_text
+from ..output import tell
 
 app = Typer(help="Read and edit memory, the user profile and facts.")
 
@@ -26,9 +27,13 @@ async def show(cli: Cli, target: Target = "memory", scope: Scope = None) -> None
     lines = [file.joined] if file.entries else []
     if cli.terminal:
         lines.append(cli.style(file.usage, "dim"))
-        if scope is None and (own := cli.session.memory.of_project(target)):
-            lines.append(cli.style(f"{own.usage} --scope project shows this project's.", "dim"))
     cli.report({"target": target, "entries": file.entries, "size": file.size, "limit": file.limit}, lines)
+    if scope is None and (own := cli.session.memory.of_project(target)):
+        pointer = f"{own.usage} --scope project shows this project's."
+        if cli.terminal:
+            cli.say(cli.style(pointer, "dim"))
+        else:
+            tell(pointer)
 
 
 @app.command("add")

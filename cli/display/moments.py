@@ -27,7 +27,9 @@ def moment_lines(cli: Output, listed: "Listed") -> list[str]:
     waiting = counted(len(listed.moments), "moment waits", "moments wait")
     lines.append(f"{waiting} in {counted(listed.transcripts, 'transcript')}.")
     if listed.moments:
-        lines.append('To turn them into proposals, tell an agent in their project: "Harvest my lessons".')
+        lines.append(
+            'To turn them into proposals, tell an agent in their project: "Harvest my lessons into Skillkeep".'
+        )
     return lines
 
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from ..errors import InvalidError, NotFoundError
+from ..errors import Action, InvalidError, NotFoundError
 from ..skills.names import leaf_of
 from ..store.catalogue import Catalogue, fold
 from ..store.files import holds_skill, is_skipped, is_unicode
@@ -225,5 +225,9 @@ def _not_found(known: _Known, name: str) -> NotFoundError:
     leaf = fold(leaf_of(name.rstrip("/")))[:100]
     near = difflib.get_close_matches(leaf, leaves, n=3, cutoff=0.6)
     near += sorted((other for other in leaves if leaf in other and other not in near), key=len)[:3]
-    hint = f"Nearest: {', '.join(leaves[other] for other in near)}. Use one of these, or" if near else "Try to"
-    return NotFoundError(f"No skill is named {name!r:.200}.", f"{hint} search for the task.")
+    cause = f"No skill is named {name!r:.200}."
+    nearest = f"Nearest: {', '.join(leaves[other] for other in near)}."
+    if audience is None or audience.is_person:
+        return NotFoundError(f"{cause} {nearest}" if near else cause, "{} shows the names.", Action("list"))
+    hint = f"{nearest} Use one of these, or" if near else "Try to"
+    return NotFoundError(cause, f"{hint} search for the task.")

@@ -58,6 +58,24 @@ async def test_a_bundled_skill_is_suggested_for_a_prompt_that_speaks_of_it(conne
         assert "- skillkeep/writing-agents-md:" in await suggest(agent, "write an AGENTS.md for this project")
 
 
+@pytest.mark.parametrize(
+    ("prompt", "skill"),
+    [
+        ("Save what you just worked out as a skill", "writing-skills"),
+        ("Turn this into a skill", "writing-skills"),
+        ("Harvest my lessons into Skillkeep", "dreaming"),
+    ],
+)
+async def test_a_phrase_that_people_are_taught_gets_its_bundled_skill_first(connect, prompt, skill):
+    async with connect() as agent:
+        assert (await suggest(agent, prompt)).splitlines()[1].startswith(f"- skillkeep/{skill}:")
+
+
+async def test_a_search_for_harvesting_lessons_finds_dreaming(connect):
+    async with connect() as agent:
+        assert (await agent.ok("skill_search", query="Harvest my lessons")).startswith("- skillkeep/dreaming:")
+
+
 async def test_a_skill_comes_once_in_a_conversation(connect, stored):
     async with connect() as agent:
         assert "blog-deploy" in await suggest(agent, DEPLOY, conversation="one")
