@@ -190,7 +190,7 @@ class RemoteChanges:
             self.left_out.append(
                 f"{counted(len(ids), 'skill is', 'skills are')} missing here, as when a disk is not mounted, "
                 f"and so not removed elsewhere: {some(ids, 5)}. "
-                f"If they are gone for good, {Action('sync init', 'GIT_URL')} fetches them again."
+                f"To get them back, run {Action('sync init', 'GIT_URL')}."
             )
 
     @cached_property

@@ -10,6 +10,7 @@ from .runner import without_login
 
 _REMOTE = re.compile(r"(https?|ssh|git|file)://.|[\w.@-]{2,}:[^:]")
 _SHORT = re.compile(r"(?:github:)?(?P<repository>\w[\w-]*/[\w.-]+)(?:[/@](?P<skill>.+?))?/?")
+_PATH = re.compile(r"[/\\~]|(\.\.?|[A-Za-z]:)[/\\]")
 _WITHOUT_SCHEME = re.compile(r"(\w[\w-]*\.)+[a-z]{2,}/[^/]+/.")
 _RAW = re.compile(r"^https://raw\.githubusercontent\.com/([^/]+/[^/]+)/(?:refs/(?:heads|tags)/)?")
 _CATALOGUE = re.compile(r"^https://(?:www\.)?skills\.sh/")
@@ -39,6 +40,8 @@ def parse_address(given: str) -> GitAddress:
     ref = unquote(fragment) or None
     if ref and os.path.exists(local := os.path.expanduser(text)):
         return GitAddress(os.path.abspath(local), ref)
+    if _PATH.match(text):
+        raise InvalidError(f"There is no folder {text[:200]!r}.", "Check the path.")
     text = _CATALOGUE.sub("", f"https://{text}" if _WITHOUT_SCHEME.match(text) else text)
     if short := _SHORT.fullmatch(text):
         return GitAddress(f"https://github.com/{short['repository']}", ref, short["skill"] or "")

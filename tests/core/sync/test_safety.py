@@ -154,7 +154,7 @@ def test_a_missing_disk_is_not_published_as_a_removal(laptop, desktop, remote, t
 def test_joining_again_fetches_what_is_gone_for_good(laptop, remote):
     before = laptop.files()
     shutil.rmtree(laptop.home / "skills")
-    laptop.sync()
+    assert "To get them back, run `skillkeep sync init GIT_URL`." in laptop("sync").out
     laptop("sync", "init", remote)
     assert laptop.files() == before
 

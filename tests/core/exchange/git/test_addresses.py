@@ -1,5 +1,6 @@
 import pytest
 
+from skillkeep.core.errors import InvalidError
 from skillkeep.core.exchange.git.address import GitAddress, parse_address
 from support.git import Repository
 from support.skills import make_skill
@@ -29,6 +30,12 @@ KIT = "https://github.com/acme/kit"
 )
 def test_an_address_is_split(given, address):
     assert parse_address(given) == address
+
+
+@pytest.mark.parametrize("given", ["/some/typo.git", "./typo", "../typo#main", "~/typo.git", "C:\\typo"])
+def test_a_path_that_leads_nowhere_is_called_a_missing_folder(given):
+    with pytest.raises(InvalidError, match=r"There is no folder .*typo"):
+        parse_address(given)
 
 
 @pytest.fixture
