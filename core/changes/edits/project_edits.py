@@ -8,8 +8,10 @@ from ... import limits
 from ...errors import Action, ConflictError, InvalidError
 from ...library.callers.switches import stored, switches_of
 from ...library.projects.registry import PROJECT_NAME, Project, parse_projects
+from ...store.files import is_main
 from ...store.journal.draft import Draft
 from ...store.layout import ARCHIVE, HOME, PROJECT_TARGETS, PROJECTS_FILE, memory_path, project_folder
+from ...store.records import FOLDER_LINK, Skill
 from ...text.encoding import decode
 from ..tidying.move import move_category, skills_under
 
@@ -76,7 +78,14 @@ def _skills_of(draft: Draft, project: str) -> list[str]:
     """The ids of a project's live and archived skills, as the draft leaves them."""
     folder = project_folder(project)
     found = (skill for root in (HOME, ARCHIVE) for skill in skills_under(draft.catalogue, folder, root))
-    return [skill.id for skill in map(draft.current, found) if skill.id.startswith(f"{folder}/")]
+    kept = (draft.current(skill) for skill in found if not _is_removed(draft, skill))
+    return [skill.id for skill in kept if skill.id.startswith(f"{folder}/")]
+
+
+def _is_removed(draft: Draft, skill: Skill) -> bool:
+    """Whether the draft takes a skill away altogether, as the undo of its arrival does."""
+    edits = [edit for edit in draft.edits(skill.key) if is_main(edit.file) or edit.file == FOLDER_LINK]
+    return bool(edits) and not any(edit.new for edit in edits)
 
 
 def _document(draft: Draft) -> tomlkit.TOMLDocument:
