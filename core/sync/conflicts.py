@@ -66,13 +66,12 @@ async def open_conflicts(library: Library, remote: CommitTree) -> dict[str, Conf
     return {id: conflict for id, conflict in found.items() if id not in decided and conflict.skill not in purged}
 
 
-async def withdraw_settled(library: Library, ids: Collection[str]) -> None:
-    """Closes the dreams of conflicts that were decided on another machine. Hold the home's lock."""
-    if not ids:
-        return
-    for id, dream in (await _waiting(library)).items():
-        if id in ids:
-            await _withdraw(library, dream)
+async def withdraw_settled(library: Library, ids: Collection[str]) -> int:
+    """Closes the dreams of conflicts that were decided on another machine, and counts them. Hold the home's lock."""
+    dreams = [dream for id, dream in (await _waiting(library)).items() if id in ids] if ids else []
+    for dream in dreams:
+        await _withdraw(library, dream)
+    return len(dreams)
 
 
 async def offer(library: Library, conflicts: Mapping[str, Conflict]) -> tuple[set[str], list[str]]:

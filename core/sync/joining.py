@@ -20,6 +20,7 @@ from ..store.tables import dreams as dream_tables
 from ..store.tables import sync as sync_tables
 from ..store.tables.sync import SyncLedger
 from .local import Local
+from .news import News
 from .outgoing import Outgoing
 from .repository import OfflineError, SyncRepository
 from .run import Synced, on_network, only_sync, sync
@@ -32,7 +33,7 @@ class Joining:
 
     url: str
     branch: str
-    names: list[str]
+    news: list[News]
     held_back: list[str]
 
     @property
@@ -44,7 +45,7 @@ class Joining:
 class SyncStatus:
     remote: str | None = None
     last_sync: float | None = None
-    ahead: list[str] = field(default_factory=list[str])
+    ahead: list[News] = field(default_factory=list[News])
     """The skills and files that have changed here and are not yet published."""
     conflicts: list[str] = field(default_factory=list[str])
     """The dreams that bring what could not be merged."""
@@ -74,7 +75,7 @@ async def preview(library: Library, given: str) -> Joining:
             )
         local = await Local.read(library, repository, SyncLedger())
         outgoing = await to_thread.run_sync(Outgoing, local, CommitTree(repository), SyncLedger(), ())
-    return Joining(url, branch, outgoing.names, outgoing.held_back)
+    return Joining(url, branch, outgoing.news, outgoing.held_back)
 
 
 async def join(library: Library, joining: Joining, yes: bool) -> Synced:
@@ -125,7 +126,7 @@ def _readable_link(library: Library) -> SyncLink | None:
     return None
 
 
-async def _ahead(library: Library, link: SyncLink) -> list[str]:
+async def _ahead(library: Library, link: SyncLink) -> list[News]:
     await library.store.track()
     ledger = await sync_tables.read_ledger(library.store.db)
     with closing(SyncRepository(library.home, link.url)) as repository:
@@ -133,7 +134,7 @@ async def _ahead(library: Library, link: SyncLink) -> list[str]:
         try:
             base = await to_thread.run_sync(CommitTree, repository, ledger.base)
             removed, _ = local.absences(base, ledger)
-            return (await to_thread.run_sync(Outgoing, local, base, ledger, removed)).names
+            return (await to_thread.run_sync(Outgoing, local, base, ledger, removed)).news
         except StorageError:
             # A purge has cleared the repository, or git is gone.
-            return sorted(local.skills[identity].id for identity in local.changed & local.skills.keys())
+            return sorted(News(local.skills[identity].id) for identity in local.changed & local.skills.keys())

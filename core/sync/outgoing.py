@@ -16,10 +16,10 @@ from ..store.records import Skill
 from ..store.tables.sync import SyncLedger
 from ..text.credentials import added_secrets
 from ..text.encoding import decode, is_binary
-from ..text.phrases import some
 from .conflicts import Conflict
 from .local import Local
 from .merging.markers import refuse_markers
+from .news import News, file_news, listed, skill_news
 from .repository import Blob
 from .tree import CONFLICTS, PURGED, CommitTree, Tombstone, Version, is_storable, record_path
 
@@ -33,6 +33,8 @@ class Outgoing:
         """The skills that have something left to publish."""
         self.woken: set[str] = set()
         """The skills that differ only because a use has ended their staleness. They are no reason for a commit."""
+        self.decided = 0
+        """How many conflicts leave the remote."""
         self._local, self._remote, self._ledger, self._repository = local, remote, ledger, local.repository
         self._skills: dict[str, Version | None] = {}
         """By identity, the version to publish. None is for a purged skill."""
@@ -64,11 +66,11 @@ class Outgoing:
                 self.held_back.append(f"{path} is held back. {error}")
 
     @property
-    def names(self) -> list[str]:
-        """The skills and files that would be published, for a person to read."""
-        changed = {identity: version for identity, version in self._skills.items() if identity not in self.woken}
-        skills = [version.id if version else "(a purged skill)" for version in changed.values()]
-        return sorted(skills) + [path for path in self._files if not path.startswith(".")]
+    def news(self) -> list[News]:
+        """The skills and files that would be published."""
+        skills = [self._skill_news(identity) for identity in self._skills.keys() - self.woken]
+        files = {path: blob for path, blob in self._files.items() if not path.startswith(".")}
+        return sorted(skills) + [file_news(path, blob and self._repository.read(blob)) for path, blob in files.items()]
 
     @property
     def is_needed(self) -> bool:
@@ -77,7 +79,9 @@ class Outgoing:
     def add_conflicts(self, conflicts: Mapping[str, Conflict]) -> list[str]:
         """Makes these the remote's conflicts, but for any of a file that is held back. Gives the ids of those added."""
         published, added = self._remote.named_in(CONFLICTS), list[str]()
-        self._files |= {path: None for id in published - conflicts.keys() if is_safe(path := f"{CONFLICTS}{id}.json")}
+        decided = [path for id in published - conflicts.keys() if is_safe(path := f"{CONFLICTS}{id}.json")]
+        self._files |= dict.fromkeys(decided)
+        self.decided = len(decided)
         for id, conflict in conflicts.items():
             if id in published or (conflict.skill, conflict.path) in self._held_files or _holds_credential(conflict):
                 continue
@@ -101,6 +105,12 @@ class Outgoing:
                 old += [f"{before}/{file}" for file, _ in remote.owned(identity) if file not in kept]
                 old.append(record_path(before, identity))
         return dict.fromkeys(path for path in old if path in remote.paths and is_safe(path)) | new | self._files
+
+    def _skill_news(self, identity: str) -> News:
+        if (version := self._skills[identity]) is None:
+            return News("(a purged skill)")
+        was_archived = identity in self._remote.places and not self._remote.is_live(identity)
+        return skill_news(version.id, was_archived, version.is_archived)
 
     def _hold(self, identity: str, why: str) -> None:
         self.withheld.add(identity)
@@ -137,16 +147,16 @@ class Outgoing:
             self.woken.add(identity)
 
     def _compare_home_file(self, path: str) -> None:
-        data, listed = self._local.home_file(path), self._remote.paths.get(path)
+        data, entry = self._local.home_file(path), self._remote.paths.get(path)
         if data is None:
-            if listed and not self._local.has_lost(path, None):
+            if entry and not self._local.has_lost(path, None):
                 self._files[path] = None
-        elif (blob := self._repository.add(data)).hash != (listed and listed.hash):
+        elif (blob := self._repository.add(data)).hash != (entry and entry.hash):
             if len(data) > limits.SYNCED_TEXT_BYTES:
                 raise InvalidError(f"It is past the limit of {limits.SYNCED_TEXT_BYTES // limits.MIB} MiB.", "Trim it.")
             if path == PROJECTS_FILE:
                 parse_projects(data)
-            self._check_file(path, blob, listed and Blob.of(listed))
+            self._check_file(path, blob, entry and Blob.of(entry))
             self._files[path] = blob
 
     def _check_file(self, path: str, ours: Blob, theirs: Blob | None) -> None:
@@ -192,7 +202,7 @@ def _holds_credential(conflict: Conflict) -> bool:
     return bool(secrets_in_entry(content) or secrets_in_entry(conflict.replaces))
 
 
-def commit_message(names: list[str], is_only_use: bool) -> str:
-    if names:
-        return f"Update {some(names, 3)}\n"
+def commit_message(news: list[News], is_only_use: bool) -> str:
+    if news:
+        return f"Update {listed(news, 3)}\n"
     return "Count uses\n" if is_only_use else "Update the records\n"

@@ -18,10 +18,10 @@ from ..store.lock import HomeLock
 from ..store.sync_link import SyncLink, read_link, save_link
 from ..store.tables import sync as sync_tables
 from ..store.tables.sync import SCRUB_KEY, Pending, SyncLedger
-from ..text.phrases import some
 from .conflicts import Conflict, offer, open_conflicts, withdraw_settled
 from .incoming import RemoteChanges
 from .local import Local
+from .news import News, listed, news_in
 from .outgoing import Outgoing, commit_message
 from .placing import Placer
 from .repository import Blob, OfflineError, SyncRepository
@@ -40,10 +40,13 @@ _FULL_LOOK_SECONDS = 600
 @dataclass(slots=True)
 class Synced:
     remote: str
-    taken: list[str] = field(default_factory=list[str])
+    taken: list[News] = field(default_factory=list[News])
     """The skills and files that changed here."""
     changes: list[int] = field(default_factory=list[int])
-    published: list[str] = field(default_factory=list[str])
+    published: list[News] = field(default_factory=list[News])
+    decisions_taken: int = 0
+    """How many conflicts that waited here were decided on another machine."""
+    decisions_published: int = 0
     commit: str | None = None
     """The commit that was pushed, if any."""
     held_back: list[str] = field(default_factory=list[str])
@@ -92,7 +95,8 @@ async def on_network(work: Callable[[], T]) -> T:
 @dataclass(slots=True)
 class _Publication:
     paths: dict[str, Blob | None]
-    names: list[str]
+    news: list[News]
+    decided: int
     pending: Pending
     mark: list[float]
     is_only_use: bool
@@ -170,7 +174,8 @@ class _Run:
         uses = await to_thread.run_sync(UseCounts, remote)
         async with store.locked():
             if not doubt:
-                await withdraw_settled(library, base.named_in(CONFLICTS) - remote.named_in(CONFLICTS))
+                decided = base.named_in(CONFLICTS) - remote.named_in(CONFLICTS)
+                synced.decisions_taken += await withdraw_settled(library, decided)
             local = await Local.read(library, self.repository, ledger)
             incoming = RemoteChanges(local, base, remote, ledger, uses.totals)
             has_forgotten = not ledger.base and bool(
@@ -211,9 +216,9 @@ class _Run:
                 if placer.is_done:
                     await sync_tables.expect(db, taken())
                     writer.draft.tag(tag)
-                names = [each.id for each in writer.draft.transitions()] + [edit.path for edit in writer.draft.edits(0)]
-                change = await writer.finish(f"Sync {some(names, 3)} from {synced.remote}")
-            synced.taken += names
+                news = news_in(writer.draft)
+                change = await writer.finish(f"Sync {listed(news, 3)} from {synced.remote}")
+            synced.taken += news
             synced.changes += [change] if change else []
             synced.warnings += writer.warnings
         if taken().ledger != await sync_tables.read_ledger(db) or incoming.arrivals or incoming.files:
@@ -238,7 +243,7 @@ class _Run:
         seq, change = local.cursor
         inode = pending.ledger.skills_inode if pending.ledger.missing else local.skills_inode
         pending.ledger = replace(pending.ledger, withheld=sorted(withheld), seq=seq, change=change, skills_inode=inode)
-        return _Publication(paths, outgoing.names, pending, await sync_tables.mark(db), is_only_use)
+        return _Publication(paths, outgoing.news, outgoing.decided, pending, await sync_tables.mark(db), is_only_use)
 
     async def _publish(self, head: str, publication: _Publication | None, synced: Synced) -> str:
         """Pushes a commit if there is anything in it, and gives the remote's last commit."""
@@ -246,12 +251,12 @@ class _Run:
             return head
         db, pending, now = self.library.store.db, publication.pending, self.library.clock().timestamp()
         if publication.paths:
-            message = commit_message(publication.names, publication.is_only_use)
+            message = commit_message(publication.news, publication.is_only_use)
             head = await to_thread.run_sync(self.repository.commit, head, publication.paths, message, now)
             pending.ledger.base = head
             await sync_tables.expect(db, pending)
             await on_network(partial(self.repository.push, head, self.link.branch))
-            synced.published, synced.commit = publication.names, head
+            synced.published, synced.decisions_published, synced.commit = publication.news, publication.decided, head
             if publication.is_only_use:
                 self.link.use_commits = [*self.link.use_commits[-2:], now]
         if publication.paths or pending.conflicts or pending.ledger != await sync_tables.read_ledger(db):

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from ....core.api import counted, some
-from ....core.api.sharing.sync import Synced, SyncStatus, YesNeeded
+from ....core.api.sharing.sync import Synced, SyncStatus, YesNeeded, listed
 from ....core.errors import Action
 from ...context import Cli
 from ...display.received import warn_of_some
@@ -39,14 +39,15 @@ async def init(
     It first shows what will be published, and on a terminal it asks. Keep the repository private: it gets your memory.
     """
     joining = await cli.session.sync.preview(url)
-    if names := joining.names:
+    if names := [str(one) for one in joining.news]:
         more = [f"  and {len(names) - _SHOWN:,} more"] if len(names) > _SHOWN else []
         head = f"{'Would' if dry_run else 'This will'} publish to {joining.remote}:"
         cli.say(head, *(f"  {name}" for name in names[:_SHOWN]), *more)
     if dry_run or (names and cli.interactive and not cli.yes):
         warn_of_some(cli, joining.held_back)
     if dry_run:
-        data = {"remote": joining.remote, "dry_run": True, "published": names, "held_back": joining.held_back}
+        published = [one.name for one in joining.news]
+        data = {"remote": joining.remote, "dry_run": True, "published": published, "held_back": joining.held_back}
         cli.report(data, () if names else "This home has nothing to publish.")
         return
     if names and cli.interactive:
@@ -77,12 +78,26 @@ async def _sync(cli: Cli, run: Callable[[bool], Awaitable[Synced]]) -> None:
         synced = await run(True)
     found = await cli.session.sync.status()
     warn_of_some(cli, synced.warnings)
-    data = {"change": synced.changes[-1] if synced.changes else None, "changes": synced.changes, "taken": synced.taken}
-    data |= {"published": synced.published, "commit": synced.commit, "warnings": synced.warnings}
-    lines = [f"Took in {some(synced.taken, 10)}."] if synced.taken else []
-    lines += [f"{Action('undo', change)} takes it back." for change in reversed(synced.changes)]
-    lines += [f"Published {some(synced.published, 10)}."] if synced.published else []
-    cli.report(_as_json(found) | data, [*(lines or [f"In step with {synced.remote}."]), *_waiting_lines(found)])
+    data = {"change": synced.changes[-1] if synced.changes else None, "changes": synced.changes}
+    data |= {"taken": [one.name for one in synced.taken], "published": [one.name for one in synced.published]}
+    data |= {"commit": synced.commit, "warnings": synced.warnings}
+    lines = list(_synced_lines(synced)) or [f"In step with {synced.remote}."]
+    cli.report(_as_json(found) | data, [*lines, *_waiting_lines(found)])
+
+
+def _synced_lines(synced: Synced) -> Iterator[str]:
+    if synced.taken:
+        yield f"Took in {listed(synced.taken, 10)}."
+    for change in reversed(synced.changes):
+        yield f"{Action('undo', change)} takes it back."
+    if synced.decisions_taken:
+        yield f"Took in the decision on {counted(synced.decisions_taken, 'conflict')}."
+    if synced.published:
+        yield f"Published {listed(synced.published, 10)}."
+    if synced.decisions_published:
+        yield f"Published the decision on {counted(synced.decisions_published, 'conflict')}."
+    if synced.commit and not (synced.published or synced.decisions_published):
+        yield "Published only records, such as use counts."
 
 
 def _as_json(found: SyncStatus) -> dict[str, object]:
@@ -105,7 +120,7 @@ def _status_lines(found: SyncStatus) -> Iterator[str]:
     yield f"Remote: {found.remote}"
     by_hand = "" if found.auto else " (servers do not sync: auto = false)"
     yield f"Last sync: {when(found.last_sync) or 'never'}{by_hand}"
-    yield f"Not yet published: {some(found.ahead, 10) if found.ahead else 'nothing'}"
+    yield f"Not yet published: {listed(found.ahead, 10) if found.ahead else 'nothing'}"
     if found.failure:
         yield f"The last try failed. {found.failure}"
     yield from _waiting_lines(found)
