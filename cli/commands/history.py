@@ -58,14 +58,19 @@ async def undo(
     """Take a change back.
 
     Later edits elsewhere in the same files are kept. If one would be lost, nothing is changed.
-    An undo is a change too, so it can be undone. A terminal asks first when the latest change is an edit by hand.
+    An undo is a change too, so it can be undone. A terminal asks first when the latest change is an edit by hand,
+    and for any change that came by sync.
     """
     change = await cli.session.changes.to_undo(None if number is None else _parsed(number))
     # A person who has just run a command has that in mind, and not a file that they saved since.
     if number is None and change.kind == "hand" and cli.interactive:
         cli.confirm(f"The latest change is {change.id}: {change.summary}. Undo it?")
+    asked = await cli.session.changes.undo_warning(change) if cli.interactive and not cli.yes else ""
+    if asked:
+        cli.confirm(f"{asked} Undo it?")
     written = await cli.session.changes.undo(change)
     assert written.change
+    cli.warn(*(warning for warning in written.warnings if warning != asked))
     lines = [*written.notes, f"To redo it: {Action('undo', written.change.id).command}"]
     if number is None and change.id > 1:
         # People expect a second bare undo to go further back, as in an editor. Here it would redo.

@@ -14,6 +14,12 @@ from ..store.records import FOLDER_LINK, Change, Edit, Entry, Skill, Transition,
 from ..store.store import Store
 from .three_way import merge, merge_entries
 
+SYNC_AUTHOR = "sync"
+JOIN_TAG = "sync-join"
+"""Marks a change that brought a remote's library to a home that was joining it."""
+UNJOIN_TAG = "sync-unjoin"
+"""Marks the undo of such a change. Sync never publishes what that took away."""
+
 
 async def build_undo(store: Store, draft: Draft, change: Change, dry_run: bool) -> str:
     if later := await store.history.undone_by(change.id):
@@ -34,6 +40,9 @@ async def build_undo(store: Store, draft: Draft, change: Change, dry_run: bool) 
     if not any(draft.edits(key) for key in {edit.skill for edit in change.edits}) and not draft.transitions():
         raise ConflictError(f"Change {change.id} ({change.summary}) left nothing that can be taken back.")
     draft.tag(undo_tag(change.id))
+    for tag, inverse in ((JOIN_TAG, UNJOIN_TAG), (UNJOIN_TAG, JOIN_TAG)):
+        if change.id in await store.history.tagged(tag):
+            draft.tag(inverse)
     draft.shape.update(change.folders)
     # The summaries of undone undos must not nest without end.
     what = re.sub(r"^Undid change (\d+) \(.*", r"the undo of change \1", change.summary)

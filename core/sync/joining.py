@@ -92,15 +92,18 @@ async def leave(library: Library) -> str | None:
     """Stops syncing, and gives the remote that it was with. The ledger stays, in case it is joined again."""
     async with only_sync(library):
         link = _readable_link(library)
-        try:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(library.home / SYNC)
-        except OSError as error:
-            raise StorageError(
-                f"Cannot remove {error.filename}: {error.strerror}.", "Check its permissions."
-            ) from error
-        await save_state(library, review_elsewhere_since=None)
+        await remove_link(library)
     return link and without_login(link.url)
+
+
+async def remove_link(library: Library) -> None:
+    """Hold `only_sync`."""
+    try:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(library.home / SYNC)
+    except OSError as error:
+        raise StorageError(f"Cannot remove {error.filename}: {error.strerror}.", "Check its permissions.") from error
+    await save_state(library, review_elsewhere_since=None)
 
 
 async def status(library: Library, count_ahead: bool) -> SyncStatus:

@@ -25,10 +25,10 @@ def skill_news(id: str, was_archived: bool, is_archived: bool) -> News:
     return News(id, "archived" if is_archived else "restored")
 
 
-def file_news(path: str, data: bytes | None) -> News:
+def file_news(path: str, existed: bool, data: bytes | None) -> News:
     if data is None:
         return News(path, "removed")
-    return News(path, "" if data.strip() else "emptied")
+    return News(path, "emptied" if existed and not data.strip() else "")
 
 
 def news_in(draft: Draft) -> list[News]:
@@ -37,7 +37,7 @@ def news_in(draft: Draft) -> list[News]:
         skill_news(each.id, each.skill in archived, draft.after[each.skill].root == ARCHIVE)
         for each in draft.transitions()
     ]
-    return skills + [file_news(change.path, change.new) for change in draft.changes(NO_SKILL)]
+    return skills + [file_news(change.path, change.old is not None, change.new) for change in draft.changes(NO_SKILL)]
 
 
 def listed(news: Iterable[News], most: int) -> str:

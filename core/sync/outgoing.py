@@ -69,8 +69,11 @@ class Outgoing:
     def news(self) -> list[News]:
         """The skills and files that would be published."""
         skills = [self._skill_news(identity) for identity in self._skills.keys() - self.woken]
-        files = {path: blob for path, blob in self._files.items() if not path.startswith(".")}
-        return sorted(skills) + [file_news(path, blob and self._repository.read(blob)) for path, blob in files.items()]
+        return sorted(skills) + [
+            file_news(path, path in self._remote.paths, blob and self._repository.read(blob))
+            for path, blob in self._files.items()
+            if not path.startswith(".")
+        ]
 
     @property
     def is_needed(self) -> bool:

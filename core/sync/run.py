@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from anyio import to_thread
 
+from ..changes.undo import JOIN_TAG, SYNC_AUTHOR, UNJOIN_TAG
 from ..changes.writer import writing
 from ..errors import Action, ConflictError, InvalidError, SkillkeepError, StorageError
 from ..library.callers.access import Actor
@@ -32,7 +33,7 @@ from .use_counts import UseCounts, may_commit_use
 
 T = TypeVar("T")
 
-_SYNC = Actor("person", "sync")
+_SYNC = Actor("person", SYNC_AUTHOR)
 _TRIES = 8
 _FULL_LOOK_SECONDS = 600
 
@@ -40,6 +41,8 @@ _FULL_LOOK_SECONDS = 600
 @dataclass(slots=True)
 class Synced:
     remote: str
+    is_join: bool = False
+    """Whether it was `sync init`, or had no commit in common with the remote."""
     taken: list[News] = field(default_factory=list[News])
     """The skills and files that changed here."""
     changes: list[int] = field(default_factory=list[int])
@@ -146,7 +149,10 @@ class _Run:
         return head
 
     async def _ledger(self, head: str) -> SyncLedger:
-        """The ledger, with the last step of a sync that was cut short, if that step was made."""
+        """The ledger, with the last step of a sync that was cut short, if that step was made.
+
+        Once a join is undone the home shares nothing with the remote, so what it lacks is fetched and not removed.
+        """
         store = self.library.store
         if pending := await sync_tables.read_pending(store.db):
             if pending.tag:
@@ -155,7 +161,9 @@ class _Run:
                 was_made = head and self.repository.last_shared(pending.ledger.base, head) == pending.ledger.base
             if was_made:
                 await sync_tables.settle(store.db, pending)
-        return await sync_tables.read_ledger(store.db)
+        ledger = await sync_tables.read_ledger(store.db)
+        unjoined = max(await store.history.tagged(UNJOIN_TAG), default=0)
+        return SyncLedger(change=unjoined) if unjoined > ledger.change else ledger
 
     async def _merge(self, head: str, synced: Synced) -> _Publication | None:
         """Takes the remote in, and gives what there is to publish."""
@@ -171,6 +179,7 @@ class _Run:
             raise doubt
         if base.commit != ledger.base:
             ledger = SyncLedger(base=base.commit, missing=ledger.missing, skills_inode=ledger.skills_inode)
+        synced.is_join |= self.joining or not base.commit
         uses = await to_thread.run_sync(UseCounts, remote)
         async with store.locked():
             if not doubt:
@@ -216,6 +225,8 @@ class _Run:
                 if placer.is_done:
                     await sync_tables.expect(db, taken())
                     writer.draft.tag(tag)
+                if synced.is_join:
+                    writer.draft.tag(JOIN_TAG)
                 news = news_in(writer.draft)
                 change = await writer.finish(f"Sync {listed(news, 3)} from {synced.remote}")
             synced.taken += news

@@ -88,8 +88,8 @@ async def _sync(cli: Cli, run: Callable[[bool], Awaitable[Synced]]) -> None:
 def _synced_lines(synced: Synced) -> Iterator[str]:
     if synced.taken:
         yield f"Took in {listed(synced.taken, 10)}."
-    for change in reversed(synced.changes):
-        yield f"{Action('undo', change)} takes it back."
+    if not synced.is_join:
+        yield from (f"{Action('undo', change)} takes it back, on every machine." for change in reversed(synced.changes))
     if synced.decisions_taken:
         yield f"Took in the decision on {counted(synced.decisions_taken, 'conflict')}."
     if synced.published:
@@ -98,6 +98,8 @@ def _synced_lines(synced: Synced) -> Iterator[str]:
         yield f"Published the decision on {counted(synced.decisions_published, 'conflict')}."
     if synced.commit and not (synced.published or synced.decisions_published):
         yield "Published only records, such as use counts."
+    if synced.is_join:
+        yield f"This home syncs with {synced.remote}. To stop, run {Action('sync off')}."
 
 
 def _as_json(found: SyncStatus) -> dict[str, object]:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ... import limits
 from ...changes.authors_words import memory_said
 from ...changes.operations import Operation, UndoOperation
 from ...changes.permissions import NeedsApproval
+from ...changes.undo import JOIN_TAG, SYNC_AUTHOR
 from ...changes.writer import previewing, write
 from ...dreams.records import Staged
 from ...errors import Action, InvalidError, NotFoundError, RefusedError, SkillkeepError
@@ -20,6 +21,7 @@ from ...search.alike.twins import near_twins
 from ...store.files import is_main, is_within, read_bytes, skips_file
 from ...store.layout import HOME
 from ...store.records import NO_SKILL, Change, Skill
+from ...store.sync_link import link_path
 from ...text.credentials import mask
 from ...text.encoding import decode, is_binary
 from ...text.periods import start_of
@@ -163,8 +165,28 @@ class Changes(SessionPart):
             check_revision(skill, revision)
         return change
 
+    async def undo_warning(self, change: Change) -> str:
+        """What undoing a change does besides taking it back in this home. Empty unless sync made the change."""
+        is_joined = link_path(self.home).exists()
+        if await self._is_join(change):
+            stops = f"Change {change.id} came with joining a remote, so undoing it stops sync on this machine."
+            return f"{stops} The other machines keep everything." if is_joined else ""
+        if (change.kind, change.author) != ("person", SYNC_AUTHOR):
+            return ""
+        when = "at the next sync" if is_joined else "if this one syncs again"
+        return f"Change {change.id} came by sync, so undoing it reaches every machine {when}."
+
     async def undo(self, change: Change, reason: str = "") -> Written:
-        return await self.write([UndoOperation(change=change.id)], reason)
+        operation, warning = UndoOperation(change=change.id), await self.undo_warning(change)
+        if not warning:
+            return await self.write([operation], reason)
+        if await self._is_join(change):
+            written = await self._undo_join(operation, warning, reason)
+        else:
+            # An agent's undo may be staged, and whoever approves it reads the reason.
+            why = reason if self.actor.kind == "person" else f"{warning} {reason}"
+            written = await self.write([operation], why)
+        return replace(written, warnings=[warning, *written.warnings])
 
     async def adoptable(self, category: str | None = None) -> list[str]:
         """The ids of the person's own skills in the home, or in one category of it."""
@@ -187,6 +209,21 @@ class Changes(SessionPart):
 
         require_person(self.actor)
         return await purge(self._library, skills)
+
+    async def _is_join(self, change: Change) -> bool:
+        return change.id in await self._library.store.history.tagged(JOIN_TAG)
+
+    async def _undo_join(self, operation: UndoOperation, warning: str, reason: str) -> Written:
+        from ...sync.joining import remove_link
+        from ...sync.run import only_sync
+
+        if self.actor.kind != "person":
+            raise RefusedError(f"{warning} Only the library's owner can do that.", "Edit the skill instead.")
+        async with only_sync(self._library):
+            written = await self.write([operation], reason)
+            await remove_link(self._library)
+        left = f"This home no longer syncs. To join again, run {Action('sync init', 'GIT_URL')}."
+        return replace(written, notes=[*written.notes, left])
 
     async def _recall(self, name: str | None) -> Skill | None:
         """Finds a skill, even one that is gone, and first records the edits that were made by hand."""

@@ -30,7 +30,7 @@ async def test_an_undone_creation_reads_as_an_archiving_on_both_machines(laptop,
 def test_what_goes_is_named_before_what_comes(laptop, desktop):
     (laptop.home / "guidance/qwen3.md").write_text("Search first.\n", encoding="utf-8")
     settle(laptop, desktop)
-    laptop("guidance", "remove", "qwen3")
+    laptop("guidance", "remove", "--model", "qwen3")
     laptop("memory", "remove", "atlas")
     laptop.add("added")
 
