@@ -198,7 +198,7 @@ async def test_a_staged_moment_is_checked_placed_in_its_project_and_never_handed
 
 async def test_the_notice_counts_moments_until_they_are_dismissed(agent_in, chats, blog, shop, dreams):
     async with agent_in(blog) as agent:
-        assert "harvest" not in await agent.ok("skill_view")
+        assert "may hold a lesson" not in await agent.ok("skill_view")
         await agent.server.session.upkeep.harvest()
         assert '1 moment of past conversations may hold a lesson: call dream_stage(action="harvest")' in (
             await agent.ok("skill_view")
@@ -207,7 +207,7 @@ async def test_the_notice_counts_moments_until_they_are_dismissed(agent_in, chat
         assert "No moment of this" in await agent.error("dream_stage", action="harvest", dismiss=[ids["shop"]])
         for _ in range(2):
             assert "No moment waits" in await agent.ok("dream_stage", action="harvest", dismiss=[ids["blog"]])
-        assert "harvest" not in await agent.ok("skill_view")
+        assert "may hold a lesson" not in await agent.ok("skill_view")
     assert len(dreams("harvest", "--json").json) == 2
 
 
