@@ -4,11 +4,9 @@ The prompt hook runs this on every prompt, so it imports little and compiles onl
 """
 
 import re
-import unicodedata
 import zlib
 from collections import defaultdict
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,19 +14,13 @@ from .. import limits
 from ..errors import InvalidError
 from .encoding import decode
 from .lazy_pattern import LazyPattern
+from .sentences import plain, sentences_of, tidy
+from .word_weights import sounds_like_a_rule, weights_text
 
 CUES_FILE = "cues.txt"
 
 _SECTIONS = ("lasting", "rule", "hint", "task", "passing", "pointing", "correction", "personal", "project")
 _SHORT_MESSAGE, _LINE_OR_TWO = 500, 160
-_LONGEST_SENTENCE = 400
-_ENDS_READ = 2_000
-_PASTED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
-_QUOTATION = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|「[^」\n]*」|(?<![\w'])'[^'\n]+'(?!\w)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\n")
-_BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
-_PLAIN = str.maketrans({"’": "'", "—": " - ", "–": " - ", "*": ""})
-_NO_APOSTROPHE = re.compile(r"\b((?:do|did|should)n(?=t\b)|(?:i|we|you)(?=ve\b)|that(?=s\b)|i(?=m\b))", re.IGNORECASE)
 _HEADING = re.compile(r"\[(<?[A-Za-z]+>?)\]")
 _LIST_NAME = re.compile(r"(?<!\?P)<\w+>")
 # Not \b: Chinese has no spaces, so it is only inside a word of letters that a cue must not start or end.
@@ -57,7 +49,7 @@ class Cues:
                     cause = f"{check_as}, line {number}: there is no section [{section}]."
                     raise InvalidError(cause, f"The sections are {', '.join(_SECTIONS)}.")
             elif line and not line.startswith("#"):
-                cue = _LIST_NAME.sub(self._list, _tidy(line.replace("’", "'")))
+                cue = _LIST_NAME.sub(self._list, tidy(line.replace("’", "'")))
                 try:
                     if check_as and re.compile(f"(?:{cue})").match(""):
                         raise re.error("it matches any text")
@@ -69,36 +61,37 @@ class Cues:
 
     @property
     def version(self) -> str:
-        """A text that differs when the cues do."""
-        return str(zlib.crc32(repr(self._sections).encode()))
+        """A text that differs when the cues or the words' weights do."""
+        return str(zlib.crc32(f"{self._sections}{weights_text()}".encode()))
 
     def instruction(self, message: str) -> Instruction | None:
         """Returns the lasting instruction that a message holds, if it holds one."""
-        sentences = _sentences(message)
-        length = sum(map(len, sentences))
-        found = [at for at, sentence in enumerate(sentences) if self._lasts(_plain(sentence), length)]
+        sentences = sentences_of(message)
+        found = [at for at, sentence in enumerate(sentences) if self._lasts(plain(sentence), sentences)]
         if not found:
             return None
         # "Remember that." is about the sentence before it, and "From now on:" about the one after.
-        if len(found) == 1 and self._has("pointing", _plain(sentences[at := found[0]])):
+        if len(found) == 1 and self._has("pointing", plain(sentences[at := found[0]])):
             found = range(at, at + 2) if at == 0 or sentences[at].endswith((":", "：")) else range(at - 1, at + 1)
         text = " ".join(sentences[at] for at in found if at < len(sentences))
-        return Instruction(text, self._has("personal", _plain(text)) and not self._has("project", _plain(text)))
+        return Instruction(text, self._has("personal", plain(text)) and not self._has("project", plain(text)))
 
     def is_correction(self, message: str) -> bool:
         """Whether a message tells the agent that it got something wrong."""
-        sentences = _sentences(message)
+        sentences = sentences_of(message)
         says_more_than_no = len(message.encode()) > 12
-        return says_more_than_no and _is_short(sentences) and any(self._has("correction", _plain(s)) for s in sentences)
+        return says_more_than_no and _is_short(sentences) and any(self._has("correction", plain(s)) for s in sentences)
 
-    def _lasts(self, sentence: str, message_length: int) -> bool:
+    def _lasts(self, sentence: str, message: list[str]) -> bool:
         """Whether a sentence is a lasting instruction. The longer its message, the stronger the cue that it needs."""
-        is_instruction = (
-            self._has("lasting", sentence)
-            or (message_length <= _SHORT_MESSAGE and self._has("rule", sentence))
-            or (message_length <= _LINE_OR_TWO and self._has("hint", sentence) and not self._has("task", sentence))
+        is_instruction = self._has("lasting", sentence) or (
+            _is_short(message) and (self._has("rule", sentence) or self._is_hinted(sentence, message))
         )
         return is_instruction and not self._has("passing", sentence)
+
+    def _is_hinted(self, sentence: str, message: list[str]) -> bool:
+        has_hint = sum(map(len, message)) <= _LINE_OR_TWO and self._has("hint", sentence)
+        return (has_hint or sounds_like_a_rule(sentence, len(message))) and not self._has("task", sentence)
 
     def _has(self, section: str, sentence: str) -> bool:
         return any(pattern.is_in(sentence) for pattern in self._patterns[section])
@@ -133,29 +126,5 @@ def _cues_with(own: str, path: Path | None) -> Cues:
     return cues
 
 
-def _sentences(message: str) -> list[str]:
-    """Returns the person's own sentences. Of a very long message it reads the ends, since the middle was pasted."""
-    prose = _PASTED.sub("", message).strip()
-    # Some clients put the whole of a prompt between quotation marks.
-    if prose[:1] == prose[-1:] == '"' and prose.replace('\\"', "").count('"') == 2:
-        prose = prose[1:-1]
-    if len(prose) > 2 * _ENDS_READ:
-        prose = f"{prose[:_ENDS_READ]}\n{prose[-_ENDS_READ:]}"
-    # A full stop inside a quotation ends no sentence.
-    hidden = _QUOTATION.sub(lambda quotation: "x" * len(quotation[0]), prose)
-    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(hidden)), len(prose)]
-    return [sentence for start, end in pairwise(cuts) if (sentence := prose[start:end].strip())]
-
-
 def _is_short(sentences: list[str]) -> bool:
     return sum(map(len, sentences)) <= _SHORT_MESSAGE
-
-
-def _plain(sentence: str) -> str:
-    text = _QUOTATION.sub("x", _BULLET.sub("", sentence))[:_LONGEST_SENTENCE]
-    return _NO_APOSTROPHE.sub(r"\1'", _tidy(text.translate(_PLAIN)))
-
-
-def _tidy(text: str) -> str:
-    """Gives accents and spaces one form, so that a cue and a message meet however each was typed."""
-    return " ".join(unicodedata.normalize("NFC", text).split())

@@ -48,6 +48,11 @@ LASTING = [
     "绝不要直接推到 main",
     "我们团队统一用四个空格缩进。",
     "我更喜欢简短的回答。",
+    "Don't use npm, use pnpm",
+    "No, use pnpm here",
+    "Every bug fix gets a regression test.",
+    "Fix the header. New icons go in assets/icons, not beside the component.",
+    "日志都用英文写，不要中英混着来。",
 ]
 PASSING = [
     "Run migrations.",
@@ -82,6 +87,9 @@ PASSING = [
     "这次不要再跑测试了",
     "为什么每次都要重新登录？",
     "给登录页加一个记住密码的选项",
+    "The icons are blurry on my phone.",
+    "Write a report for the board. It covers the last quarter. All figures are in euros.",
+    "Bitte die Tests reparieren.",
 ]
 
 
