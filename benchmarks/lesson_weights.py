@@ -53,9 +53,7 @@ def learn(sentences: list[tuple[set[str], bool]]) -> dict[str, float]:
 def main() -> None:
     weights = {sign: round(weight * TENTHS) for sign, weight in learn(list(labelled_sentences())).items()}
     lines = [f"{weight}\t{sign}\n" for sign, weight in weights.items() if weight]
-    heading = (
-        "# Written by benchmarks/lesson_weights.py. Each line is a weight, a tab, and one or two words.\n"
-    )
+    heading = "# Written by benchmarks/lesson_weights.py. Each line is a weight, a tab, and one or two words.\n"
     WEIGHTS_FILE.write_text(heading + "".join(lines), encoding="utf-8", newline="\n")
     print(f"Wrote {len(lines):,} weights to {WEIGHTS_FILE}.")
 
