@@ -7,10 +7,9 @@ of the lasting instructions draw one, at most 15% of the other prompts, and at m
 import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
-from skillkeep.core.text.cues import load_cues
+from skillkeep.core.text.cues import shipped_cues
 
 
 def rows(path: Path) -> list[dict[str, str]]:
@@ -22,8 +21,7 @@ def main() -> int:
     parser.add_argument("data", type=Path)
     parser.add_argument("--mistakes", action="store_true", help="print each prompt that is judged wrongly")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        cues = load_cues(Path(home))
+    cues = shipped_cues()
     lessons = rows(arguments.data / "lessons.jsonl")
     sets = [
         ("lasting instructions", [row["prompt"] for row in lessons if row["lasting"]], 0.8, 1.0),

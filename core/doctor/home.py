@@ -19,6 +19,7 @@ from ..store.files import entries
 from ..store.layout import (
     ARCHIVE,
     BUNDLED,
+    CUES_FILE,
     HOME,
     MEMORIES,
     PROJECTS_FILE,
@@ -32,7 +33,7 @@ from ..store.scan.disks import network_disk
 from ..store.scan.slow_roots import not_answering, peek_into
 from ..store.sync_link import read_link
 from ..store.tables.usage import DAY
-from ..text.cues import CUES_FILE, load_cues
+from ..text.cues import load_cues
 from ..text.encoding import decode
 from ..text.phrases import some
 from .findings import NAMED, Finding
@@ -107,7 +108,7 @@ async def check_settings(library: Library) -> AsyncIterator[Finding]:
         missing_program = f"model.client names {program.title}, but there is no `{program.command}` on the PATH."
         yield Finding(path, "warning", f"{missing_program} Install it, or name another client.")
     try:
-        load_cues(library.home)
+        load_cues(library.home / CUES_FILE)
     except SkillkeepError as error:
         yield Finding(str(library.home / CUES_FILE), "error", str(error))
 

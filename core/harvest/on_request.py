@@ -18,6 +18,7 @@ from ..library.library import Library
 from ..library.spending import ledger_of
 from ..llm.budget import Budget
 from ..llm.client import ModelClient
+from ..store.layout import CUES_FILE
 from ..store.records import digest_of
 from ..store.tables.moments import Moment, settle
 from ..text.cues import load_cues
@@ -158,7 +159,7 @@ def _moments_in(library: Library, reader: SourceReader) -> list[Moment] | None:
     """Returns all that a model is sent of a transcript, and None for notes, which it is sent whole."""
     if not reader.is_transcript():
         return None
-    found = {moment.id: moment for moment in find_moments(reader, load_cues(library.home))}
+    found = {moment.id: moment for moment in find_moments(reader, load_cues(library.home / CUES_FILE))}
     if not (found or reader.problems):
         why = "it holds no instruction, correction or mended command, so none of it was sent to the model."
         reader.problems.append(Skipped(str(reader.path), why, fault=False))

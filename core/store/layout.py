@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Literal
 
 from ..config import CONFIG_FILE
-from ..text.cues import CUES_FILE
 
 HOME, ARCHIVE, BUNDLED = "skills", "archive", "bundled"
 """The roots that have names. A read-only root is named by its path."""
@@ -28,7 +27,7 @@ FIRST_FOLDERS = (*WRITABLE_ROOTS, *TEXT_FOLDERS, DREAMS)
 """The folders that a new home starts with."""
 MANAGED_FOLDERS = (*FIRST_FOLDERS, REPORTS)
 """The folders that Skillkeep writes. A dream reads them only when they are named."""
-PROJECTS_FILE = "projects.toml"
+PROJECTS_FILE, CUES_FILE = "projects.toml", "cues.txt"
 CONTENT = (CONFIG_FILE, PROJECTS_FILE, CUES_FILE, *MANAGED_FOLDERS, SCENARIOS)
 """All that a backup holds besides the database."""
 

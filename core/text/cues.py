@@ -17,8 +17,6 @@ from .lazy_pattern import LazyPattern
 from .sentences import plain, sentences_of, tidy
 from .word_weights import sounds_like_a_rule, weights_text
 
-CUES_FILE = "cues.txt"
-
 _SECTIONS = ("lasting", "rule", "hint", "task", "passing", "pointing", "correction", "personal", "project")
 _SHORT_MESSAGE, _LINE_OR_TWO = 500, 160
 _HEADING = re.compile(r"\[(<?[A-Za-z]+>?)\]")
@@ -105,9 +103,8 @@ def shipped_cues() -> Cues:
     return _cues_with("", None)
 
 
-def load_cues(home: Path) -> Cues:
-    """Returns the cues that ship with Skillkeep together with the home's own. A mistake in those is an error."""
-    path = home / CUES_FILE
+def load_cues(path: Path) -> Cues:
+    """Returns the cues that ship with Skillkeep and those of a person's file. A mistake in that is an error."""
     try:
         if path.stat().st_size > limits.CUES_BYTES:
             raise InvalidError(f"{path} is past the limit of {limits.CUES_BYTES // limits.KIB} KiB.", "Shorten it.")
@@ -121,7 +118,7 @@ def load_cues(home: Path) -> Cues:
 @lru_cache(maxsize=4)
 def _cues_with(own: str, path: Path | None) -> Cues:
     cues = Cues()
-    cues.add(Path(__file__).with_name(CUES_FILE).read_text(encoding="utf-8"))
+    cues.add(Path(__file__).with_suffix(".txt").read_text(encoding="utf-8"))
     cues.add(own, check_as=path)
     return cues
 

@@ -16,6 +16,7 @@ from ...dreams.records import Skipped
 from ...errors import InvalidError
 from ...library.library import Library
 from ...library.moments import project_key
+from ...store.layout import CUES_FILE
 from ...store.tables import moments as table
 from ...store.tables.moments import Harvested, Moment
 from ...text.cues import Cues, load_cues
@@ -55,7 +56,7 @@ async def gather(library: Library, found: FoundSources, seconds: float | None = 
     """Returns the moments that wait in these files. After `seconds` it begins no other file, and says so."""
     if fault := library.projects.fault:
         raise InvalidError(f"{fault} Until then the project of a moment cannot be told.")
-    db, cues, started = library.store.db, load_cues(library.home), time.monotonic()
+    db, cues, started = library.store.db, load_cues(library.home / CUES_FILE), time.monotonic()
     files = await anyio.to_thread.run_sync(_newest_first, found.files)
     known = await table.harvested(db, files)
     gathered, put_off = Gathered(left_out=list(found.skipped)), 0

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...errors import InvalidError, StorageError
 from ...library.callers.access import Actor
 from ...library.library import Library
+from ...store.layout import CUES_FILE
 from ...text.credentials import mask
 from ...text.cues import load_cues, shipped_cues
 from ..alike.claims import entry_that_says
@@ -25,7 +26,7 @@ class Reminder:
 def reminder_for(library: Library, actor: Actor, prompt: str, entries: Callable[[], list[str]]) -> Reminder | None:
     """Returns the reminder, if one is due. An instruction that memory holds is counted as a repeat, by that entry."""
     try:
-        cues = load_cues(library.home)
+        cues = load_cues(library.home / CUES_FILE)
     except InvalidError:
         # A hook has nobody to tell. `doctor` and `dream harvest` name the line.
         cues = shipped_cues()

@@ -95,12 +95,12 @@ PASSING = [
 
 @pytest.mark.parametrize("prompt", LASTING)
 def test_a_lasting_instruction_is_found(home, prompt):
-    assert load_cues(home).instruction(prompt)
+    assert load_cues(home / "cues.txt").instruction(prompt)
 
 
 @pytest.mark.parametrize("prompt", PASSING)
 def test_other_prompts_hold_none(home, prompt):
-    assert load_cues(home).instruction(prompt) is None
+    assert load_cues(home / "cues.txt").instruction(prompt) is None
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_other_prompts_hold_none(home, prompt):
     ids=range(5),
 )
 def test_the_instruction_is_its_own_sentences_and_says_whom_it_is_about(home, prompt, text, is_personal):
-    assert load_cues(home).instruction(prompt) == (text, is_personal)
+    assert load_cues(home / "cues.txt").instruction(prompt) == (text, is_personal)
 
 
 @pytest.mark.parametrize(
@@ -133,13 +133,13 @@ def test_the_instruction_is_its_own_sentences_and_says_whom_it_is_about(home, pr
     ],
 )
 def test_a_correction_says_what_was_wrong(home, message, is_one):
-    assert load_cues(home).is_correction(message) == is_one
+    assert load_cues(home / "cues.txt").is_correction(message) == is_one
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_person_adds_cues_in_the_home(home, encoding):
     (home / "cues.txt").write_text("# Mine\r\nAb sofort\r\nпусть\r\n[Passing]\r\nfür heute\r\n", encoding=encoding)
-    cues = load_cues(home)
+    cues = load_cues(home / "cues.txt")
     assert cues.instruction("Nimm ab sofort pnpm.") and cues.instruction("Always use pnpm.")
     assert not cues.instruction("Ab sofort pnpm, nur für heute.") and not cues.instruction("Grab sofort.")
 
@@ -148,7 +148,7 @@ def test_a_person_adds_cues_in_the_home(home, encoding):
 @pytest.mark.parametrize("said", ["für immer", "fu\u0308r\xa0immer"])
 def test_a_cue_meets_a_message_however_its_accents_and_spaces_were_typed(home, cue, said):
     (home / "cues.txt").write_text(cue, encoding="utf-8")
-    assert load_cues(home).instruction(f"Nimm {said} pnpm.")
+    assert load_cues(home / "cues.txt").instruction(f"Nimm {said} pnpm.")
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_a_cue_meets_a_message_however_its_accents_and_spaces_were_typed(home, c
 def test_a_mistake_in_them_is_named(home, line, says):
     (home / "cues.txt").write_text(f"ab sofort\n{line}\n", encoding="utf-8")
     with pytest.raises(InvalidError, match=says):
-        load_cues(home)
+        load_cues(home / "cues.txt")
 
 
 def test_a_file_of_cues_past_its_limit_is_named(home, cli):
