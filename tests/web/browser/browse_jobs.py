@@ -16,6 +16,8 @@ async def stage(shared, *entries):
 
 async def keys(page, *pressed):
     for key in pressed:
+        # A new screen can be read before its script listens for keys.
+        await page.wait_for_load_state()
         await page.keyboard.press(key)
 
 

@@ -129,6 +129,8 @@ async def test_once_there_are_tokens_a_teammate_signs_in_proposes_and_cannot_app
     await page.get_by_label("Token").fill(token)
     await page.keyboard.press("Enter")
     await page.get_by_label("New entry of memory").fill("Lunch is at noon.")
+    # A new screen can be filled in before its script listens for keys.
+    await page.wait_for_load_state()
     await page.keyboard.press("Control+Enter")
     await expect(page.locator(".notice")).to_contain_text("waits in the inbox")
     await page.goto("/inbox")
