@@ -65,7 +65,8 @@ class Cues:
     def instruction(self, message: str) -> Instruction | None:
         """Returns the lasting instruction that a message holds, if it holds one."""
         sentences = sentences_of(message)
-        found = [at for at, sentence in enumerate(sentences) if self._lasts(plain(sentence), sentences)]
+        length = sum(map(len, sentences))
+        found = [at for at, sentence in enumerate(sentences) if self._lasts(plain(sentence), length, len(sentences))]
         if not found:
             return None
         # "Remember that." is about the sentence before it, and "From now on:" about the one after.
@@ -80,16 +81,17 @@ class Cues:
         says_more_than_no = len(message.encode()) > 12
         return says_more_than_no and _is_short(sentences) and any(self._has("correction", plain(s)) for s in sentences)
 
-    def _lasts(self, sentence: str, message: list[str]) -> bool:
+    def _lasts(self, sentence: str, message_length: int, sentences_in_message: int) -> bool:
         """Whether a sentence is a lasting instruction. The longer its message, the stronger the cue that it needs."""
+
+        def is_hinted() -> bool:
+            has_hint = message_length <= _LINE_OR_TWO and self._has("hint", sentence)
+            return (has_hint or sounds_like_a_rule(sentence, sentences_in_message)) and not self._has("task", sentence)
+
         is_instruction = self._has("lasting", sentence) or (
-            _is_short(message) and (self._has("rule", sentence) or self._is_hinted(sentence, message))
+            message_length <= _SHORT_MESSAGE and (self._has("rule", sentence) or is_hinted())
         )
         return is_instruction and not self._has("passing", sentence)
-
-    def _is_hinted(self, sentence: str, message: list[str]) -> bool:
-        has_hint = sum(map(len, message)) <= _LINE_OR_TWO and self._has("hint", sentence)
-        return (has_hint or sounds_like_a_rule(sentence, len(message))) and not self._has("task", sentence)
 
     def _has(self, section: str, sentence: str) -> bool:
         return any(pattern.is_in(sentence) for pattern in self._patterns[section])
