@@ -78,12 +78,15 @@ class Guard:
 
     def _retyping(self, new: Skill) -> list[str]:
         """Checks a new skill that is an archived one again: it has that one's steps, and its name or description."""
+        put_away = [other for other in self._catalogue.folders[ARCHIVE].values() if other.put_away]
+        if not put_away:
+            return []
         data = self._draft.read(new, new.main) or b""
         text, description = " ".join(decode(data).text.split()), _as_stated(data, new).description
         namesakes = {other.key for other in self._catalogue.named(new.leaf_name)}
-        for other in self._catalogue.folders[ARCHIVE].values():
+        for other in put_away:
             is_alike = other.key in namesakes or other.description == description
-            steps = read_body(other).split() if other.put_away and is_alike and self._share_names(new, other) else None
+            steps = read_body(other).split() if is_alike and self._share_names(new, other) else None
             if steps and " ".join(steps) in text:
                 return self.bringing_back(other)
         return []
