@@ -40,6 +40,6 @@ def news_in(draft: Draft) -> list[News]:
     return skills + [file_news(change.path, change.old is not None, change.new) for change in draft.changes(NO_SKILL)]
 
 
-def listed(news: Iterable[News], most: int) -> str:
+def some_news(news: Iterable[News], most: int) -> str:
     """The first few. Those with a fate lead, so that no removal hides in "and 12 more"."""
     return some([str(one) for one in sorted(news, key=lambda one: not one.fate)], most)

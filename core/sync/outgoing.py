@@ -19,7 +19,7 @@ from ..text.encoding import decode, is_binary
 from .conflicts import Conflict
 from .local import Local
 from .merging.markers import refuse_markers
-from .news import News, file_news, listed, skill_news
+from .news import News, file_news, skill_news, some_news
 from .repository import Blob
 from .tree import CONFLICTS, PURGED, CommitTree, Tombstone, Version, is_storable, record_path
 
@@ -207,5 +207,5 @@ def _holds_credential(conflict: Conflict) -> bool:
 
 def commit_message(news: list[News], is_only_use: bool) -> str:
     if news:
-        return f"Update {listed(news, 3)}\n"
+        return f"Update {some_news(news, 3)}\n"
     return "Count uses\n" if is_only_use else "Update the records\n"

@@ -22,7 +22,7 @@ from ..store.tables.sync import SCRUB_KEY, Pending, SyncLedger
 from .conflicts import Conflict, offer, open_conflicts, withdraw_settled
 from .incoming import RemoteChanges
 from .local import Local
-from .news import News, listed, news_in
+from .news import News, news_in, some_news
 from .outgoing import Outgoing, commit_message
 from .placing import Placer
 from .repository import Blob, OfflineError, SyncRepository
@@ -228,7 +228,7 @@ class _Run:
                 if synced.is_join:
                     writer.draft.tag(JOIN_TAG)
                 news = news_in(writer.draft)
-                change = await writer.finish(f"Sync {listed(news, 3)} from {synced.remote}")
+                change = await writer.finish(f"Sync {some_news(news, 3)} from {synced.remote}")
             synced.taken += news
             synced.changes += [change] if change else []
             synced.warnings += writer.warnings

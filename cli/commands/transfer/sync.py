@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from ....core.api import counted, some
-from ....core.api.sharing.sync import Synced, SyncStatus, YesNeeded, listed
+from ....core.api.sharing.sync import Synced, SyncStatus, YesNeeded, some_news
 from ....core.errors import Action
 from ...context import Cli
 from ...display.received import warn_of_some
@@ -87,13 +87,13 @@ async def _sync(cli: Cli, run: Callable[[bool], Awaitable[Synced]]) -> None:
 
 def _synced_lines(synced: Synced) -> Iterator[str]:
     if synced.taken:
-        yield f"Took in {listed(synced.taken, 10)}."
+        yield f"Took in {some_news(synced.taken, 10)}."
     if not synced.is_join:
         yield from (f"{Action('undo', change)} takes it back, on every machine." for change in reversed(synced.changes))
     if synced.decisions_taken:
         yield f"Took in the decision on {counted(synced.decisions_taken, 'conflict')}."
     if synced.published:
-        yield f"Published {listed(synced.published, 10)}."
+        yield f"Published {some_news(synced.published, 10)}."
     if synced.decisions_published:
         yield f"Published the decision on {counted(synced.decisions_published, 'conflict')}."
     if synced.commit and not (synced.published or synced.decisions_published):
@@ -122,7 +122,7 @@ def _status_lines(found: SyncStatus) -> Iterator[str]:
     yield f"Remote: {found.remote}"
     by_hand = "" if found.auto else " (servers do not sync: auto = false)"
     yield f"Last sync: {when(found.last_sync) or 'never'}{by_hand}"
-    yield f"Not yet published: {listed(found.ahead, 10) if found.ahead else 'nothing'}"
+    yield f"Not yet published: {some_news(found.ahead, 10) if found.ahead else 'nothing'}"
     if found.failure:
         yield f"The last try failed. {found.failure}"
     yield from _waiting_lines(found)

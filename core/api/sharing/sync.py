@@ -2,12 +2,12 @@
 
 from ...sync import joining
 from ...sync.joining import Joining, SyncStatus
-from ...sync.news import listed
+from ...sync.news import some_news
 from ...sync.run import Synced, only_sync, sync
 from ...sync.trust import YesNeeded
 from ..base import PersonalPart
 
-__all__ = ["Joining", "Sync", "SyncStatus", "Synced", "YesNeeded", "listed"]
+__all__ = ["Joining", "Sync", "SyncStatus", "Synced", "YesNeeded", "some_news"]
 
 
 class Sync(PersonalPart):

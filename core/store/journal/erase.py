@@ -1,6 +1,5 @@
 """Erasing a skill and every stored version of it. The one thing that cannot be undone."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from anyio import to_thread
 
 from ...errors import StorageError
 from ..catalogue import save_skills
+from ..db.statements import IN_LIST, listed
 from ..files import entries, inner_skills, is_main
 from ..records import Change, Skill
 from ..store import Store
@@ -20,9 +20,9 @@ _TABLES = (
     *("edits", "transitions", "files", "tracked", "versions", "feedback"),
     *("usage", "uses_by_day", "project_uses", "shared_uses"),
 )
-_OF_SKILLS = "WHERE skill IN (SELECT value FROM json_each(?))"
+_OF_SKILLS = f"WHERE skill {IN_LIST}"
 _EMPTIED = (
-    "SELECT id FROM changes WHERE id IN (SELECT value FROM json_each(?)) "
+    f"SELECT id FROM changes WHERE id {IN_LIST} "
     "AND id NOT IN (SELECT change FROM transitions) AND id NOT IN (SELECT change FROM edits)"
 )
 
@@ -36,17 +36,17 @@ async def erase_skills(store: Store, skills: Sequence[Skill], author: str) -> No
         raise StorageError(
             f"Cannot erase {error.filename}: {error.strerror}.", "Check its permissions, and purge again."
         ) from error
-    keys = (json.dumps([skill.key for skill in skills]),)
+    keys = (listed(skill.key for skill in skills),)
     summary = f"Purged {len(skills)} {'skill and its' if len(skills) == 1 else 'skills and their'} history"
     async with store.db.transaction(durable=True) as tx:
-        changes = json.dumps([id for (id,) in await tx.rows(f"SELECT change FROM transitions {_OF_SKILLS}", keys)])
+        changes = listed([id for (id,) in await tx.rows(f"SELECT change FROM transitions {_OF_SKILLS}", keys)])
         for table in _TABLES:
             await tx.execute(f"DELETE FROM {table} {_OF_SKILLS}", keys)
         await tx.execute(f"DELETE FROM tags WHERE change IN ({_EMPTIED})", (changes,))
         await tx.execute(f"DELETE FROM changes WHERE id IN ({_EMPTIED})", (changes,))
         # A change that stays, for what else it did, may quote the skill in its summary.
         await tx.execute(
-            "UPDATE changes SET summary = ? WHERE id IN (SELECT value FROM json_each(?))",
+            f"UPDATE changes SET summary = ? WHERE id {IN_LIST}",
             ("Part of this change was purged", changes),
         )
         await tx.execute(

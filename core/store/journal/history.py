@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import Action, NotFoundError, StorageError
 from ..db.database import Database
-from ..db.statements import Params, Transaction
+from ..db.statements import IN_LIST, Params, Transaction, listed
 from ..layout import MEMORIES, PROJECTS_FILE, WRITABLE_ROOTS, project_folder
 from ..records import Change, Edit, Entry, Folders, Transition, digest_of
 from .diffs import file_diff, standing_diff
@@ -50,8 +50,8 @@ class ChangeFilter:
             edited = "EXISTS (SELECT 1 FROM edits WHERE change = changes.id AND path != ?)"
             tests.append((f"kind = 'agent' AND time >= ? AND {edited}", [self.taught_since, PROJECTS_FILE]))
         if self.without is not None:
-            test = "id IN (SELECT change FROM transitions WHERE skill NOT IN (SELECT value FROM json_each(?)))"
-            tests.append((test, [json.dumps(self.without)]))
+            test = f"id IN (SELECT change FROM transitions WHERE skill NOT {IN_LIST})"
+            tests.append((test, [listed(self.without)]))
         return " AND ".join(test for test, _ in tests), [value for _, values in tests for value in values]
 
 
@@ -85,10 +85,8 @@ class History:
     async def undoers(self, ids: Sequence[int]) -> dict[int, int | None]:
         """`undone_by` for those of the changes that were ever undone."""
         tags = {undo_tag(id): id for id in ids}
-        query = "SELECT DISTINCT tag FROM tags WHERE tag IN (SELECT value FROM json_each(?))"
-        return {
-            tags[tag]: await self.undone_by(tags[tag]) for (tag,) in await self._db.rows(query, (json.dumps([*tags]),))
-        }
+        query = f"SELECT DISTINCT tag FROM tags WHERE tag {IN_LIST}"
+        return {tags[tag]: await self.undone_by(tags[tag]) for (tag,) in await self._db.rows(query, (listed(tags),))}
 
     async def get(self, id: int) -> Change:
         if 0 < id < 2**63 and (found := await self._load("id = ?", (id,))):
@@ -159,7 +157,7 @@ class History:
                 Change(id, time, kind, author, summary, (), (), (), {}, {})
                 for id, time, kind, author, summary, *_ in heads
             ]
-        among = ("WHERE change IN (SELECT value FROM json_each(?))", (json.dumps([head[0] for head in heads]),))
+        among = (f"WHERE change {IN_LIST}", (listed(head[0] for head in heads),))
         edits: dict[int, list[Edit]] = defaultdict(list)
         for id, skill, file, path, *sides in await self._db.rows(f"SELECT * FROM edits {among[0]}", among[1]):
             old, new = (Entry(hash, mode) if hash else None for hash, mode in (sides[0:2], sides[2:4]))

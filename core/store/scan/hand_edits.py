@@ -1,6 +1,5 @@
 """The last known state of the home's files. What differs from it is recorded as a hand edit."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,7 +14,7 @@ from ...clock import Clock
 from ...errors import SkillkeepError
 from ..catalogue import Catalogue, save_skills
 from ..db.database import Database
-from ..db.statements import Transaction
+from ..db.statements import IN_LIST, Transaction, listed
 from ..files import MOST_LISTED, is_unicode, is_within, own_files, read_entry, real_file, stamp_of
 from ..journal.history import pack, save_blobs, save_change
 from ..layout import ARCHIVE, HOME, PROJECTS_FILE, TEXT_FOLDERS
@@ -140,8 +139,8 @@ class HandEdits:
         known: dict[int, dict[str, _KnownFile]] = defaultdict(dict)
         for key, file, hash, mode, stamp in await self._db.rows(
             "SELECT tracked.skill, file, hash, mode, stamp FROM tracked LEFT JOIN files USING (skill) "
-            "WHERE tracked.skill IN (SELECT value FROM json_each(?))",
-            (json.dumps([scan.key for scan in scans]),),
+            f"WHERE tracked.skill {IN_LIST}",
+            (listed(scan.key for scan in scans),),
         ):
             files = known[key]
             if file is not None:

@@ -1,6 +1,5 @@
 """Which dreams exist, who staged them, and what was decided."""
 
-import json
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass, field
@@ -105,7 +104,7 @@ async def waiting_with(db: Database, keys: Collection[str]) -> list[DreamRow]:
 
 async def waiting_skills(db: Database) -> list[tuple[str, int]]:
     """The id of each waiting dream, paired with the key of each skill that it concerns."""
-    ids = json.dumps([row.id for row in await waiting(db)])
+    ids = listed([row.id for row in await waiting(db)])
     rows = await db.rows(f"SELECT DISTINCT dream, skill FROM proposal_skills WHERE dream {IN_LIST}", (ids,))
     return [(dream, skill) for dream, skill in rows]
 

@@ -1,9 +1,9 @@
 """Reading skills straight from the database: a few for a handshake that cannot wait, and the texts they have had."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from ..db.database import Database
+from ..db.statements import IN_LIST, listed
 from ..layout import ARCHIVE
 from ..records import Root, Skill
 
@@ -39,8 +39,8 @@ async def versions_of(db: Database, digests: Sequence[str]) -> dict[str, dict[in
     """Maps each digest to the keys of the skills whose SKILL.md has had it, and to whether each was an agent's then."""
     found: dict[str, dict[int, bool]] = {}
     for digest, key, by_agent in await db.rows(
-        "SELECT digest, skill, by_agent FROM versions WHERE digest IN (SELECT value FROM json_each(?))",
-        (json.dumps(digests),),
+        f"SELECT digest, skill, by_agent FROM versions WHERE digest {IN_LIST}",
+        (listed(digests),),
     ):
         found.setdefault(digest, {})[key] = bool(by_agent)
     return found

@@ -1,11 +1,10 @@
 """Use counts and days of activity. They are written without waiting for the disk to sync."""
 
-import json
 from typing import NamedTuple
 
 from ...clock import Clock
 from ..db.database import Database
-from ..db.statements import Row
+from ..db.statements import IN_LIST, Row, listed
 from .timeline import DAY as DAY
 from .timeline import Timeline, is_ahead, last_possible_day, read_timeline
 
@@ -38,8 +37,8 @@ class Usage:
         return (await self.among([key])).get(key, Use())
 
     async def among(self, keys: list[int]) -> dict[int, Use]:
-        query = "SELECT skill, uses, last_used_at FROM usage WHERE skill IN (SELECT value FROM json_each(?))"
-        return await self._corrected(await self._db.rows(query, (json.dumps(keys),)))
+        query = f"SELECT skill, uses, last_used_at FROM usage WHERE skill {IN_LIST}"
+        return await self._corrected(await self._db.rows(query, (listed(keys),)))
 
     async def totals(self) -> dict[int, int]:
         return {row[0]: row[1] for row in await self._db.rows("SELECT skill, uses FROM usage")}
@@ -50,8 +49,8 @@ class Usage:
             query, among = "day BETWEEN ? AND ?", (first, last)
         else:
             # The table is ordered by day, so naming each day spares a look at every other skill's rows.
-            days = json.dumps([*range(first, last + 1)])
-            query, among = "day IN (SELECT value FROM json_each(?)) AND skill = ?", (days, key)
+            days = listed(range(first, last + 1))
+            query, among = f"day {IN_LIST} AND skill = ?", (days, key)
         rows = await self._db.rows(f"SELECT day, sum(uses) FROM uses_by_day WHERE {query} GROUP BY day", among)
         return {row[0]: row[1] for row in rows}
 
@@ -75,9 +74,8 @@ class Usage:
             # The stored last use is the greatest time, so one that lies ahead hides every use since.
             hidden = [key for key, _, last in rows if last and is_ahead(last, timeline.now)]
             days = await self._db.rows(
-                "SELECT skill, day FROM uses_by_day WHERE day IN (SELECT value FROM json_each(?))"
-                + (" OR skill IN (SELECT value FROM json_each(?))" if hidden else ""),
-                [json.dumps(among) for among in ([*timeline.wrong_days], hidden) if among],
+                f"SELECT skill, day FROM uses_by_day WHERE day {IN_LIST}" + (f" OR skill {IN_LIST}" if hidden else ""),
+                [listed(among) for among in ([*timeline.wrong_days], hidden) if among],
             )
             for key, day in days:
                 lasts[key] = max(lasts.get(key, 0), min(timeline.true_time((day + 1) * DAY - 1), timeline.now))
